@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint bench
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/matlens fit example
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: install
+	$(BIN)/pytest --quiet --numprocesses 2
+
+# matminer needs an older pandas, so it has an environment of its own.
+.venv-matminer/installed:
+	$(PYTHON) -m venv .venv-matminer
+	.venv-matminer/bin/python -m pip install --quiet matminer
+	touch $@
+
+bench: install .venv-matminer/installed
+	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done

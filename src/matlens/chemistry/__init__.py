@@ -1,0 +1,1 @@
+"""Formulas, element data, oxidation states and descriptors."""

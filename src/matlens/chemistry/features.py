@@ -1,0 +1,22 @@
+"""What a column of a descriptor matrix means."""
+
+from typing import Literal
+
+from matlens.records import record
+
+# "condition" and "column" are the user's numeric columns; "category" is 0 or 1 for one label.
+Kind = Literal["composition", "fraction", "dopant", "condition", "column", "category", "variable"]
+
+
+@record("feature")
+class Feature:
+    """A model's input, named as a chemist would name it."""
+
+    name: str
+    unit: str = ""
+    kind: Kind = "column"
+
+    @property
+    def label(self) -> str:
+        """The name with its unit, for an axis or a header."""
+        return f"{self.name} ({self.unit})" if self.unit else self.name

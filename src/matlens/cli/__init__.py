@@ -1,0 +1,1 @@
+"""Commands, progress and messages: the only part that prints."""

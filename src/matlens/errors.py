@@ -1,0 +1,16 @@
+"""Errors that a user can mend. The command line shows them without a traceback."""
+
+
+class MatlensError(ValueError):
+    """Bad input. The message names the place, the value and the remedy."""
+
+
+class FormulaError(MatlensError):
+    """Text that does not fix a composition.
+
+    ``cause`` is the kind of fault in a few words, the same for every text that has it.
+    """
+
+    def __init__(self, message: str, cause: str = "not a formula") -> None:
+        super().__init__(message)
+        self.cause = cause

@@ -1,0 +1,1 @@
+"""Learners on plain numeric arrays."""

@@ -1,0 +1,1 @@
+"""The compact, equation and ensemble models, and the model file."""

@@ -1,0 +1,68 @@
+"""What the compact, equation and ensemble models have in common.
+
+Each kind has a `Predictor`, which is saved and imports nothing slow, and a function
+``fit_<kind>(samples, y, groups, settings) -> Fit``. The target arrives as floats: 0 and 1 for
+classes, and already as a logarithm where the user asked for one.
+"""
+
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from matlens.chemistry.features import Feature
+from matlens.records import record
+from matlens.tables.samples import Samples
+
+Effort = Literal["quick", "normal", "thorough"]
+
+
+@record("settings")
+class Settings:
+    """What a fit depends on besides its rows. Effort counts work, never seconds."""
+
+    classify: bool = False
+    effort: Effort = "normal"
+    seed: int = 0
+
+
+class Predictor(Protocol):
+    """A fitted function from samples to a value, or to the positive class's probability."""
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        """The columns of `inputs`."""
+
+    def inputs(self, samples: Samples) -> np.ndarray:
+        """The descriptors or variables that the model uses, (rows, features), with no gaps."""
+
+    def evaluate(self, inputs: np.ndarray) -> np.ndarray:
+        """Predictions, (rows,)."""
+
+    def spread(self, samples: Samples, inputs: np.ndarray) -> np.ndarray:
+        """How unsure each regression prediction is, roughly in the target's unit, (rows,)."""
+
+    def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:
+        """Interventional Shapley values of `evaluate`, or None where no exact routine fits."""
+
+
+@record("held_out")
+class HeldOut:
+    """Predictions for ``rows`` by models that saw none of their groups; calibrates intervals."""
+
+    rows: np.ndarray
+    predictions: np.ndarray
+    spreads: np.ndarray
+
+
+@record("fit")
+class Fit:
+    """A fitted predictor, and what was found on the way.
+
+    ``details`` holds plain values and DataFrames for the report. ``notes`` are sentences that
+    the report must show, such as that a step worked on a sample of the rows.
+    """
+
+    predictor: Predictor
+    held_out: HeldOut
+    details: dict[str, Any]
+    notes: tuple[str, ...] = ()

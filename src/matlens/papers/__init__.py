@@ -1,0 +1,1 @@
+"""The three reproductions, as short recipes over the other parts."""

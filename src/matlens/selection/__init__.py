@@ -1,0 +1,1 @@
+"""Choosing descriptors: redundancy, rankers, stability and size."""

@@ -1,0 +1,1 @@
+"""Running, checkpointing and saving a study; screening candidates."""

@@ -1,0 +1,1 @@
+"""Equations: expressions, weight fitting, search and export."""

@@ -1,0 +1,1 @@
+"""Reading, checking and encoding tables; the public data sets."""

@@ -1,0 +1,1 @@
+"""Splits, scores, significance, intervals and domain."""

@@ -1,10 +1,20 @@
 """Forests and boosted trees as flat arrays."""
 
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numba import njit
 
+from matlens.errors import MatlensError
+from matlens.parallel import map_threads, row_blocks
 from matlens.records import record
+
+Combine = Literal["mean", "median", "sum"]
+
+# Enough rows to pay for bringing a tree into the cache.
+_BLOCK_ROWS = 1024
 
 
 @record("trees")
@@ -14,6 +24,7 @@ class Trees:
     Attributes
     ----------
     roots : int32 array (trees,)
+        Rising; a tree's nodes lie between its root and the next.
     feature : int32 array (nodes,)
         -1 at a leaf.
     threshold : float32 array (nodes,)
@@ -33,5 +44,143 @@ class Trees:
     left: np.ndarray
     value: np.ndarray
     weight: np.ndarray
-    combine: Literal["mean", "median", "sum"] = "mean"
+    combine: Combine = "mean"
     offset: float = 0.0
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """Predictions, (rows,), for ``X`` of shape (rows, features) with no gaps."""
+        return self.offset + self.summarise(X, _COMBINERS[self.combine])
+
+    def per_tree(self, X: np.ndarray) -> np.ndarray:
+        """Each tree's output, (rows, trees), without ``offset``."""
+        return self.summarise(X, lambda outputs: outputs)
+
+    def summarise(self, X: np.ndarray, summary: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """``summary`` of `per_tree`, taken block by block so that memory stays small."""
+        X = np.asarray(X)
+        if X.ndim != 2 or X.shape[1] < self._columns_needed:
+            raise MatlensError(
+                f"The trees read {self._columns_needed} columns, but the input has shape "
+                f"{X.shape}. Pass the columns that they were grown on."
+            )
+
+        def summarise_block(rows: slice) -> np.ndarray:
+            block = np.require(X[rows], np.float32, ["C", "W"])
+            return summary(
+                _descend(self.roots, self.feature, self.threshold, self.left, self.value, block)
+            )
+
+        blocks = row_blocks(len(X), _BLOCK_ROWS) or [slice(0)]
+        return np.concatenate(map_threads(summarise_block, blocks))
+
+    @cached_property
+    def _columns_needed(self) -> int:
+        """Also checks the links, which compiled code follows blindly and a file may have lost."""
+        nodes = len(self.feature)
+        arrays = (self.threshold, self.left, self.value, self.weight)
+        if any(array.shape != (nodes,) for array in arrays) or not _links_hold(
+            self.roots, self.feature, self.left
+        ):
+            raise MatlensError("The model's trees are damaged. Fit the model again.")
+        return int(self.feature.max(initial=-1)) + 1
+
+
+def row_medians(outputs: np.ndarray) -> np.ndarray:
+    """The median of each row; NumPy's vectorised sort is quicker than its selection."""
+    ordered, count = np.sort(outputs, axis=1), outputs.shape[1]
+    return (ordered[:, (count - 1) // 2] + ordered[:, count // 2]) / 2
+
+
+_COMBINERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "mean": lambda outputs: outputs.mean(axis=1),
+    "median": row_medians,
+    "sum": lambda outputs: outputs.sum(axis=1),
+}
+
+
+def join_trees(parts: Sequence[Trees], combine: Combine = "mean", offset: float = 0.0) -> Trees:
+    """The trees of all ``parts`` in one set of arrays."""
+    starts = np.cumsum([0] + [len(part.feature) for part in parts[:-1]]).tolist()
+    placed = list(zip(parts, starts, strict=True))
+    return Trees(
+        np.concatenate([part.roots + start for part, start in placed]),
+        np.concatenate([part.feature for part in parts]),
+        np.concatenate([part.threshold for part in parts]),
+        np.concatenate([(part.left + start) * (part.feature >= 0) for part, start in placed]),
+        np.concatenate([part.value for part in parts]),
+        np.concatenate([part.weight for part in parts]),
+        combine,
+        offset,
+    )
+
+
+def impurity_importance(trees: Trees, n_features: int) -> np.ndarray:
+    """Each feature's share of the squared error that the splits remove, (n_features,).
+
+    As in scikit-learn, the trees of a forest count equally, and boosted ones by their gains.
+    """
+    gains = _split_gains(trees.feature, trees.left, trees.value, trees.weight)
+    if trees.combine != "sum":
+        totals = np.add.reduceat(gains, trees.roots)
+        gains /= np.repeat(np.where(totals > 0, totals, 1), np.diff([*trees.roots, len(gains)]))
+    shares = np.bincount(trees.feature + 1, gains, n_features + 1)[1:]
+    return shares / (shares.sum() or 1.0)
+
+
+@njit(cache=True, nogil=True)
+def _descend(
+    roots: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    left: np.ndarray,
+    value: np.ndarray,
+    X: np.ndarray,
+) -> np.ndarray:
+    """All rows step down a tree together, so that no step waits on a guessed branch.
+
+    Unsigned indices spare numba's test for negative ones.
+    """
+    outputs = np.empty((len(X), len(roots)))
+    rows, nodes = np.empty(len(X), np.uint32), np.empty(len(X), np.uint32)
+    for tree in range(len(roots)):
+        for row in range(len(X)):
+            rows[row], nodes[row] = row, roots[tree]
+        moving = np.uint64(len(X) if feature[roots[tree]] >= 0 else 0)
+        while moving:
+            kept = np.uint64(0)
+            for place in range(moving):
+                at = rows[place]
+                node = nodes[at]
+                goes_right = X[at, np.uint32(feature[node])] > threshold[node]
+                child = np.uint32(left[node] + goes_right)
+                nodes[at], rows[kept] = child, at
+                kept += np.uint64(feature[child] >= 0)
+            moving = kept
+        for row in range(len(X)):
+            outputs[row, tree] = value[nodes[row]]
+    return outputs
+
+
+@njit(cache=True, nogil=True)
+def _links_hold(roots: np.ndarray, feature: np.ndarray, left: np.ndarray) -> bool:
+    sound = True
+    for root in roots:
+        sound &= 0 <= root < len(feature)
+    for node in range(len(feature)):
+        sound &= (feature[node] < 0) | ((node < left[node]) & (left[node] < len(feature) - 1))
+    return sound
+
+
+@njit(cache=True, nogil=True)
+def _split_gains(
+    feature: np.ndarray, left: np.ndarray, value: np.ndarray, weight: np.ndarray
+) -> np.ndarray:
+    means, gains = value.copy(), np.zeros(len(value))
+    for node in range(len(value) - 1, -1, -1):
+        if feature[node] >= 0:
+            child = left[node]
+            low, high = np.float64(weight[child]), np.float64(weight[child + 1])
+            if low + high > 0:
+                means[node] = (low * means[child] + high * means[child + 1]) / (low + high)
+                gains[node] = low * high / (low + high) * (means[child] - means[child + 1]) ** 2
+    return gains

@@ -14,3 +14,9 @@ class FormulaError(MatlensError):
     def __init__(self, message: str, cause: str = "not a formula") -> None:
         super().__init__(message)
         self.cause = cause
+
+
+def quoted(value: object) -> str:
+    """A user's value for a message: in quotes, on one line and cut short."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")

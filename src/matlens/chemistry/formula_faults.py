@@ -1,0 +1,217 @@
+"""Why a text is not a formula, in words that say how to mend it."""
+
+import re
+import unicodedata
+
+from matlens.chemistry.formula_grammar import NUMBER, unstated_basis
+from matlens.chemistry.symbols import ATOMIC_NUMBERS
+from matlens.errors import FormulaError
+
+# Valid formulas by their letters, but in practice alloys by weight percent.
+GLUED_ALLOY_NAMES = {
+    "Ti6Al4V": "Ti-6Al-4V",
+    "TiAl6V4": "Ti-6Al-4V",
+    "Ti6Al7Nb": "Ti-6Al-7Nb",
+    "AlSi10Mg": "Al-10Si-0.4Mg",
+    "AlSi7Mg": "Al-7Si-0.4Mg",
+}
+_MISSING = re.compile(
+    r"|NA|<NA>|NaT|nan|NAN|na|-+|\?+|(?i:#?n/a|n\.[ad]\.?|none|null|nil|missing|unknown|tbd)"
+)
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"\d{{1,2}}[-/ .]+{_MONTH}(?:[-/ .]+\d{{2,4}})?|{_MONTH}[-/ .]+\d{{1,4}}(?:[-/,. ]+\d{{2,4}})?"
+    r"|\d{1,4}([-/.])\d{1,2}\1\d{1,4}(?:[ T][\d:.+]+Z?(?: [AP]M)?)?"
+)
+_ALLOY_NAME = re.compile(
+    r"(?:SS|SUS|IN|AA|AISI|SAE|UNS|HY|FH|SCH)[- ]?[A-Z]?\d{2,5}[A-Z]{0,2}(?:-.*)?"
+    r"|\d{3,4}(?: ?[A-Z]{1,2})?(?:-[TH]\d+)?|\d\d-\d ?PH|Al[- ]?[1-7]\d{3}(?:-.*)?"
+    r"|Ti-?(?:64|6242|5553)|H1[13]|P9[12]|S(?:235|275|355)|C-?276|CP[- ]Ti"
+    r"|(?i:.*(?:alloy|elloy|oloy|steel|inconel|monel|nimonic|nitinol|invar|kovar|haynes|stellite"
+    r"|brass|bronze|ren[eé] |cmsx|udimet|vitreloy|zircaloy|duralumin|nichrome|mar-m|grade).*)"
+)
+_ABBREVIATION = re.compile(
+    r"\d*(?:YBCO|BSCCO|[NPS]BCO|[NP]CCO|BSCF|SSC|KNN|[BCN]FO|BBO|BSO|PV[CP]|PVDF|FCC|BCC|HCP|CIS"
+    r"|YAG|YIG|YAP|YSZ|LAO|LCO|LMO|LFP|LTO|NCA|NMC|NCM|CNT|SBN|PAN|PES|PCBM|PSS|HOPG|ZIF|MOF|UiO)"
+    r"(?:-?\d{3,4}|-\d+)?"
+)
+_ORGANIC_CATION = re.compile(r"(?<![A-Z])(?:MA|FA|PEA|BA|GA|EA)(?![a-z])|MA(?=Pb|Sn)|FA(?=Pb|Sn)")
+# In capitals these spell one-letter elements, but such compounds are far rarer than the slip.
+_SHOUTED = re.compile(
+    r"SI|CU|PB|SB|[NB]I(?!3$)|NB(?!F)|SN[OSI]|HF[OCNB]|^IN|^CS[IFP]|^SC[2N]|^(?:YB|HO|ND)2O3"
+    r"|^CO(?:3O4|O$)|^CD[SOIF]|^PD(?:[OSH]|$)"
+)
+_ZERO_FOR_OXYGEN = re.compile(r"([A-Z][a-z]?[23])0([1-5])")
+_PLACEHOLDERS = r"Ln|RE|REE|TM|AE|Ae|An|Me|Ch|Pn|Tr|Hal|[AEJLMQRTXZ]"
+_LOOK_ALIKES = str.maketrans(
+    "АВСЕНІКМОРЅТХУаеіорсухΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABCEHIKMOPSTXYaeiopcyxABEZHIKMNOPTYXo"
+)
+_SYMBOL = "|".join(sorted([*ATOMIC_NUMBERS, "D"], key=len, reverse=True))
+_KNOWN_WORDS = re.compile(
+    r"(?i:(?:co-?)?doped(?: with| by)?|substituted|percent|pct|\b(?:in|and|bal|balance)\b(?=[ .)]))"
+    r"|(?i:wt|weight|mass|at|atom|atomic|mol|mole|molar|vol)\.? ?-?(?=%|pct|percent|\))"
+    rf"|% ?[a-z]+|{NUMBER}"
+)
+
+
+def refuse_names(text: str) -> None:
+    """Raise for blanks, dates and names, some of which would pass for formulas."""
+    if _MISSING.fullmatch(text):
+        raise FormulaError("missing formula. Fill the cell in.", "missing formula")
+    if _DATE.fullmatch(text):
+        raise FormulaError(
+            "the cell holds a date, perhaps made by a spreadsheet. Format the column as text and "
+            "type the formula again.",
+            "cell holds a date",
+        )
+    if text in GLUED_ALLOY_NAMES:
+        raise unstated_basis(GLUED_ALLOY_NAMES[text])
+    if _ABBREVIATION.fullmatch(text):
+        raise _abbreviation(text)
+    if _ALLOY_NAME.fullmatch(text):
+        raise _alloy_name()
+    if text.isupper() and text.isalnum() and _SHOUTED.search(text) and (mended := _recase(text)):
+        raise _letter_case(mended)
+    if found := _ZERO_FOR_OXYGEN.fullmatch(text):
+        raise FormulaError(
+            f"a zero stands for the letter O. Did you mean '{found[1]}O{found[2]}'?",
+            "zero in place of O",
+        )
+
+
+def explain(text: str) -> FormulaError | None:
+    """The deeper cause of a failure to read ``text``, where its letters or brackets show one."""
+    return _look_alike(text) or _stray_letters(text) or _unbalanced(text) or _range(text)
+
+
+def _look_alike(text: str) -> FormulaError | None:
+    latin = text.translate(_LOOK_ALIKES)
+    for typed, meant in zip(text, latin, strict=True):
+        if typed != meant:
+            return FormulaError(
+                f"{typed} is a non-Latin look-alike letter ({unicodedata.name(typed).lower()}). "
+                f"Type it again as '{latin}'.",
+                "non-Latin look-alike letter",
+            )
+    return None
+
+
+def _stray_letters(text: str) -> FormulaError | None:
+    """Account for the letters that are not element symbols."""
+    letters = _KNOWN_WORDS.sub(" ", text)
+    strays = re.findall(r"[^\W\d_]", re.sub(_SYMBOL, " ", letters))
+    if not strays:
+        return None
+    mended = _recase(text)
+    variables = [letter for letter in strays if letter in "xyzδΔε"]
+    if re.search(r"[A-Z]", letters) and set(strays) <= set("xyzδΔεndmwabT" if variables else "nd"):
+        if variables or not mended or re.search(r"[-+·.)] ?[nd]", text):
+            return _variable(dict.fromkeys(variables or strays))
+    if not text.isupper() and (cation := _ORGANIC_CATION.search(text)):
+        return _abbreviation(cation[0])
+    if text.isupper() and mended and not re.fullmatch(r"M[OS][0-9]?|AS?", text):
+        return _letter_case(mended, text.isalpha())
+    if re.fullmatch(r"[A-Z]{1,4}[- ]?\d{2,}[A-Z]{0,2}\d?|[A-Z][a-z]{3,}[- ]?[A-Z]?-?\d{2,}\w*", text):
+        return _alloy_name()
+    unknown = _unknown_symbol(letters)
+    is_placeholder = bool(unknown and re.fullmatch(_PLACEHOLDERS, unknown))
+    generic = re.fullmatch(r"[AM][BMX]?[OXF]?\d?(?:[BXO]\d?)*", text)
+    if not generic and re.search(r"(?<![A-Za-z])[A-Z]{3,}(?![a-z])", text) and text.isupper():
+        return _abbreviation(text)
+    if mended and not is_placeholder:
+        return _letter_case(mended)
+    if unknown and not re.search(r"[a-z]{4}", text):
+        hint = f" If the letter case is wrong, write '{mended}'." if mended else ""
+        return FormulaError(
+            f"{unknown} is not an element. Put the symbol of an element from H to Lr in place of "
+            f"a placeholder or an abbreviation.{hint}",
+            "not an element",
+        )
+    return FormulaError(
+        "a name or a note, not a formula. Write element symbols and amounts, as in 'Fe2O3'.",
+        "not a formula",
+    )
+
+
+def _unknown_symbol(letters: str) -> str | None:
+    for token in re.findall(r"REE?(?![a-z])|TM(?![a-z])|AE(?![a-z])|[A-Z][a-z]?", letters):
+        if token not in ATOMIC_NUMBERS and token != "D":
+            return token[0] if token[1:] in ("x", "y") else token
+    return None
+
+
+def _recase(text: str) -> str | None:
+    """The likeliest formula that differs from ``text`` in letter case alone."""
+    runs = re.split(r"([A-Za-z]+)", text)
+    for place in range(1, len(runs), 2):
+        symbols = _spell(runs[place])
+        if symbols is None:
+            return None
+        runs[place] = symbols
+    mended = "".join(runs)
+    return mended if mended != text else None
+
+
+def _spell(letters: str) -> str | None:
+    """The letters as few symbols, avoiding the radioactive ones (No, Po) where that is possible."""
+    best: dict[int, tuple[float, str]] = {0: (0.0, "")}
+    for end in range(1, len(letters) + 1):
+        options = []
+        for start in {max(0, end - 2), end - 1} & best.keys():
+            symbol = letters[start:end].capitalize()
+            if symbol in ATOMIC_NUMBERS:
+                cost = 3.0 if ATOMIC_NUMBERS[symbol] > 83 else 0.5 if symbol == "O" else 1.0
+                options.append((best[start][0] + cost, best[start][1] + symbol))
+        if options:
+            best[end] = min(options)
+    return best[len(letters)][1] if len(letters) in best else None
+
+
+def _unbalanced(text: str) -> FormulaError | None:
+    brackets = re.sub(r"[^()\[\]{}]", "", text)
+    while brackets != (inner := re.sub(r"\(\)|\[\]|\{\}", "", brackets)):
+        brackets = inner
+    if not brackets:
+        return None
+    return FormulaError(
+        f"unbalanced bracket '{brackets[0]}'. Close each bracket with one of the same shape.",
+        "unbalanced bracket",
+    )
+
+
+def _range(text: str) -> FormulaError | None:
+    span = r"[0-9.]+ ?[-~] ?[0-9.]+"
+    found = re.search(rf"(?<=[A-Za-z(])({span})(?:$|\)|[A-Z][a-z]?[0-9.]*$)|\(({span})\)", text)
+    found = found or re.search(rf"(?<=[A-Za-z])(0\.[0-9]+[-~][0-9.]+)|-({span})", text)
+    if not found:
+        return None
+    return FormulaError(
+        f"{found[1] or found[2]} is a range of amounts. Give one number.", "range of amounts"
+    )
+
+
+def _variable(letters: dict[str, None]) -> FormulaError:
+    names = " and ".join(letters)
+    return FormulaError(
+        f"variable amount {names}. Replace {names} with a number, as in 'Ba0.7Sr0.3TiO3'.",
+        "variable amount",
+    )
+
+
+def _letter_case(mended: str, may_be_short: bool = False) -> FormulaError:
+    other = " If it is an abbreviation, not a formula, write it out." if may_be_short else ""
+    return FormulaError(f"the letter case looks wrong. Did you mean '{mended}'?{other}", "letter case")
+
+
+def _abbreviation(name: str) -> FormulaError:
+    return FormulaError(
+        f"{name} is an abbreviation, not a formula. Write out its elements and their amounts.",
+        "abbreviation, not a formula",
+    )
+
+
+def _alloy_name() -> FormulaError:
+    return FormulaError(
+        "an alloy name, not a formula. Write its composition, as in 'Fe-18Cr-8Ni (wt%)'.",
+        "alloy name, not a formula",
+    )

@@ -136,29 +136,43 @@ def _descend(
     value: np.ndarray,
     X: np.ndarray,
 ) -> np.ndarray:
-    """All rows step down a tree together, so that no step waits on a guessed branch.
-
-    Unsigned indices spare numba's test for negative ones.
-    """
     outputs = np.empty((len(X), len(roots)))
-    rows, nodes = np.empty(len(X), np.uint32), np.empty(len(X), np.uint32)
+    leaves, moving = np.empty(len(X), np.uint32), np.empty(len(X), np.uint32)
     for tree in range(len(roots)):
+        find_leaves(feature, threshold, left, np.int64(roots[tree]), X, leaves, moving)
         for row in range(len(X)):
-            rows[row], nodes[row] = row, roots[tree]
-        moving = np.uint64(len(X) if feature[roots[tree]] >= 0 else 0)
-        while moving:
-            kept = np.uint64(0)
-            for place in range(moving):
-                at = rows[place]
-                node = nodes[at]
-                goes_right = X[at, np.uint32(feature[node])] > threshold[node]
-                child = np.uint32(left[node] + goes_right)
-                nodes[at], rows[kept] = child, at
-                kept += np.uint64(feature[child] >= 0)
-            moving = kept
-        for row in range(len(X)):
-            outputs[row, tree] = value[nodes[row]]
+            outputs[row, tree] = value[leaves[row]]
     return outputs
+
+
+@njit(cache=True, nogil=True)
+def find_leaves(
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    left: np.ndarray,
+    root: int,
+    X: np.ndarray,
+    leaves: np.ndarray,
+    moving: np.ndarray,
+) -> None:
+    """Fill ``leaves`` with each row's leaf; ``moving`` is room for as many row numbers.
+
+    All rows step down together, so that no step waits on a guessed branch. Unsigned indices spare
+    numba's test for negative ones.
+    """
+    for row in range(len(X)):
+        moving[row], leaves[row] = row, root
+    count = np.uint64(len(X) if feature[root] >= 0 else 0)
+    while count:
+        kept = np.uint64(0)
+        for place in range(count):
+            at = moving[place]
+            node = leaves[at]
+            goes_right = X[at, np.uint32(feature[node])] > threshold[node]
+            child = np.uint32(left[node] + goes_right)
+            leaves[at], moving[kept] = child, at
+            kept += np.uint64(feature[child] >= 0)
+        count = kept
 
 
 @njit(cache=True, nogil=True)

@@ -1,0 +1,341 @@
+"""Growing one tree by weighted least squares, for forests and for boosting.
+
+Columns are shuffled and stored in blocks of eight, which are scored together (see `lanes`).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from matlens.errors import MatlensError
+from matlens.learners.lanes import WIDTH, Lanes, filled, lane, load, where_less
+from matlens.learners.trees import Trees
+
+_MAX_BINS = 256
+_UNIFORMS = 4096
+_FLOAT32_LIMIT = 1e38
+_kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+class Columns(NamedTuple):
+    """A table laid out for growing.
+
+    Attributes
+    ----------
+    values : float32 array (blocks, rows, WIDTH)
+    keys : float32 array like ``values``
+        What cuts are sought in: the values, or their ranks where the best cut is wanted.
+    features : int32 array (blocks * WIDTH,)
+        The table's column at each place.
+    uniforms : float32 array
+        Random numbers, which are read eight at a time from a random place.
+    """
+
+    values: np.ndarray
+    keys: np.ndarray
+    features: np.ndarray
+    uniforms: np.ndarray
+
+
+class Rules(NamedTuple):
+    """How a tree grows.
+
+    A node tries about ``feature_share`` of the columns, each at its best cut or at a random one.
+    ``shrinkage`` is a weight added to each side of a cut, which holds back cuts of few rows.
+    """
+
+    best_cuts: bool
+    feature_share: float
+    min_leaf: float
+    depth: int
+    shrinkage: float
+
+
+class Nodes(NamedTuple):
+    """Room for trees: the arrays of `Trees`, being filled."""
+
+    feature: np.ndarray
+    threshold: np.ndarray
+    left: np.ndarray
+    value: np.ndarray
+    weight: np.ndarray
+
+    @classmethod
+    def empty(cls, size: int) -> "Nodes":
+        kinds = (np.int32, np.float32, np.int32, np.float64, np.float32)
+        return cls(*(np.empty(size, kind) for kind in kinds))
+
+    def trees(self, bounds: np.ndarray) -> Trees:
+        """The trees that lie between successive ``bounds``."""
+        feature, threshold, left, value, weight = (array[: bounds[-1]].copy() for array in self)
+        return Trees(bounds[:-1], feature, threshold, left, value, weight)
+
+
+def checked_table(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """``X`` as float32 and ``y`` as float64, fit to hand to compiled code."""
+    X, y = np.asarray(X), np.array(y, np.float64)
+    if X.ndim != 2 or y.shape != (len(X),) or X.size == 0:
+        raise MatlensError(
+            f"Trees need a table and one target a row, but got shapes {X.shape} and {y.shape}."
+        )
+    if not (max(X.max(), -X.min()) < _FLOAT32_LIMIT and np.isfinite(y).all()):
+        raise MatlensError(
+            f"Trees need finite targets and inputs below {_FLOAT32_LIMIT:g} in size. "
+            "Fill the missing values, or change the unit."
+        )
+    return np.require(X, np.float32, ["C", "W"]), y
+
+
+def lay_out(X: np.ndarray, best_cuts: bool, random: np.random.Generator) -> Columns:
+    """The columns of a float32 table that vary, shuffled and padded with zeros to whole blocks."""
+    varying = random.permutation(np.flatnonzero((X != X[0]).any(axis=0)))
+    features = np.full(max(1, -(-len(varying) // WIDTH)) * WIDTH, -1, np.int32)
+    features[: len(varying)] = varying
+    values = np.zeros((len(features) // WIDTH, len(X), WIDTH), np.float32)
+    for block, columns in enumerate(features.reshape(-1, WIDTH)):
+        present = columns[columns >= 0]
+        values[block, :, : len(present)] = X[:, present]
+    keys = values.copy() if best_cuts else values
+    for place in range(len(varying) if best_cuts else 0):
+        column = keys[place // WIDTH, :, place % WIDTH]
+        column[:] = np.unique(column, return_inverse=True)[1]
+    return Columns(values, keys, features, random.random(_UNIFORMS + 2 * WIDTH, np.float32))
+
+
+@_kernel
+def draw(state: np.uint64, limit: int) -> tuple[np.uint64, int]:
+    """The next state of Knuth's 64-bit congruential generator, and an integer below ``limit``."""
+    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return state, np.int64(((state >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
+
+
+@_kernel
+def grow_tree(
+    columns: Columns,
+    rows: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    rules: Rules,
+    state: np.uint64,
+    nodes: Nodes,
+    root: int,
+) -> int:
+    """Grow a tree on ``rows`` (which are reordered) at ``root``, and return the next free node.
+
+    ``targets`` and ``weights`` are by row of the table. Nodes get their weighted mean target.
+    """
+    values, keys, features, uniforms = columns
+    feature, threshold, left, value, weight = nodes
+    # A node's rows, in their order there: weight, and weighted distance from the node's mean.
+    masses, pulls = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
+    histogram = np.empty((_MAX_BINS, 2, WIDTH), np.float32)
+    blocks = np.arange(len(keys))
+    waiting = np.empty((len(rows) + 1, 4), np.int64)
+    waiting[0, 0], waiting[0, 1], waiting[0, 2], waiting[0, 3] = root, 0, len(rows), 0
+    top, free = 0, root + 1
+    while top >= 0:
+        node, start, end, depth = waiting[top, 0], waiting[top, 1], waiting[top, 2], waiting[top, 3]
+        top -= 1
+        members = rows[start:end]
+        mean, total, extent = _describe(members, targets, weights)
+        feature[node], threshold[node], left[node] = -1, 0, 0
+        value[node], weight[node] = mean, total
+        if extent == 0 or depth == rules.depth or total < 2 * rules.min_leaf:
+            continue
+        for at in range(len(members)):
+            masses[at] = weights[members[at]]
+            pulls[at] = masses[at] * (targets[members[at]] - mean) / extent
+        state, place, cut = _choose_cut(
+            keys, uniforms, blocks, histogram, members, masses, pulls, total, rules, state
+        )
+        middle = _partition(keys, members, place, cut) if place >= 0 else 0
+        if middle == 0 or middle == len(members):
+            continue
+        if rules.best_cuts:
+            cut = _midpoint(values, members, place, middle)
+        feature[node], threshold[node], left[node], value[node] = features[place], cut, free, 0
+        for side in range(2):
+            top += 1
+            waiting[top, 0], waiting[top, 3] = free + side, depth + 1
+            waiting[top, 1] = start + middle if side else start
+            waiting[top, 2] = end if side else start + middle
+        free += 2
+    return free
+
+
+@_kernel
+def _describe(
+    members: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> tuple[float, float, float]:
+    """The mean target, total weight and range of targets. Equal targets give their exact value."""
+    first = low = high = targets[members[0]]
+    total = excess = 0.0
+    for at in range(len(members)):
+        target, mass = targets[members[at]], weights[members[at]]
+        total += mass
+        excess += mass * (target - first)
+        low, high = min(low, target), max(high, target)
+    return first + excess / total, total, high - low
+
+
+@_kernel
+def _choose_cut(
+    keys: np.ndarray,
+    uniforms: np.ndarray,
+    blocks: np.ndarray,
+    histogram: np.ndarray,
+    members: np.ndarray,
+    masses: np.ndarray,
+    pulls: np.ndarray,
+    total: float,
+    rules: Rules,
+    state: np.uint64,
+) -> tuple[np.uint64, int, float]:
+    """The generator's state, the place of the winning column (-1 for none) and its cut."""
+    wanted = int(np.ceil(rules.feature_share * len(blocks)))
+    lane_share = rules.feature_share * len(blocks) / wanted
+    best, best_cuts, best_blocks = filled(-1), filled(0), filled(0)
+    winner = 0
+    for tried in range(len(blocks)):
+        state, other = draw(state, len(blocks) - tried)
+        block = blocks[tried + other]
+        blocks[tried + other], blocks[tried] = blocks[tried], block
+        state, offset = draw(state, _UNIFORMS)
+        origin = block * keys.shape[1]
+        low, high = _extremes(keys, origin, members)
+        if rules.best_cuts:
+            gains, cuts = _best_cuts(
+                keys, origin, members, masses, pulls, total, rules, low, high, histogram
+            )
+        else:
+            cuts = low + (high - low) * load(uniforms, offset)
+            # Rounding may reach the highest value, which would cut nothing off.
+            cuts = where_less(cuts, high, cuts, low)
+            gains = _gains_at(keys, origin, members, masses, pulls, total, rules, cuts)
+        # Chance settles ties, and leaves out lanes beyond the share unless no other can split.
+        luck = load(uniforms, offset + WIDTH)
+        gains = (gains + 1e-12) * where_less(luck, lane_share, luck * 1e-4 + 1, 1e-15)
+        gains = where_less(low, high, gains, -1)
+        best_cuts = where_less(best, gains, cuts, best_cuts)
+        best_blocks = where_less(best, gains, block, best_blocks)
+        best = where_less(best, gains, gains, best)
+        if tried + 1 >= wanted:
+            winner = _highest_lane(best)
+            if lane(best, winner) > 0:
+                return (
+                    state,
+                    int(lane(best_blocks, winner)) * WIDTH + winner,
+                    lane(best_cuts, winner),
+                )
+    return state, -1, np.float32(0)
+
+
+@_kernel
+def _highest_lane(lanes: Lanes) -> int:
+    winner, highest = 0, lane(lanes, 0)
+    for index in range(1, WIDTH):
+        winner = index if lane(lanes, index) > highest else winner
+        highest = max(highest, lane(lanes, index))
+    return winner
+
+
+@_kernel
+def _extremes(keys: np.ndarray, origin: int, members: np.ndarray) -> tuple[Lanes, Lanes]:
+    low, high = filled(np.inf), filled(-np.inf)
+    for at in range(len(members)):
+        row = load(keys, (origin + members[at]) * WIDTH)
+        low, high = where_less(low, row, low, row), where_less(row, high, high, row)
+    return low, high
+
+
+@_kernel
+def _gains(mass: Lanes, pull: Lanes, total: float, rules: Rules) -> Lanes:
+    """The squared error removed by parting ``mass`` from the rest; -1 where a side is too light."""
+    rest = filled(total) - mass
+    gains = pull * pull * (total + 2 * rules.shrinkage)
+    gains = gains / ((mass + rules.shrinkage) * (rest + rules.shrinkage))
+    return where_less(where_less(mass, rest, mass, rest), rules.min_leaf, -1, gains)
+
+
+@_kernel
+def _gains_at(
+    keys: np.ndarray,
+    origin: int,
+    members: np.ndarray,
+    masses: np.ndarray,
+    pulls: np.ndarray,
+    total: float,
+    rules: Rules,
+    cuts: Lanes,
+) -> Lanes:
+    mass, pull = filled(0), filled(0)
+    for at in range(len(members)):
+        row = load(keys, (origin + members[at]) * WIDTH)
+        mass = mass + where_less(cuts, row, masses[at], 0)
+        pull = pull + where_less(cuts, row, pulls[at], 0)
+    return _gains(mass, pull, total, rules)
+
+
+@_kernel
+def _best_cuts(
+    ranks: np.ndarray,
+    origin: int,
+    members: np.ndarray,
+    masses: np.ndarray,
+    pulls: np.ndarray,
+    total: float,
+    rules: Rules,
+    low: Lanes,
+    high: Lanes,
+    histogram: np.ndarray,
+) -> tuple[Lanes, Lanes]:
+    """Each column's best gain and cut, from a histogram over the node's own range of ranks."""
+    bins = min(_MAX_BINS, 4 * len(members))
+    for slot in range(bins):
+        for index in range(WIDTH):
+            histogram[slot, 0, index] = histogram[slot, 1, index] = 0
+    edge, step = low - 0.5, (high - low + 1) / bins
+    per_rank = filled(1) / step
+    for at in range(len(members)):
+        slots = (load(ranks, (origin + members[at]) * WIDTH) - edge) * per_rank
+        slots = where_less(slots, bins - 1, slots, bins - 1)
+        row_mass, row_pull = masses[at], pulls[at]
+        for index in range(WIDTH):
+            into = np.uint32(lane(slots, index))
+            histogram[into, 0, index] += row_mass
+            histogram[into, 1, index] += row_pull
+    mass, pull, best, best_slots = filled(0), filled(0), filled(-1), filled(0)
+    for slot in range(bins - 1):
+        mass = mass + load(histogram, 2 * slot * WIDTH)
+        pull = pull + load(histogram, (2 * slot + 1) * WIDTH)
+        gains = _gains(mass, pull, total, rules)
+        best_slots = where_less(best, gains, slot, best_slots)
+        best = where_less(best, gains, gains, best)
+    # A rank on a bin's upper edge belongs to the next bin.
+    return best, edge + step * (best_slots + 1) - 1e-3
+
+
+@_kernel
+def _partition(keys: np.ndarray, members: np.ndarray, place: int, cut: float) -> int:
+    """Move the members at or below ``cut`` to the front, without a branch, and count them."""
+    block, index = np.uint64(place // WIDTH), np.uint64(place % WIDTH)
+    middle = np.uint64(0)
+    for at in range(len(members)):
+        row = members[at]
+        members[at], members[middle] = members[middle], row
+        middle += np.uint64(keys[block, row, index] <= cut)
+    return np.int64(middle)
+
+
+@_kernel
+def _midpoint(values: np.ndarray, members: np.ndarray, place: int, middle: int) -> float:
+    """Halfway across the gap between the two sides, in the column's own unit."""
+    block, index = place // WIDTH, place % WIDTH
+    below, above = np.float32(-np.inf), np.float32(np.inf)
+    for at in range(middle):
+        below = max(below, values[block, members[at], index])
+    for at in range(middle, len(members)):
+        above = min(above, values[block, members[at], index])
+    halfway = np.float32((below + above) / 2)
+    return halfway if halfway < above else below

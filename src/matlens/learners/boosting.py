@@ -48,7 +48,7 @@ def fit_boosting(
     """
     X, y = checked_table(X, y)
     random = np.random.default_rng(seed)
-    columns = lay_out(X, best_cuts, random)
+    columns = lay_out(X, np.arange(len(X)), best_cuts, random)
     offset = float(np.log((y.sum() + 0.5) / ((1 - y).sum() + 0.5)) if classify else y.mean())
     rules = Rules(best_cuts, float(feature_share), float(min_leaf), depth, float(classify))
     seeds = random.integers(2**64, size=rounds, dtype=np.uint64)

@@ -40,8 +40,8 @@ def grow_forest(
     """
     X, y = checked_table(X, y)
     random = np.random.default_rng(seed)
-    distinct, twin = distinct_rows(X)
-    columns = lay_out(X[distinct], kind == "random", random)
+    distinct, twin = _distinct_rows(X.view(np.uint32))
+    columns = lay_out(X, distinct, kind == "random", random)
     rules = Rules(kind == "random", float(feature_share), float(min_leaf), len(X), 0.0)
     seeds = random.integers(2**64, size=trees, dtype=np.uint64)
 
@@ -53,11 +53,31 @@ def grow_forest(
     return join_trees(map_threads(grow_batch, batches), combine)
 
 
-def distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One row for each set of equal rows, and each row's place among those."""
-    whole_rows = X.view(np.dtype((np.void, X.itemsize * X.shape[1]))).ravel()
-    _, distinct, twin = np.unique(whole_rows, return_index=True, return_inverse=True)
-    return distinct, twin
+@njit(cache=True, nogil=True)
+def _distinct_rows(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first of each set of equal rows, and each row's place among those, by hashing."""
+    slots = np.empty(2 * len(bits), np.int64)
+    slots[:] = -1
+    distinct, twin, count = np.empty(len(bits), np.int64), np.empty(len(bits), np.int64), 0
+    for row in range(len(bits)):
+        state, slot = np.uint64(0), 0
+        for word in bits[row]:
+            state, slot = draw(state + word, len(slots))
+        while slots[slot] >= 0 and _differ(bits[row], bits[distinct[slots[slot]]]):
+            slot = (slot + 1) % len(slots)
+        if slots[slot] < 0:
+            slots[slot], distinct[count] = count, row
+            count += 1
+        twin[row] = slots[slot]
+    return distinct[:count], twin
+
+
+@njit(inline="always")
+def _differ(first: np.ndarray, second: np.ndarray) -> bool:
+    column = 0
+    while column < len(first) and first[column] == second[column]:
+        column += 1
+    return column < len(first)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -3,19 +3,24 @@
 Columns are shuffled and stored in blocks of eight, which are scored together (see `lanes`).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
 from matlens.errors import MatlensError
-from matlens.learners.lanes import WIDTH, Lanes, filled, lane, load, where_less
+from matlens.learners.lanes import LANES, if_greater, lane, load, spread_out
 from matlens.learners.trees import Trees
+
+# Lanes exist only in compiled code, so Python has no class for them.
+Lanes = Any
 
 _MAX_BINS = 256
 _UNIFORMS = 4096
 _FLOAT32_LIMIT = 1e38
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
+# Steps run once a node or more. They allocate nothing, so they can do without counting references
+# to their arrays, which would cost more than their work does in a small node.
+_step = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, _nrt=False)
 
 
 class Columns(NamedTuple):
@@ -23,10 +28,10 @@ class Columns(NamedTuple):
 
     Attributes
     ----------
-    values : float32 array (blocks, rows, WIDTH)
+    values : float32 array (blocks, rows, LANES)
     keys : float32 array like ``values``
         What cuts are sought in: the values, or their ranks where the best cut is wanted.
-    features : int32 array (blocks * WIDTH,)
+    features : int32 array (blocks * LANES,)
         The table's column at each place.
     uniforms : float32 array
         Random numbers, which are read eight at a time from a random place.
@@ -87,30 +92,40 @@ def checked_table(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return np.require(X, np.float32, ["C", "W"]), y
 
 
-def lay_out(X: np.ndarray, best_cuts: bool, random: np.random.Generator) -> Columns:
-    """The columns of a float32 table that vary, shuffled and padded with zeros to whole blocks."""
-    varying = random.permutation(np.flatnonzero((X != X[0]).any(axis=0)))
-    features = np.full(max(1, -(-len(varying) // WIDTH)) * WIDTH, -1, np.int32)
+def lay_out(
+    X: np.ndarray, rows: np.ndarray, best_cuts: bool, random: np.random.Generator
+) -> Columns:
+    """``rows`` of the float32 columns that vary, shuffled and padded with zeros to whole blocks."""
+    varying = random.permutation(np.flatnonzero((X[0] != X).any(axis=0)))
+    features = np.full(max(1, -(-len(varying) // LANES)) * LANES, -1, np.int32)
     features[: len(varying)] = varying
-    values = np.zeros((len(features) // WIDTH, len(X), WIDTH), np.float32)
-    for block, columns in enumerate(features.reshape(-1, WIDTH)):
-        present = columns[columns >= 0]
-        values[block, :, : len(present)] = X[:, present]
+    values = _gather_blocks(X, rows, features)
     keys = values.copy() if best_cuts else values
     for place in range(len(varying) if best_cuts else 0):
-        column = keys[place // WIDTH, :, place % WIDTH]
+        column = keys[place // LANES, :, place % LANES]
         column[:] = np.unique(column, return_inverse=True)[1]
-    return Columns(values, keys, features, random.random(_UNIFORMS + 2 * WIDTH, np.float32))
+    return Columns(values, keys, features, random.random(_UNIFORMS + 2 * LANES, np.float32))
 
 
-@_kernel
+@njit(cache=True, nogil=True)
+def _gather_blocks(X: np.ndarray, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
+    values = np.empty((len(features) // LANES, len(rows), LANES), np.float32)
+    for at, row in enumerate(rows):
+        for block in range(len(values)):
+            for index in range(LANES):
+                column = features[block * LANES + index]
+                values[block, at, index] = X[row, column] if column >= 0 else 0
+    return values
+
+
+@_step
 def draw(state: np.uint64, limit: int) -> tuple[np.uint64, int]:
     """The next state of Knuth's 64-bit congruential generator, and an integer below ``limit``."""
     state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return state, np.int64(((state >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
 
 
-@_kernel
+@njit(cache=True, nogil=True, error_model="numpy")
 def grow_tree(
     columns: Columns,
     rows: np.ndarray,
@@ -129,8 +144,10 @@ def grow_tree(
     feature, threshold, left, value, weight = nodes
     # A node's rows, in their order there: weight, and weighted distance from the node's mean.
     masses, pulls = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
-    histogram = np.empty((_MAX_BINS, 2, WIDTH), np.float32)
-    blocks = np.arange(len(keys))
+    histogram = np.empty((_MAX_BINS, 2, LANES), np.float32)
+    blocks = np.empty(len(keys), np.int64)
+    for block in range(len(keys)):
+        blocks[block] = block
     waiting = np.empty((len(rows) + 1, 4), np.int64)
     waiting[0, 0], waiting[0, 1], waiting[0, 2], waiting[0, 3] = root, 0, len(rows), 0
     top, free = 0, root + 1
@@ -143,9 +160,10 @@ def grow_tree(
         value[node], weight[node] = mean, total
         if extent == 0 or depth == rules.depth or total < 2 * rules.min_leaf:
             continue
+        per_extent = 1 / extent
         for at in range(len(members)):
-            masses[at] = weights[members[at]]
-            pulls[at] = masses[at] * (targets[members[at]] - mean) / extent
+            row = members[at]
+            masses[at], pulls[at] = weights[row], weights[row] * (targets[row] - mean) * per_extent
         state, place, cut = _choose_cut(
             keys, uniforms, blocks, histogram, members, masses, pulls, total, rules, state
         )
@@ -164,7 +182,7 @@ def grow_tree(
     return free
 
 
-@_kernel
+@_step
 def _describe(
     members: np.ndarray, targets: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float, float]:
@@ -179,7 +197,7 @@ def _describe(
     return first + excess / total, total, high - low
 
 
-@_kernel
+@_step
 def _choose_cut(
     keys: np.ndarray,
     uniforms: np.ndarray,
@@ -195,7 +213,7 @@ def _choose_cut(
     """The generator's state, the place of the winning column (-1 for none) and its cut."""
     wanted = int(np.ceil(rules.feature_share * len(blocks)))
     lane_share = rules.feature_share * len(blocks) / wanted
-    best, best_cuts, best_blocks = filled(-1), filled(0), filled(0)
+    best, best_cuts, best_blocks = spread_out(-1), spread_out(0), spread_out(0)
     winner = 0
     for tried in range(len(blocks)):
         state, other = draw(state, len(blocks) - tried)
@@ -211,54 +229,54 @@ def _choose_cut(
         else:
             cuts = low + (high - low) * load(uniforms, offset)
             # Rounding may reach the highest value, which would cut nothing off.
-            cuts = where_less(cuts, high, cuts, low)
+            cuts = if_greater(high, cuts, cuts, low)
             gains = _gains_at(keys, origin, members, masses, pulls, total, rules, cuts)
         # Chance settles ties, and leaves out lanes beyond the share unless no other can split.
-        luck = load(uniforms, offset + WIDTH)
-        gains = (gains + 1e-12) * where_less(luck, lane_share, luck * 1e-4 + 1, 1e-15)
-        gains = where_less(low, high, gains, -1)
-        best_cuts = where_less(best, gains, cuts, best_cuts)
-        best_blocks = where_less(best, gains, block, best_blocks)
-        best = where_less(best, gains, gains, best)
+        luck = load(uniforms, offset + LANES)
+        gains = (gains + 1e-12) * if_greater(lane_share, luck, luck * 1e-4 + 1, 1e-15)
+        gains = if_greater(high, low, gains, -1)
+        best_cuts = if_greater(gains, best, cuts, best_cuts)
+        best_blocks = if_greater(gains, best, block, best_blocks)
+        best = if_greater(gains, best, gains, best)
         if tried + 1 >= wanted:
             winner = _highest_lane(best)
             if lane(best, winner) > 0:
                 return (
                     state,
-                    int(lane(best_blocks, winner)) * WIDTH + winner,
+                    int(lane(best_blocks, winner)) * LANES + winner,
                     lane(best_cuts, winner),
                 )
     return state, -1, np.float32(0)
 
 
-@_kernel
+@_step
 def _highest_lane(lanes: Lanes) -> int:
     winner, highest = 0, lane(lanes, 0)
-    for index in range(1, WIDTH):
+    for index in range(1, LANES):
         winner = index if lane(lanes, index) > highest else winner
         highest = max(highest, lane(lanes, index))
     return winner
 
 
-@_kernel
+@_step
 def _extremes(keys: np.ndarray, origin: int, members: np.ndarray) -> tuple[Lanes, Lanes]:
-    low, high = filled(np.inf), filled(-np.inf)
+    low, high = spread_out(np.inf), spread_out(-np.inf)
     for at in range(len(members)):
-        row = load(keys, (origin + members[at]) * WIDTH)
-        low, high = where_less(low, row, low, row), where_less(row, high, high, row)
+        row = load(keys, (origin + members[at]) * LANES)
+        low, high = if_greater(row, low, low, row), if_greater(high, row, high, row)
     return low, high
 
 
-@_kernel
+@_step
 def _gains(mass: Lanes, pull: Lanes, total: float, rules: Rules) -> Lanes:
     """The squared error removed by parting ``mass`` from the rest; -1 where a side is too light."""
-    rest = filled(total) - mass
+    rest = total - mass
     gains = pull * pull * (total + 2 * rules.shrinkage)
     gains = gains / ((mass + rules.shrinkage) * (rest + rules.shrinkage))
-    return where_less(where_less(mass, rest, mass, rest), rules.min_leaf, -1, gains)
+    return if_greater(rules.min_leaf, if_greater(rest, mass, mass, rest), -1, gains)
 
 
-@_kernel
+@_step
 def _gains_at(
     keys: np.ndarray,
     origin: int,
@@ -269,15 +287,15 @@ def _gains_at(
     rules: Rules,
     cuts: Lanes,
 ) -> Lanes:
-    mass, pull = filled(0), filled(0)
+    mass, pull = spread_out(0), spread_out(0)
     for at in range(len(members)):
-        row = load(keys, (origin + members[at]) * WIDTH)
-        mass = mass + where_less(cuts, row, masses[at], 0)
-        pull = pull + where_less(cuts, row, pulls[at], 0)
+        row = load(keys, (origin + members[at]) * LANES)
+        mass = mass + if_greater(row, cuts, masses[at], 0)
+        pull = pull + if_greater(row, cuts, pulls[at], 0)
     return _gains(mass, pull, total, rules)
 
 
-@_kernel
+@_step
 def _best_cuts(
     ranks: np.ndarray,
     origin: int,
@@ -293,33 +311,33 @@ def _best_cuts(
     """Each column's best gain and cut, from a histogram over the node's own range of ranks."""
     bins = min(_MAX_BINS, 4 * len(members))
     for slot in range(bins):
-        for index in range(WIDTH):
+        for index in range(LANES):
             histogram[slot, 0, index] = histogram[slot, 1, index] = 0
     edge, step = low - 0.5, (high - low + 1) / bins
-    per_rank = filled(1) / step
+    per_rank = 1 / step
     for at in range(len(members)):
-        slots = (load(ranks, (origin + members[at]) * WIDTH) - edge) * per_rank
-        slots = where_less(slots, bins - 1, slots, bins - 1)
+        slots = (load(ranks, (origin + members[at]) * LANES) - edge) * per_rank
+        slots = if_greater(bins - 1, slots, slots, bins - 1)
         row_mass, row_pull = masses[at], pulls[at]
-        for index in range(WIDTH):
+        for index in range(LANES):
             into = np.uint32(lane(slots, index))
             histogram[into, 0, index] += row_mass
             histogram[into, 1, index] += row_pull
-    mass, pull, best, best_slots = filled(0), filled(0), filled(-1), filled(0)
+    mass, pull, best, best_slots = spread_out(0), spread_out(0), spread_out(-1), spread_out(0)
     for slot in range(bins - 1):
-        mass = mass + load(histogram, 2 * slot * WIDTH)
-        pull = pull + load(histogram, (2 * slot + 1) * WIDTH)
+        mass = mass + load(histogram, 2 * slot * LANES)
+        pull = pull + load(histogram, (2 * slot + 1) * LANES)
         gains = _gains(mass, pull, total, rules)
-        best_slots = where_less(best, gains, slot, best_slots)
-        best = where_less(best, gains, gains, best)
+        best_slots = if_greater(gains, best, slot, best_slots)
+        best = if_greater(gains, best, gains, best)
     # A rank on a bin's upper edge belongs to the next bin.
     return best, edge + step * (best_slots + 1) - 1e-3
 
 
-@_kernel
+@_step
 def _partition(keys: np.ndarray, members: np.ndarray, place: int, cut: float) -> int:
     """Move the members at or below ``cut`` to the front, without a branch, and count them."""
-    block, index = np.uint64(place // WIDTH), np.uint64(place % WIDTH)
+    block, index = np.uint64(place // LANES), np.uint64(place % LANES)
     middle = np.uint64(0)
     for at in range(len(members)):
         row = members[at]
@@ -328,10 +346,10 @@ def _partition(keys: np.ndarray, members: np.ndarray, place: int, cut: float) ->
     return np.int64(middle)
 
 
-@_kernel
+@_step
 def _midpoint(values: np.ndarray, members: np.ndarray, place: int, middle: int) -> float:
     """Halfway across the gap between the two sides, in the column's own unit."""
-    block, index = place // WIDTH, place % WIDTH
+    block, index = place // LANES, place % LANES
     below, above = np.float32(-np.inf), np.float32(np.inf)
     for at in range(middle):
         below = max(below, values[block, members[at], index])

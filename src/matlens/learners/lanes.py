@@ -1,97 +1,222 @@
-"""Eight float32 values as one value inside compiled code, held in a vector register.
+"""Eight float32 numbers as one value inside numba kernels.
 
-A tree's nodes are mostly too small for a vector loop over rows, and numba does not vectorise a
-short loop over columns. These operations let a kernel score eight columns at once. LLVM turns them
-into the vector instructions of any processor, with the same rounding everywhere.
+numba leaves short fixed loops and ``exp`` scalar. These types compile to vector instructions on any
+processor that has them. Indices count float32 items from the start of a contiguous array, whatever
+its shape, and are not checked.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, models, overload, register_model
 
-WIDTH = 8
-# Lanes exist only in compiled code, so Python has no class to name in annotations.
-Lanes = Any
-
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+LANES = 8
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 
 
 class _LanesType(types.Type):
-    """The numba type of lanes."""
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
 
 
-_LANES = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS)
 
 
-def _vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
-    """The arguments as vectors; a number is copied to every lane."""
-
-    def widen(value: Any, kind: Any) -> Any:
-        number = context.cast(builder, value, kind, types.float32)
-        first = builder.insert_element(_VECTOR(None), number, cgutils.int32_t(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, WIDTH)(None))
-
-    pairs = zip(values, signature.args, strict=True)
-    return [value if kind == _LANES else widen(value, kind) for value, kind in pairs]
+_lanes = _LanesType()
 
 
-def _define_operator(function: Callable[..., Any], instruction: str) -> None:
-    @type_callable(function)
-    def result_type(context: Any) -> Any:
-        return lambda a, b: _LANES if a == _LANES else None
-
-    @lower_builtin(function, _LanesType, _LanesType)
-    @lower_builtin(function, _LanesType, types.Number)
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return getattr(builder, instruction)(*_vectors(context, builder, signature, values))
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The address of item ``arguments[1]`` of the array ``arguments[0]``."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(array.data, [arguments[1]])
 
 
-_define_operator(operator.add, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
-_define_operator(operator.truediv, "fdiv")
+def _vectors(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    """The arguments as vectors, with each plain number copied to every lane."""
+    vectors = []
+    for value, kind in zip(arguments, signature.args, strict=True):
+        if kind != _lanes:
+            number = context.cast(builder, value, kind, types.float32)
+            first = builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0))
+            value = builder.shuffle_vector(first, first, _INTEGERS(None))
+        vectors.append(value)
+    return vectors
 
 
-@intrinsic
-def filled(typing: Any, number: Any) -> Any:
-    """``number`` in every lane."""
-    return _LANES(number), lambda *call: _vectors(*call)[0]
+def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda context, builder, *call: emit(builder, *_vectors(context, builder, *call))
 
 
-@intrinsic
-def where_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    """``then`` in the lanes where ``a < b``, else ``otherwise``. Each may be a number."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        low, high, chosen, other = _vectors(context, builder, signature, values)
-        return builder.select(builder.fcmp_ordered("<", low, high), chosen, other)
-
-    return _LANES(a, b, then, otherwise), emit
+def _call(builder: Any, name: str, vector: Any) -> Any:
+    kind = ir.FunctionType(_FLOATS, [_FLOATS])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, [vector])
 
 
-@intrinsic
-def load(typing: Any, array: Any, start: Any) -> Any:
-    """``array.flat[start : start + WIDTH]`` of a contiguous float32 array; bounds unchecked."""
+def _overload_arithmetic(function: Callable[..., Any], instruction: str) -> None:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return getattr(builder, instruction)(a, b, flags=("contract",))
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
-        address = builder.bitcast(builder.gep(data, [values[1]]), _VECTOR.as_pointer())
-        return builder.load(address, align=4, typ=_VECTOR)
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return _lanes(a, b), _lanewise(emit)
 
-    fits = array.dtype == types.float32 and array.layout == "C"
-    return (_LANES(array, types.intp), emit) if fits else None
+    @overload(function)
+    def implement(a, b):  # type: ignore[no-untyped-def]
+        return (lambda a, b: apply(a, b)) if _lanes in (a, b) else None
+
+
+_overload_arithmetic(operator.add, "fadd")
+_overload_arithmetic(operator.sub, "fsub")
+_overload_arithmetic(operator.mul, "fmul")
+_overload_arithmetic(operator.truediv, "fdiv")
 
 
 @intrinsic
-def lane(typing: Any, lanes: Any, index: Any) -> Any:
-    """The value in one lane."""
-    return (
-        types.float32(_LANES, types.intp),
-        lambda context, builder, signature, values: builder.extract_element(*values),
-    )
+def item(_: Any, array: Any, index: Any) -> Any:
+    """One item, without the test for a negative index that ``array[index]`` makes."""
+    return array.dtype(array, types.intp), lambda *call: call[1].load(_address(*call))
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The eight items from ``index`` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+
+    return _lanes(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Overwrite the eight items from ``index`` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        builder.store(arguments[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+
+    return types.void(array, types.intp, _lanes), emit
+
+
+@intrinsic
+def transpose(_: Any, source: Any, start: Any, step: Any, target: Any, at: Any, stride: Any) -> Any:
+    """Copy an 8 × 8 tile whose rows are ``step`` apart to one whose rows are ``stride`` apart."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def row(side: int, number: int) -> Any:
+            array, first, gap = arguments[side : side + 3]
+            index = builder.add(first, builder.mul(gap, gap.type(number)))
+            address = _address(context, builder, signature, [array, index])
+            return builder.bitcast(address, _FLOATS.as_pointer())
+
+        rows = [builder.load(row(0, number), align=4) for number in range(LANES)]
+        # Exchange ever larger off-diagonal sub-tiles.
+        for bit in (1, 2, 4):
+            low = [lane - bit + LANES if lane & bit else lane for lane in range(LANES)]
+            high = [lane + LANES if lane & bit else lane + bit for lane in range(LANES)]
+            rows = [
+                builder.shuffle_vector(
+                    rows[number & ~bit],
+                    rows[number | bit],
+                    _INTEGERS(high if number & bit else low),
+                )
+                for number in range(LANES)
+            ]
+        for number in range(LANES):
+            builder.store(rows[number], row(3, number), align=4)
+
+    return types.void(source, types.intp, types.intp, target, types.intp, types.intp), emit
+
+
+@intrinsic
+def spread_out(_: Any, number: Any) -> Any:
+    """One number in every lane."""
+    return _lanes(number), _lanewise(lambda builder, vector: vector)
+
+
+@intrinsic
+def lane(_: Any, lanes: Any, index: Any) -> Any:
+    """The number in one lane."""
+    return types.float32(_lanes, types.intp), lambda *call: call[1].extract_element(*call[3])
+
+
+@intrinsic
+def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """``then if a > b else otherwise``, lane by lane."""
+
+    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+    return _lanes(a, b, then, otherwise), _lanewise(emit)
+
+
+@intrinsic
+def sqrt(_: Any, a: Any) -> Any:
+    """Square roots."""
+    return _lanes(a), _lanewise(lambda builder, a: _call(builder, "sqrt", a))
+
+
+@intrinsic
+def _floor(_: Any, a: Any) -> Any:
+    return _lanes(a), _lanewise(lambda builder, a: _call(builder, "floor", a))
+
+
+@intrinsic
+def _power_of_two(_: Any, whole: Any) -> Any:
+    def emit(builder: Any, whole: Any) -> Any:
+        biased = builder.add(builder.fptosi(whole, _INTEGERS), _INTEGERS(_EXPONENT_BIAS))
+        return builder.bitcast(builder.shl(biased, _INTEGERS(_MANTISSA_BITS)), _FLOATS)
+
+    return _lanes(whole), _lanewise(emit)
+
+
+@intrinsic
+def _binary_exponent(_: Any, positive: Any) -> Any:
+    def emit(builder: Any, positive: Any) -> Any:
+        biased = builder.lshr(builder.bitcast(positive, _INTEGERS), _INTEGERS(_MANTISSA_BITS))
+        return builder.sitofp(builder.sub(biased, _INTEGERS(_EXPONENT_BIAS)), _FLOATS)
+
+    return _lanes(positive), _lanewise(emit)
+
+
+@njit
+def maximum(a: Any, b: Any) -> Any:
+    """The larger in each lane; ``b`` where either is NaN."""
+    return if_greater(a, b, a, b)
+
+
+@njit
+def minimum(a: Any, b: Any) -> Any:
+    """The smaller in each lane; ``b`` where either is NaN."""
+    return if_greater(b, a, a, b)
+
+
+@njit
+def exp(a: Any) -> Any:
+    """The exponential of numbers between −80 and 80, to a few parts in ten million."""
+    whole = _floor(a * (1 / np.log(2)) + 0.5)
+    r = a - whole * np.log(2)
+    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
+    return series * _power_of_two(whole)
+
+
+@njit
+def log(a: Any) -> Any:
+    """The logarithm of positive numbers, from the series of artanh."""
+    whole = _binary_exponent(a * np.sqrt(2))
+    mantissa = a * _power_of_two(0 - whole)
+    s = (mantissa - 1) / (mantissa + 1)
+    square = s * s
+    return whole * np.log(2) + s * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))

@@ -18,6 +18,8 @@ Lanes = Any
 _MAX_BINS = 256
 _UNIFORMS = 4096
 _FLOAT32_LIMIT = 1e38
+# Adding this to a float32 and taking it away again rounds to a whole number.
+_ROUNDER = 2.0**23
 # Steps run once a node or more. They allocate nothing, so they can do without counting references
 # to their arrays, which would cost more than their work does in a small node.
 _step = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, _nrt=False)
@@ -313,7 +315,8 @@ def _best_cuts(
     for slot in range(bins):
         for index in range(LANES):
             histogram[slot, 0, index] = histogram[slot, 1, index] = 0
-    edge, step = low - 0.5, (high - low + 1) / bins
+    # A bin holds a whole number of ranks, so no rank lies on an edge.
+    edge, step = low - 0.5, (high - low + 1) / bins + 0.5 + _ROUNDER - _ROUNDER
     per_rank = 1 / step
     for at in range(len(members)):
         slots = (load(ranks, (origin + members[at]) * LANES) - edge) * per_rank
@@ -330,8 +333,7 @@ def _best_cuts(
         gains = _gains(mass, pull, total, rules)
         best_slots = if_greater(gains, best, slot, best_slots)
         best = if_greater(gains, best, gains, best)
-    # A rank on a bin's upper edge belongs to the next bin.
-    return best, edge + step * (best_slots + 1) - 1e-3
+    return best, edge + step * (best_slots + 1)
 
 
 @_step

@@ -111,7 +111,9 @@ def _stray_letters(text: str) -> FormulaError | None:
         return _abbreviation(cation[0])
     if text.isupper() and mended and not re.fullmatch(r"M[OS][0-9]?|AS?", text):
         return _letter_case(mended, text.isalpha())
-    if re.fullmatch(r"[A-Z]{1,4}[- ]?\d{2,}[A-Z]{0,2}\d?|[A-Z][a-z]{3,}[- ]?[A-Z]?-?\d{2,}\w*", text):
+    if re.fullmatch(
+        r"[A-Z]{1,4}[- ]?\d{2,}[A-Z]{0,2}\d?|[A-Z][a-z]{3,}[- ]?[A-Z]?-?\d{2,}\w*", text
+    ):
         return _alloy_name()
     unknown = _unknown_symbol(letters)
     is_placeholder = bool(unknown and re.fullmatch(_PLACEHOLDERS, unknown))
@@ -200,7 +202,9 @@ def _variable(letters: dict[str, None]) -> FormulaError:
 
 def _letter_case(mended: str, may_be_short: bool = False) -> FormulaError:
     other = " If it is an abbreviation, not a formula, write it out." if may_be_short else ""
-    return FormulaError(f"the letter case looks wrong. Did you mean '{mended}'?{other}", "letter case")
+    return FormulaError(
+        f"the letter case looks wrong. Did you mean '{mended}'?{other}", "letter case"
+    )
 
 
 def _abbreviation(name: str) -> FormulaError:

@@ -168,7 +168,9 @@ class _Reader:
             count = self.number()
             if token in _CLOSERS and count is None and terms:
                 _refuse_bare_element(unit)
-            terms += [(symbol, amount * (1.0 if count is None else count)) for symbol, amount in unit]
+            terms += [
+                (symbol, amount * (1.0 if count is None else count)) for symbol, amount in unit
+            ]
             shares.append(token in _CLOSERS and count is not None)
         if not terms:
             raise _unexpected(self.tokens[-1])

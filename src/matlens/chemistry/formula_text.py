@@ -109,7 +109,9 @@ def _without_tex(text: str) -> str:
 def _without_typography(text: str) -> str:
     text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
     text = re.sub(
-        rf"[×x]10([⁻]?[{_RAISED}]+)", lambda power: "e" + unicodedata.normalize("NFKC", power[1]), text
+        rf"[×x]10([⁻]?[{_RAISED}]+)",
+        lambda power: "e" + unicodedata.normalize("NFKC", power[1]),
+        text,
     )
     text = re.sub(rf"[{_RAISED}]?[⁺⁻]", "", text)
     if re.search(f"[{_RAISED}]", text):

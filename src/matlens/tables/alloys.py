@@ -1,0 +1,266 @@
+"""Compositions given as one column per element, in atomic or weight percent."""
+
+import re
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.elements import element_table
+from matlens.chemistry.formula_percent import ATOMIC_WORDS, WEIGHT_WORDS
+from matlens.chemistry.symbols import ATOMIC_NUMBERS
+from matlens.errors import MatlensError, quoted
+from matlens.records import record
+from matlens.tables.cells import as_texts, to_numbers
+from matlens.tables.columns import find_column
+from matlens.tables.numbers import trimmed
+
+Basis = Literal["atomic", "weight"]
+
+_UNIT = re.compile(
+    rf"(?i)(?:content|in)?%?(?:(?P<weight>{WEIGHT_WORDS})|(?P<atomic>{ATOMIC_WORDS}|a(?=ppm)|x))?"
+    r"(?:(?P<ppm>ppm)|%|pct|percent|(?P<fraction>frac|fraction))?"
+)
+_BALANCE = re.compile(r"(?i)(?:bal|balance|rem|remainder|rest|base)\.?")
+_TRACE = re.compile(r"(?i)< ?0[.,][0-9]+|tr\.?|trace")
+# Rounded figures and unlisted traces keep a row from adding up exactly.
+_TOLERANCE = 0.03
+
+
+@record("element_columns")
+class ElementColumns:
+    """How to read a composition from several columns.
+
+    Attributes
+    ----------
+    columns, symbols : the headers, and the element of each
+    scales : what one unit of each column is as a share of the whole, such as 0.01 for percent
+    basis : whether the shares are of atoms or of weight
+    balance : the element that makes up what a row leaves over, if there is one
+    masses : atomic masses by symbol; empty unless the shares are of weight
+    adds_up : whether a row must come to 100%; molar ratios such as 1:1:0.5 need not
+    """
+
+    columns: tuple[str, ...]
+    symbols: tuple[str, ...]
+    scales: tuple[float, ...]
+    basis: Basis
+    balance: str | None
+    masses: dict[str, float]
+    adds_up: bool
+
+    def read(self, frame: pd.DataFrame) -> tuple[Compositions, dict[int, str]]:
+        """Each row's composition (all zeros where it has none), and the reason for each such row."""
+        names = [find_column(frame.columns, name, "element") for name in self.columns]
+        amounts, is_balance, reasons = _read_cells(frame[names])
+        shares, symbols = amounts * self.scales, list(self.symbols)
+        if self.balance is not None:
+            if self.balance not in symbols:
+                symbols.append(self.balance)
+                shares, is_balance = (np.pad(a, ((0, 0), (0, 1))) for a in (shares, is_balance))
+            place = symbols.index(self.balance)
+            is_balance[:, place] |= (shares[:, place] == 0) & ~is_balance.any(axis=1)
+        totals = shares.sum(axis=1)
+        reasons = self._faults(totals, is_balance.sum(axis=1)) | reasons
+        shares += is_balance * np.maximum(0, 1 - totals)[:, None]
+        shares[list(reasons)] = 0
+        if self.basis == "weight":
+            shares /= [self.masses[symbol] for symbol in symbols]
+        numbers = np.array([ATOMIC_NUMBERS[symbol] for symbol in symbols], dtype=np.uint8)
+        return Compositions.from_arrays(np.broadcast_to(numbers, shares.shape), shares), reasons
+
+    def _faults(self, totals: np.ndarray, balances: np.ndarray) -> dict[int, str]:
+        wrong = (totals > 1 + _TOLERANCE) | ((totals < 1 - _TOLERANCE) & (balances == 0))
+        faults = {
+            int(row): f"the elements add up to {100 * totals[row]:.4g}%, not 100%. Check the row, "
+            "or name the element that makes up the rest with --balance."
+            for row in (wrong & self.adds_up).nonzero()[0]
+        }
+        for row in ((totals == 0) & (balances == 0)).nonzero()[0]:
+            faults[int(row)] = "missing composition: every element's cell is blank or zero."
+        for row in (balances > 1).nonzero()[0]:
+            faults[int(row)] = "several elements are marked as the balance. Only one can be."
+        return faults
+
+
+class _Header(NamedTuple):
+    column: str
+    symbol: str
+    basis: Basis | None
+    unit: Literal["ppm", "%", "fraction", ""]
+
+
+def find_element_columns(
+    frame: pd.DataFrame, basis: Basis | None = None, balance: str | None = None
+) -> ElementColumns | None:
+    """The columns that give a composition element by element, or None if there are none.
+
+    Parameters
+    ----------
+    basis : "atomic" or "weight", optional
+        Needed where the headers do not say which the percentages are.
+    balance : element symbol, optional
+        Needed where the rows come to less than 100% and no cell says "bal.".
+    """
+    if basis not in (None, "atomic", "weight"):
+        raise MatlensError(f"--basis is atomic or weight, not {quoted(basis)}.")
+    if balance is not None and (balance := balance.strip().capitalize()) not in ATOMIC_NUMBERS:
+        raise MatlensError(f"--balance needs an element symbol such as Fe, not {quoted(balance)}.")
+    asked = bool(basis or balance)
+    headers = _element_headers(frame, asked)
+    if not headers:
+        if asked:
+            raise MatlensError(
+                "--basis and --balance need one column per element, with headers such as 'Fe' or "
+                "'Cr (wt%)', and the table has none."
+            )
+        return None
+    amounts, is_balance, _ = _read_cells(frame[[header.column for header in headers]])
+    whole = _whole(headers, amounts, bool(balance) or bool(is_balance.any()))
+    basis = _settle_basis(headers, basis, in_percent=whole == 100)
+    scales = tuple(1e-6 if header.unit == "ppm" else 1 / (whole or 1) for header in headers)
+    totals = (amounts @ scales)[~is_balance.any(axis=1) & amounts.any(axis=1)]
+    if whole and balance is None and 2 * (totals < 1 - _TOLERANCE).sum() > len(frame):
+        raise MatlensError(
+            f"The columns {_listed(headers)} add up to about {100 * np.median(totals):.3g}%. Name "
+            "the element that makes up the rest, as in --balance Fe"
+            + ("." if basis else ", and give --basis atomic or --basis weight.")
+        )
+    if basis is None:
+        raise MatlensError(
+            f"The columns {_listed(headers)} give a composition, but weight or atomic percent is "
+            "not stated. Give --basis weight or --basis atomic, or headers such as 'Cr (wt%)'."
+        )
+    columns, symbols = tuple(h.column for h in headers), tuple(h.symbol for h in headers)
+    weighed = [*symbols, *filter(None, [balance])] if basis == "weight" else []
+    masses = {s: float(element_table().column("atomic mass")[ATOMIC_NUMBERS[s]]) for s in weighed}
+    return ElementColumns(columns, symbols, scales, basis, balance, masses, whole is not None)
+
+
+def _read_header(column: str) -> _Header | None:
+    """Read "Fe", "Cr (wt%)", "Ni_at%", "wt% C" or "x_Cu"; "V (mV)" is no element."""
+    for found in re.finditer(r"(?<![A-Za-z0-9])[A-Za-z]{1,2}(?![A-Za-z0-9])", column):
+        rest = re.sub(r"[\s_.,/()\[\]-]", "", column[: found.start()] + column[found.end() :])
+        unit = _UNIT.fullmatch(rest)
+        if (
+            unit
+            and found[0].capitalize() in ATOMIC_NUMBERS
+            and not re.match(r"at\b|At\.? ?%", column[found.start() :])
+        ):
+            basis: Basis | None = (
+                "weight" if unit["weight"] else "atomic" if unit["atomic"] else None
+            )
+            symbol = found[0].capitalize()
+            if unit["ppm"]:
+                return _Header(column, symbol, basis, "ppm")
+            if re.search(r"(?i)%|pct|percent", rest):
+                return _Header(column, symbol, basis, "%")
+            return _Header(column, symbol, basis, "fraction" if unit["fraction"] else "")
+    return None
+
+
+def _element_headers(frame: pd.DataFrame, asked: bool) -> list[_Header]:
+    """The headers that name elements, less those that are some other V, H, P or Y."""
+    headers = [header for name in frame if (header := _read_header(str(name)))]
+    headers = [header for header in headers if _holds_amounts(frame[header.column])]
+    stated = [header for header in headers if header.basis or header.unit]
+    if len(stated) >= 2 or (stated and asked):
+        # Beside "Cr (wt%)", a bare "V" is something else, but a bare "Fe" is still iron.
+        bare = [h for h in headers if h not in stated and len(h.symbol) > 1 and h.symbol != "No"]
+        return _one_basis([h for h in headers if h in stated or h in bare])
+    headers = [header for header in headers if header.symbol != "No"]
+    if len(headers) < (1 if asked else 2):
+        return []
+    adding_up = _adding_up(frame, headers)
+    if adding_up or asked:
+        return adding_up or headers
+    # Re, Pr and Sc are also numbers of fluid flow, and Ra a roughness, so names alone must be many.
+    metals = [
+        h
+        for h in headers
+        if len(h.symbol) > 1 and h.symbol not in ("Re", "Pr", "Sc", "Ra", "Tc", "Tm", "Tb")
+    ]
+    return headers if len(metals) >= 3 else []
+
+
+def _one_basis(headers: list[_Header]) -> list[_Header]:
+    """Tables may list each element twice, by weight and by atoms. Either will do."""
+    atomic = [header for header in headers if header.basis == "atomic"]
+    by_weight = {header.symbol for header in headers if header.basis == "weight"}
+    return atomic if atomic and by_weight == {header.symbol for header in atomic} else headers
+
+
+def _holds_amounts(column: pd.Series) -> bool:
+    amounts, _, reasons = _read_cells(column.to_frame())
+    return (
+        2 * len(reasons) < max(1, len(column))
+        and not isinstance(column.dtype, pd.CategoricalDtype)
+        and amounts.size > 0
+    )
+
+
+def _adding_up(frame: pd.DataFrame, headers: list[_Header]) -> list[_Header]:
+    """The headers whose cells add up to the whole, leaving out a few one-letter ones if need be."""
+    amounts, is_balance, _ = _read_cells(frame[[header.column for header in headers]].head(2000))
+    kept = [place for place in range(len(headers)) if np.median(amounts[:, place]) <= 100]
+    if is_balance.any():
+        return [headers[place] for place in kept]
+    letters = [place for place in kept if len(headers[place].symbol) == 1]
+    choices = [kept, *([p for p in kept if p not in (a, b)] for a in letters for b in letters)]
+    choices = sorted((choice for choice in choices if len(choice) > 1), key=len, reverse=True)
+    for tolerance in (1e-3, _TOLERANCE):
+        for choice in choices:
+            totals = amounts[:, choice].sum(axis=1)
+            if any((abs(totals / whole - 1) <= tolerance).mean() > 0.8 for whole in (1, 100)):
+                return [headers[place] for place in choice]
+    return []
+
+
+def _whole(headers: list[_Header], amounts: np.ndarray, has_balance: bool) -> float | None:
+    """What a row adds up to: 100, 1, or None for molar ratios."""
+    units = {header.unit for header in headers}
+    totals = amounts[:, [header.unit != "ppm" for header in headers]].sum(axis=1)
+    usual = float(np.median(totals)) if totals.size else 0.0
+    if "%" not in units and "fraction" in units:
+        return 1.0
+    if not has_balance and abs(usual - 1) <= _TOLERANCE and totals.max() <= 1 + _TOLERANCE:
+        return 1.0 if "%" not in units or totals.min() > 1 - _TOLERANCE else 100.0
+    if "%" in units or has_balance or usual > 15:
+        return 100.0
+    # Ratios are mostly ones and halves; the minor elements of a steel are not.
+    return None if (np.isin(amounts, (0.5, 1, 1.5, 2)).sum(axis=1) >= 2).mean() > 0.8 else 100.0
+
+
+def _settle_basis(headers: list[_Header], given: Basis | None, in_percent: bool) -> Basis | None:
+    stated = {header.basis for header in headers if header.basis}
+    if len(stated | {given} - {None}) > 1:
+        raise MatlensError(
+            f"The columns {_listed(headers)}{' and --basis' if given else ''} mix weight and atomic "
+            "percent. Use one of them, and leave out the other columns with --ignore."
+        )
+    if stated or given:
+        return given or stated.pop()
+    return None if in_percent else "atomic"
+
+
+def _read_cells(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
+    """Amounts with blanks as zero, the cells that say "bal.", and each unreadable row's reason."""
+    amounts, is_balance = np.zeros(cells.shape), np.zeros(cells.shape, dtype=bool)
+    reasons: dict[int, str] = {}
+    for place, (name, column) in enumerate(cells.items()):
+        values, faults = to_numbers(column)
+        texts = trimmed(as_texts(column.iloc[list(faults)])).to_pylist()
+        for (row, fault), text in zip(faults.items(), texts, strict=True):
+            if _BALANCE.fullmatch(text):
+                is_balance[row, place] = True
+            elif not _TRACE.fullmatch(text):
+                reasons.setdefault(row, f"{name}: {fault}")
+        for row in (values < 0).nonzero()[0].tolist():
+            reasons.setdefault(row, f"{name}: an amount cannot be negative ({values[row]:g})")
+        amounts[:, place] = np.where(values > 0, values, 0.0)
+    return amounts, is_balance, reasons
+
+
+def _listed(headers: list[_Header]) -> str:
+    return ", ".join(repr(h.column) for h in headers[:6]) + (", ..." if len(headers) > 6 else "")

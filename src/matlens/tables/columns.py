@@ -1,0 +1,144 @@
+"""What a column's name and content say about it."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matlens.chemistry.formulas import parse_many
+from matlens.errors import MatlensError, quoted
+from matlens.tables.cells import is_blank, to_numbers
+
+_SAMPLE_ROWS = 200
+_MOST_LISTED = 30
+_TEX = {"circ": "°", "degree": "°", "mu": "µ", "AA": "Å", "Omega": "Ω", "cdot": "·", "times": "×"}
+_TEX |= {"alpha": "α", "beta": "β", "Delta": "Δ", "delta": "δ", "epsilon": "ε", "kappa": "κ"}
+_TEX |= {"lambda": "λ", "nu": "ν", "rho": "ρ", "sigma": "σ", "tau": "τ", "chi": "χ", "eta": "η"}
+_RAISE = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+_UNIT = r"(?:[mk]?eV(?:/atom)?|[kMG]Pa|K|°C|[nµμm]m|Å|ppm|(?:wt|at|mol)?\.?%)"
+_BRACKETED = re.compile(r"(.+?)( ?)(?:\(((?:[^()]|\([^()]*\))+)\)|\[([^\[\]]+)\])")
+_TRAILING = re.compile(rf"(.+?)(?: ?[/,] ?|_| in | (?!K))({_UNIT})")
+_NOTES = re.compile(
+    r"(?i)(?:exp|expt|experiment(?:al)?|calc|calculated|measured|DFT|PBE|HSE\d*)\.?"
+)
+_IDENTIFIER = re.compile(
+    r"(?i)(?:^|[^a-z])(?:id|identifier|uid|uuid|doi|issn|isbn|icsd|serial)(?:$|[^a-z])"
+    r"|^(?:unnamed\b.*|index|idx|tag|#|no\.|nr\.?|s/n|row|ref\.?|reference|year|reference: .*)$"
+    r"|^(?:sample|specimen|entry|record|row|line|run|batch|heat|exp(?:eriment)?|ref(?:erence)?\.?"
+    r"|s\.?|sl\.?|sr\.?)[ _]?(?:no\.?|nr\.?|num(?:ber)?|#|index|code)$|(?-i:[a-z]I[dD]$)"
+)
+_COUNTER = re.compile(r"(?i)no|n|num|number|sample|specimen|entry|run|item|case|alloy|record|key")
+
+
+def find_column(columns: Iterable[Any], name: Any, role: str) -> str:
+    """The column that ``name`` means, forgiving spaces, letter case and a unit left out.
+
+    ``role`` says what the column is for, such as "target", in the error that lists the nearest.
+    """
+    names = list(columns)
+    if name in names:
+        return name
+    wanted = _folded(name)
+    found = [column for column in names if _squeezed(column) == _squeezed(name)]
+    found = found or [column for column in names if _folded(column) == wanted]
+    found = found or [column for column in names if wanted in _short_forms(column)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise MatlensError(
+            f"The {role} column {quoted(name)} could be {' or '.join(map(repr, found))}. "
+            "Give one of those names."
+        )
+    forms = {form: column for column in names for form in [_folded(column), *_short_forms(column)]}
+    nearest = difflib.get_close_matches(wanted, forms, n=1, cutoff=0.5)
+    nearest = nearest or [form for form in forms if wanted in form]
+    hint = f" Did you mean {forms[nearest[0]]!r}?" if nearest else ""
+    listed = ", ".join(map(quoted, names[:_MOST_LISTED]))
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    raise MatlensError(
+        f"The table has no {role} column {quoted(name)}.{hint} Its columns are {listed}{more}."
+    )
+
+
+def unit_of(name: str) -> tuple[str, str]:
+    r"""A header's bare name and its unit, both readable; the unit is "" if there is none.
+
+    >>> unit_of(r"PROPERTY: Test temperature ($^\circ$C)")
+    ('Test temperature', '°C')
+    """
+    text = re.sub(r"\$([^$]*[\\^_][^$]*)\$", _readable_tex, " ".join(str(name).split()))
+    text = re.sub(r"^PROPERTY: ?(?=.)", "", text)
+    if found := _BRACKETED.fullmatch(text):
+        unit = (found[3] or found[4]).strip()
+        # Without a space, brackets are more often part of the name: log(conductivity), σ(Z).
+        if re.fullmatch(_UNIT, unit) or ((found[2] or found[4]) and not _NOTES.fullmatch(unit)):
+            return found[1].rstrip(" ,_/"), unit
+    elif found := _TRAILING.fullmatch(text):
+        return found[1], found[2]
+    return text, ""
+
+
+def is_identifier(name: str, column: pd.Series) -> bool:
+    """Whether a column numbers or names the rows, or their source, and measures nothing."""
+    header = " ".join(str(name).split())
+    if _IDENTIFIER.search(header):
+        # Id is also a drain current, and ID/IG a Raman ratio; an identifier has no decimals.
+        return not (to_numbers(column.head(_SAMPLE_ROWS))[0] % 1 > 0).any()
+    if column.dtype.kind not in "iuf" or unit_of(header)[1]:
+        return False
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    if len(values) < 2 or (values[:_SAMPLE_ROWS] % 1 != 0).any():
+        return False
+    if _COUNTER.fullmatch(header) and len(header) > 1:
+        return bool(column.is_unique)
+    # A real quantity seldom counts up by one from the first row to the last.
+    return len(values) >= 20 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def formula_columns(frame: pd.DataFrame) -> list[str]:
+    """The columns that hold formulas, judged by a sample of their cells."""
+    return [
+        name
+        for name, column in frame.items()
+        if column.dtype.kind not in "biufcmM" and _holds_formulas(column)
+    ]
+
+
+def _holds_formulas(column: pd.Series) -> bool:
+    filled = column[column.notna()]
+    cells = filled.iloc[np.linspace(0, len(filled) - 1, min(len(filled), _SAMPLE_ROWS), dtype=int)]
+    cells = cells[~is_blank(cells)]
+    texts = cells.map(str).to_numpy(dtype=object)
+    compositions, errors = parse_many(cells)
+    compounds = set(texts[(compositions.elements > 0).sum(axis=1) > 1])
+    if not compounds or 2 * len(errors) > len(cells):
+        return False
+    # Codes such as S1P2, BC or CW spell elements too, but formulas soon show a small letter.
+    looks_chemical = [text for text in compounds if re.search(r"[A-Z][a-z]|O[0-9₀-₉]", text)]
+    if len(compounds) <= 3 and len(cells) > 10 * len(set(texts)):
+        return len(looks_chemical) == len(compounds) and len(set(texts)) < 2 * len(compounds)
+    return 2 * len(looks_chemical) >= len(compounds) and 10 * len(compounds) >= len(set(texts))
+
+
+def _squeezed(name: Any) -> str:
+    return re.sub(r"[\s\u200b\ufeff]", "", unicodedata.normalize("NFKC", str(name)))
+
+
+def _folded(name: Any) -> str:
+    return _squeezed(name).casefold().replace("_", "")
+
+
+def _short_forms(column: Any) -> list[str]:
+    bare, unit = unit_of(re.sub(r" #\d+$", "", str(column)))
+    return [_folded(bare), _folded(f"{bare} ({unit})"), _folded(re.sub(r" #\d+$", "", str(column)))]
+
+
+def _readable_tex(found: re.Match[str]) -> str:
+    text = re.sub(r"\\(?:mathrm|text|rm)\b ?", "", found[1]).replace(r"\%", "%")
+    text = re.sub(r"\\([A-Za-z]+) ?", lambda command: _TEX.get(command[1], command[1]), text)
+    text = re.sub(r"\^\{?(-?\d+)\}?", lambda power: power[1].translate(_RAISE), text)
+    return re.sub(r"[{}^]", "", text)

@@ -1,0 +1,188 @@
+"""The one reader of tables: CSV, TSV, workbooks, Parquet and JSON, gzipped or not."""
+
+import gzip
+import io
+import json
+import os
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from matlens.errors import MatlensError
+from matlens.tables.cells import as_texts
+from matlens.tables.column_types import typed_columns
+from matlens.tables.grids import Grid, sheet_grid, text_grid
+from matlens.tables.headers import Body, find_body, name_columns
+from matlens.tables.limits import LIMITS, check_limit, check_shape
+from matlens.tables.writing import unguarded
+
+_GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949", "big5"),
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table, and where it came from in its file.
+
+    Attributes
+    ----------
+    frame : numbers as numbers; an unreadable cell in a numeric column stays text
+    lines : each row's line in the file or row in the sheet, from 1
+    text : the same rows and columns as they were typed
+    """
+
+    frame: pd.DataFrame
+    lines: np.ndarray
+    text: pd.DataFrame
+
+
+def read_table(path: str | os.PathLike[str], sheet: str | int | None = None) -> pd.DataFrame:
+    """Read a table as it was saved; docs/inputs.md lists what is understood.
+
+    Parameters
+    ----------
+    path : path
+        CSV, TSV, XLSX, XLS, Parquet or pandas JSON, gzipped or not. The content decides which.
+    sheet : str or int, optional
+        A workbook's sheet, by name or position from 0. Needed if several hold tables.
+
+    Raises
+    ------
+    MatlensError
+        If the file cannot be read as a table, or is beyond the limits.
+    """
+    return read_source(path, sheet).frame
+
+
+def read_source(path: str | os.PathLike[str], sheet: str | int | None = None) -> Source:
+    """`read_table`, with each row's line and its cells as typed."""
+    try:
+        data = _read_bytes(Path(path).expanduser())
+        if data.startswith(_WORKBOOKS):
+            return _from_grid(sheet_grid(data, sheet))
+        if sheet is not None:
+            raise MatlensError("it is not a workbook, so it has no sheets. Leave out --sheet.")
+        if data.startswith(_PARQUET):
+            return _from_parquet(data)
+        text = _decode(data)
+        del data
+        start = "".join(text[:200].split())
+        if start.startswith(('{"', "[{", "[[")):
+            return _from_frame(_json_frame(text))
+        return _from_grid(text_grid(text))
+    except MatlensError as error:
+        raise MatlensError(f"{path}: {error}") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise MatlensError(f"{path}: the file is damaged ({error}). Copy it again.") from None
+    except OSError as error:
+        raise MatlensError(f"{path}: {error.strerror or error}. Check the path.") from None
+
+
+def _read_bytes(path: Path) -> bytes:
+    check_limit(path.stat().st_size, "bytes")
+    with path.open("rb") as file:
+        # A pipe has no size to check beforehand.
+        data = file.read() if path.is_file() else file.read(LIMITS["bytes"] + 1)
+    check_limit(len(data), "bytes")
+    if not data.startswith(_GZIP):
+        return data
+    with gzip.open(io.BytesIO(data)) as packed:
+        # Seeking unpacks without keeping anything.
+        check_limit(packed.seek(LIMITS["bytes"] + 1), "bytes")
+    return gzip.decompress(data)
+
+
+def _decode(data: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(data, max_bytes=max(1, len(data)), include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise MatlensError("it is not a table. Save it as CSV, TSV, XLSX, XLS, Parquet or JSON.")
+    return data.decode(found["encoding"], errors="replace")
+
+
+def _from_grid(grid: Grid) -> Source:
+    return _from_body(find_body(grid), semicolons=grid.delimiter == ";")
+
+
+def _from_body(body: Body, semicolons: bool = False) -> Source:
+    texts = {name: unguarded(cells) for name, cells in body.columns.items()}
+    index = pd.RangeIndex(len(body.lines))
+    typed = typed_columns(list(texts.values()), body.faults, semicolons)
+    frame = pd.DataFrame(dict(zip(texts, typed, strict=True)), index)
+    as_typed = {name: pd.arrays.ArrowStringArray(cells) for name, cells in texts.items()}
+    return Source(frame, body.lines, pd.DataFrame(as_typed, index, copy=False))
+
+
+def _from_frame(frame: pd.DataFrame) -> Source:
+    """A table whose format has types of its own. Its text columns are read like any other."""
+    check_shape(*frame.shape)
+    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+        frame = frame.reset_index(allow_duplicates=True)
+    frame = frame.reset_index(drop=True)
+    texts = [as_texts(column) for _, column in frame.items()]
+    named = name_columns([str(name) for name in frame], texts)
+    originals = {id(cells): column for cells, (_, column) in zip(texts, frame.items(), strict=True)}
+    source = _from_body(Body(named, np.arange(1, len(frame) + 1), {}))
+    for name, cells in named.items():
+        column = originals[id(cells)]
+        if column.dtype.kind == "f" or any(isinstance(cell, dict) for cell in column.head()):
+            source.frame[name] = column.astype(float) if column.dtype.kind == "f" else column
+    return source
+
+
+def _from_parquet(data: bytes) -> Source:
+    from pyarrow import parquet
+
+    try:
+        file = parquet.ParquetFile(pa.py_buffer(data))
+        about = file.metadata
+        check_shape(about.num_rows, about.num_columns)
+        # Repeated text is stored once, so only the rows themselves show its size.
+        batches, size = [], 0
+        for batch in file.iter_batches(2048, use_threads=False):
+            size += batch.nbytes
+            check_limit(size, "bytes")
+            batches.append(batch)
+        return _from_frame(pa.Table.from_batches(batches, file.schema_arrow).to_pandas())
+    except (pa.ArrowException, OSError) as error:
+        raise MatlensError(f"the Parquet file is damaged ({error}). Save it again.") from None
+
+
+def _json_frame(text: str) -> pd.DataFrame:
+    """Any layout that pandas writes. Its own reader would round numbers and guess dates."""
+    check_limit(text.count(","), "cells")
+    try:
+        is_lines = text.lstrip().startswith("{") and "}\n{" in text.replace("\r", "")
+        lines = [line for line in text.split("\n") if line.strip()] if is_lines else []
+        return _frame_of([json.loads(line) for line in lines] if is_lines else json.loads(text))
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise MatlensError(
+            f"it is not a table in JSON ({error}). Save it with DataFrame.to_json, or as CSV."
+        ) from None
+
+
+def _frame_of(content: Any) -> pd.DataFrame:
+    match content:
+        case {"columns": list(columns), "data": list(rows)}:
+            return pd.DataFrame(rows, content.get("index"), columns)
+        case {"schema": dict(schema), "data": list(rows)}:
+            frame = pd.DataFrame(rows)
+            return frame.drop(columns="index") if schema.get("primaryKey") == ["index"] else frame
+        case dict() if all(isinstance(value, dict) for value in content.values()):
+            by_row = all(key.isdigit() for key in content)
+            frame = pd.DataFrame.from_dict(content, orient="index" if by_row else "columns")
+            numbered = all(str(label).isdigit() for label in frame.index)
+            return frame.reset_index(drop=True) if numbered else frame
+        case dict() if not any(isinstance(value, list | dict) for value in content.values()):
+            return pd.DataFrame([content])
+    return pd.DataFrame(content)

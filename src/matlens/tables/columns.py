@@ -31,6 +31,11 @@ _IDENTIFIER = re.compile(
     r"|^(?:sample|specimen|entry|record|row|line|run|batch|heat|exp(?:eriment)?|ref(?:erence)?\.?"
     r"|s\.?|sl\.?|sr\.?)[ _]?(?:no\.?|nr\.?|num(?:ber)?|#|index|code)$|(?-i:[a-z]I[dD]$)"
 )
+_CONDITION = re.compile(
+    r"temp|pressure|excitation|time|duration|\brate|field|frequency|humidity|strain|load|"
+    r"anneal|sinter|ag(e)?ing|process|\btest|voltage|\bph\b|^T$|^P$",
+    re.IGNORECASE,
+)
 _COUNTER = re.compile(r"(?i)no|n|num|number|sample|specimen|entry|run|item|case|alloy|record|key")
 
 
@@ -97,6 +102,11 @@ def is_identifier(name: str, column: pd.Series) -> bool:
         return bool(column.is_unique)
     # A real quantity seldom counts up by one from the first row to the last.
     return len(values) >= 20 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def is_condition(name: str) -> bool:
+    """Whether a header names something that is set before a measurement, such as temperature."""
+    return bool(_CONDITION.search(unit_of(name)[0].replace("_", " ")))
 
 
 def formula_columns(frame: pd.DataFrame) -> list[str]:

@@ -18,7 +18,7 @@ _HOMES = {
     "MatlensError": "errors",
     "StabilitySelector": "selection.selector",
     "TunedSVR": "learners.svr",
-    "load": "models.estimators",
+    "load": "models.loading",
     "parse_formula": "chemistry.formulas",
     "read_table": "tables.reading",
     "shapley_interactions": "models.shapley",

@@ -21,7 +21,7 @@ class _Budget:
 
     def __init__(self, jobs: int) -> None:
         self.spare = threading.Semaphore(jobs - 1)
-        self.jobs = jobs
+        self.interrupted = False
 
 
 _budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
@@ -56,6 +56,28 @@ def cores(jobs: int | None) -> Iterator[None]:
         _budget.reset(token)
 
 
+@contextmanager
+def worker_cores(threads: int) -> Iterator[None]:
+    """For one of a cluster worker's tasks: take a core, and borrow those that others leave idle."""
+    budget = _worker_budget(threads)
+    token = _budget.set(budget)
+    try:
+        with budget.spare:
+            yield
+    finally:
+        _budget.reset(token)
+
+
+@cache
+def _worker_budget(threads: int) -> _Budget:
+    import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which must be loaded to be limited)
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1, user_api="blas")
+    # Here no thread holds a core to begin with.
+    return _Budget(threads + 1)
+
+
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Apply ``function`` to each item on whichever cores are idle, keeping the order.
 
@@ -80,8 +102,12 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
                     index = waiting.pop()
                     if waiting and budget.spare.acquire(blocking=False):
                         helpers.append(_threads.submit(copy_context().run, work))
+                if budget.interrupted:
+                    raise KeyboardInterrupt
                 results[index] = function(todo[index])
-        except BaseException:
+        except BaseException as error:
+            # Ctrl-C reaches one thread; every other loop on this budget stops at its next item.
+            budget.interrupted |= isinstance(error, KeyboardInterrupt)
             with lock:
                 waiting.clear()
             raise
@@ -93,7 +119,7 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
         for helper in helpers:
             helper.result()
     finally:
-        budget.spare.acquire()
+        budget.spare.acquire(blocking=not budget.interrupted)
     return results
 
 

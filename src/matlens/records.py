@@ -80,7 +80,9 @@ def _pack(value: Any, arrays: list[np.ndarray]) -> Any:
             return {"dict": {key: _pack(item, arrays) for key, item in value.items()}}
         case pd.DataFrame():
             columns = [[name, column.to_numpy()] for name, column in value.items()]
-            index = None if value.index.equals(pd.RangeIndex(len(value))) else value.index.to_numpy()
+            index = (
+                None if value.index.equals(pd.RangeIndex(len(value))) else value.index.to_numpy()
+            )
             return {"frame": _pack([columns, index], arrays)}
     fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return {"record": _NAMES[type(value)], "fields": _pack(fields, arrays)}

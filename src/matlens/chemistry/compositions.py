@@ -56,12 +56,23 @@ class Compositions:
         amounts[filled] = [amount for row in rows for amount in row.values()]
         return cls.from_arrays(elements, amounts)
 
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """The rows of several."""
+        width = max(part.elements.shape[1] for part in parts)
+
+        def stack(arrays: list[np.ndarray]) -> np.ndarray:
+            return np.vstack([np.pad(a, ((0, 0), (0, width - a.shape[1]))) for a in arrays])
+
+        return cls(stack([p.elements for p in parts]), stack([p.fractions for p in parts]))
+
     def __len__(self) -> int:
         return len(self.elements)
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The given rows."""
-        return type(self)(self.elements[rows], self.fractions[rows])
+        elements, fractions = self.elements[rows], self.fractions[rows]
+        return type(self)(np.ascontiguousarray(elements), np.ascontiguousarray(fractions))
 
     def dense(self) -> np.ndarray:
         """Atom fractions by atomic number, of shape (rows, ELEMENT_SLOTS)."""

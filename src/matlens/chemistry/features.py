@@ -15,6 +15,12 @@ class Feature:
     name: str
     unit: str = ""
     kind: Kind = "column"
+    column: str = ""
+
+    @property
+    def key(self) -> str:
+        """The name for programs: the header as typed, where this is a user's column."""
+        return self.column or self.name
 
     @property
     def label(self) -> str:

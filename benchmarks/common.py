@@ -1,0 +1,60 @@
+"""What the benchmarks share: timing, printing, the MatBench folds and the matminer peer."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold
+
+from matlens.tables.datasets import load_dataset
+
+HERE = Path(__file__).resolve().parent
+MATMINER_PYTHON = os.environ.get("MATMINER_PYTHON", HERE.parent / ".venv-matminer/bin/python")
+
+
+def timed(function, repeats=1, clock=time.perf_counter):
+    """The result of ``function()`` and its shortest time in seconds."""
+    times = []
+    for _ in range(repeats):
+        start = clock()
+        result = function()
+        times.append(clock() - start)
+    return result, min(times)
+
+
+def print_table(title, rows):
+    """Print dictionaries as a Markdown table."""
+    headers = list(dict.fromkeys(key for row in rows for key in row))
+    lines = [headers, ["---"] * len(headers), *([row.get(h, "") for h in headers] for row in rows)]
+    print(f"\n### {title}\n")
+    for line in lines:
+        cells = (f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in line)
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def run_parts(**parts):
+    """Run the parts named on the command line, or all."""
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+
+
+def matbench(name):
+    """A MatBench task's formulas, target and five official (train, test) folds."""
+    frame, dataset = load_dataset(name)
+    formulas, y = frame[dataset.formula].to_numpy(object), frame[dataset.target].to_numpy(float)
+    splitter = StratifiedKFold if len(np.unique(y)) == 2 else KFold
+    return formulas, y, list(splitter(5, shuffle=True, random_state=18012019).split(formulas, y))
+
+
+def magpie(formulas, jobs=1):
+    """matminer's Magpie features, and the seconds that parsing and featurising took."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "formulas.txt"
+        path.write_text("\n".join(formulas))
+        command = [MATMINER_PYTHON, HERE / "magpie_peer.py", path, str(jobs)]
+        seconds = float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        return np.load(path.with_suffix(".npy")), seconds

@@ -1,0 +1,70 @@
+"""The score to beat: the best of a constant, a line on one input and a median per category."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from matlens.learners.preparation import column_medians, fill_missing, standard_scale
+from matlens.tables.samples import Samples
+from matlens.validation.calibration import fit_platt
+from matlens.validation.scores import row_losses
+from matlens.validation.splits import fold_pairs, group_folds, sample_rows
+
+_INNER_FOLDS = 3
+_MOST_ROWS = 10_000
+# A description, and the function from samples to predictions.
+Simple = tuple[str, Callable[[Samples], np.ndarray]]
+
+
+def fit_baseline(samples: Samples, y: np.ndarray, groups: np.ndarray, classify: bool) -> Simple:
+    """The simple model that does best on inner folds."""
+    rows = sample_rows(len(y), _MOST_ROWS)
+    samples, y, groups = samples.take(rows), y[rows], groups[rows]
+    candidates = _candidates(samples, y, classify)
+    losses = np.zeros(len(candidates))
+    for train, test in fold_pairs(group_folds(groups, _INNER_FOLDS)):
+        if len(train):
+            held_out = samples.take(test)
+            for number, (_, predict) in enumerate(
+                _candidates(samples.take(train), y[train], classify)
+            ):
+                losses[number] += row_losses(y[test], predict(held_out), classify).sum()
+    return candidates[int(losses.argmin())]
+
+
+def _candidates(samples: Samples, y: np.ndarray, classify: bool) -> list[Simple]:
+    typical = "mean" if classify else "median"
+    constant = float(pd.Series(y).agg(typical))
+
+    def per_category(column: int) -> Simple:
+        category = samples.layout.categories[column]
+        by_code = pd.Series(y).groupby(samples.categories[:, column]).agg(typical)
+        # The last entry serves the code -1.
+        table = by_code.reindex([*range(len(category.levels)), -1]).fillna(constant).to_numpy()
+        name = f"the {'share' if classify else 'median'} per {category.name}"
+        return name, lambda new: table[new.categories[:, column]]
+
+    return [
+        ("a constant", lambda new: np.full(len(new), constant)),
+        _best_line(samples, y, classify),
+        *map(per_category, range(len(samples.layout.categories))),
+    ]
+
+
+def _best_line(samples: Samples, y: np.ndarray, classify: bool) -> Simple:
+    fills = column_medians(samples.matrix)
+    X = fill_missing(samples.matrix, fills)
+    means, scales = standard_scale(X)
+    slopes = (y - y.mean()) @ ((X - means) / scales) / len(y)
+    best = int(abs(slopes).argmax())
+
+    def line(new: Samples) -> np.ndarray:
+        values = fill_missing(new.matrix[:, best], fills[best])
+        return np.asarray(y.mean() + slopes[best] * (values - means[best]) / scales[best])
+
+    name = f"a line on {samples.layout.features[best].name}"
+    if not classify:
+        return name, line
+    platt = fit_platt(line(samples), y)
+    return name, lambda new: platt.apply(line(new))

@@ -1,0 +1,251 @@
+"""The models as scikit-learn estimators."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Self, get_args
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from matlens.chemistry.features import Feature
+from matlens.errors import MatlensError
+from matlens.models.contract import Effort, Settings
+from matlens.models.file import save_model
+from matlens.models.fitting import fit_kind
+from matlens.models.model import Explanation, Model, ModelKind, assemble_model, training_rows
+from matlens.parallel import cores
+from matlens.tables.columns import unit_of
+from matlens.tables.estimator_input import new_frame, new_samples, training_frame
+from matlens.tables.inputs import label_texts, make_samples
+from matlens.tables.roles import Names
+from matlens.tables.samples import Samples
+from matlens.tables.target import Target
+from matlens.validation.splits import default_groups
+
+_FEWEST_ROWS = 4
+
+
+class ModelEstimator(BaseEstimator):
+    """What the three kinds of model share.
+
+    X is a list of formulas (text or pymatgen compositions), a DataFrame that may mix formulas,
+    numbers and categories, or a numeric array. Every column is an input; cells may be blank.
+
+    Parameters
+    ----------
+    effort : {"quick", "normal", "thorough"}
+        How much work a fit does. It counts work, not seconds.
+    formula, dopant, dopant_charge, dopant_amount
+        Columns of X, as in `Descriptors`.
+    random_state : int
+        A seed gives the same model with any ``n_jobs``.
+    n_jobs : int, optional
+        Cores to use; all by default.
+
+    Attributes
+    ----------
+    features_ : list of str
+        What the model uses, in the order of its Shapley values.
+    """
+
+    kind: ClassVar[ModelKind]
+    model_: Model
+
+    def __init__(
+        self,
+        *,
+        effort: Effort = "normal",
+        formula: str | None = None,
+        dopant: Names = None,
+        dopant_charge: Names = None,
+        dopant_amount: Names = None,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.effort = effort
+        self.formula = formula
+        self.dopant = dopant
+        self.dopant_charge = dopant_charge
+        self.dopant_amount = dopant_amount
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit. Inner folds keep ``groups`` whole; by default these are chemical systems."""
+        if self.effort not in get_args(Effort):
+            raise MatlensError(f"effort is {self.effort!r}. Use quick, normal or thorough.")
+        if y is None:
+            raise MatlensError("fit requires y to be passed, but the target y is None.")
+        frame = training_frame(self, X, _FEWEST_ROWS)
+        header = str(getattr(y, "name", None) or "target")
+        target, measured = self._read_target(
+            column_or_1d(y, warn=True), Feature(*unit_of(header), column=header)
+        )
+        for name, values in (("y", measured), ("groups", groups)):
+            if values is not None and len(values) != len(frame):
+                raise MatlensError(f"X has {len(frame)} rows but {name} has {len(values)}.")
+        with cores(self.n_jobs):
+            samples = make_samples(
+                frame, self.formula, self.dopant, self.dopant_charge, self.dopant_amount
+            )
+            if groups is None:
+                groups = default_groups(samples)
+            else:
+                groups = pd.factorize(label_texts(pd.Series(list(groups))), sort=True)[0]
+            settings = Settings(target.classify, self.effort, self._seed())
+            fit = fit_kind(
+                self.kind, samples, target.to_fitted(measured), groups, settings, **self._options()
+            )
+            training = training_rows(frame, samples, measured)
+            self.model_ = assemble_model(self.kind, fit, samples, groups, target, training)
+        return self
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        """A fitted estimator around a model from a file or a study."""
+        estimator = cls()
+        estimator.model_ = model
+        estimator.columns_ = model.layout.roles.columns
+        estimator.feature_names_in_ = np.array(estimator.columns_, dtype=object)
+        estimator.n_features_in_ = len(estimator.columns_)
+        return estimator
+
+    @property
+    def features_(self) -> list[str]:
+        return [feature.key for feature in self.model_.predictor.features]
+
+    def encode(self, X: Any) -> Samples:
+        """``X`` as the model sees it."""
+        check_is_fitted(self)
+        return new_samples(self, X, self.model_.layout)
+
+    def predict_table(self, X: Any) -> pd.DataFrame:
+        """The columns of ``matlens predict``. A row that cannot be read has only its note."""
+        check_is_fitted(self)
+        with cores(self.n_jobs):
+            table = self.model_.predict_table(new_frame(self, X))
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame | pd.Series) else table
+
+    def explain(self, X: Any) -> Explanation:
+        """What each of `features_` contributed to each prediction."""
+        samples = self.encode(X)
+        with cores(self.n_jobs):
+            return self.model_.explain(samples)
+
+    def save(self, path: str | Path) -> None:
+        """Write a ``.matlens`` file, which `matlens.load` reads."""
+        check_is_fitted(self)
+        save_model(self.model_, path)
+
+    def _values(self, X: Any) -> np.ndarray:
+        samples = self.encode(X)
+        with cores(self.n_jobs):
+            return self.model_.predict(samples)
+
+    def _seed(self) -> int:
+        if self.random_state is None:
+            return int(np.random.default_rng().integers(2**31))
+        return int(self.random_state)
+
+    def _options(self) -> dict[str, Any]:
+        """Further keywords for this kind's fit function."""
+        return {}
+
+    def _read_target(self, y: np.ndarray, feature: Feature) -> tuple[Target, np.ndarray]:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class ModelRegressor(RegressorMixin, ModelEstimator):
+    """A model of a number."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predictions in the target's unit."""
+        return self._values(X)
+
+    def predict_interval(self, X: Any) -> np.ndarray:
+        """The lower and upper ends of each 90% interval, of shape (rows, 2)."""
+        samples = self.encode(X)
+        with cores(self.n_jobs):
+            return np.asarray(self.model_.estimate(samples)[["lower", "upper"]])
+
+    def _read_target(self, y: np.ndarray, feature: Feature) -> tuple[Target, np.ndarray]:
+        values = check_array(y, ensure_2d=False, dtype=np.float64, copy=True, input_name="y")
+        return Target(feature), values
+
+
+class ModelClassifier(ClassifierMixin, ModelEstimator):
+    """A model of two classes, with calibrated probabilities."""
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The negative class, then the positive."""
+        return np.array(self.model_.target.classes)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likelier class."""
+        probabilities = self._values(X)
+        return self.model_.target.labels(probabilities)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each of `classes_`, of shape (rows, 2)."""
+        positive = self._values(X)
+        return np.column_stack([1 - positive, positive])
+
+    def _read_target(self, y: np.ndarray, feature: Feature) -> tuple[Target, np.ndarray]:
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        if len(classes) != 2:
+            raise MatlensError(
+                f"Only binary classification is supported. y has {len(classes)} class(es): "
+                f"{classes[:5].tolist()}. Give it two."
+            )
+        return Target(feature, tuple(classes.tolist())), codes.astype(float)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+class CompactRegressor(ModelRegressor):
+    """A regression on at most ten named descriptors, which ``features_`` lists.
+
+    See `ModelEstimator` for the parameters.
+    """
+
+    kind = "compact"
+
+
+class CompactClassifier(ModelClassifier):
+    """A two-class model on at most ten named descriptors, which ``features_`` lists.
+
+    See `ModelEstimator` for the parameters.
+    """
+
+    kind = "compact"
+
+
+class EnsembleRegressor(ModelRegressor):
+    """The most accurate regression: a blend of forests, boosting and kernels.
+
+    See `ModelEstimator` for the parameters.
+    """
+
+    kind = "ensemble"
+
+
+class EnsembleClassifier(ModelClassifier):
+    """The most accurate two-class model: a blend of forests, boosting and kernels.
+
+    See `ModelEstimator` for the parameters.
+    """
+
+    kind = "ensemble"

@@ -1,0 +1,85 @@
+"""The ``.matlens`` file: a zip of JSON and NumPy arrays. Opening one never runs code."""
+
+import json
+import zipfile
+import zlib
+from importlib import import_module
+from pathlib import Path
+
+from matlens import __version__
+from matlens.errors import MatlensError
+from matlens.files import replacing
+from matlens.models.model import MODEL_KINDS, Model
+from matlens.records import read_content, read_header, write_records
+
+FORMAT = 1
+# What zipfile, json, NumPy and a record's constructor raise on bytes that they did not write.
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    """Write a model file. An earlier file stays whole if this fails."""
+    header = {"format": FORMAT, "content": "model", "kind": model.kind, "matlens": __version__}
+    with replacing(Path(path)) as file:
+        write_records(file, header, model)
+
+
+def load_model(path: str | Path) -> Model:
+    """Read a model file, or a study folder's recommended model."""
+    path = Path(path)
+    if path.is_dir():
+        path = _recommended(path)
+    if not path.exists():
+        raise MatlensError(f"There is no model at {path}. Give a .matlens file or a study folder.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            header = read_header(archive)
+            check_format(header["format"], path)
+            # Importing a kind makes its records known.
+            import_module(f"matlens.models.{MODEL_KINDS[MODEL_KINDS.index(header['kind'])]}")
+            model = read_content(archive)
+            if not isinstance(model, Model):
+                raise TypeError("it holds no model")
+            return model
+    except MatlensError:
+        raise
+    except DAMAGE as error:
+        raise MatlensError(
+            f"{path} is damaged, truncated or not a matlens model ({error}). "
+            "Copy it again, or repeat the fit."
+        ) from error
+
+
+def check_format(number: int, path: Path) -> None:
+    """Refuse what a later release wrote."""
+    if number > FORMAT:
+        raise MatlensError(
+            f"{path} has format {number}, newer than matlens {__version__} reads ({FORMAT}). "
+            "Upgrade matlens."
+        )
+
+
+def _recommended(folder: Path) -> Path:
+    try:
+        results = json.loads((folder / "results.json").read_bytes())
+        check_format(results["format"], folder)
+        return folder / f"{MODEL_KINDS[MODEL_KINDS.index(results['recommended'])]}.matlens"
+    except MatlensError:
+        raise
+    except DAMAGE as error:
+        raise MatlensError(
+            f"{folder} is not a finished study: its results.json is missing or damaged. "
+            "Run `matlens fit` again, or name a .matlens file."
+        ) from error

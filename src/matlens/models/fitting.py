@@ -1,0 +1,32 @@
+"""The function that fits each kind of model."""
+
+from importlib import import_module
+
+import numpy as np
+
+from matlens.models.contract import Fit, Settings
+from matlens.models.model import ModelKind
+from matlens.tables.samples import Samples
+
+
+def fit_kind(
+    kind: ModelKind,
+    samples: Samples,
+    y: np.ndarray,
+    groups: np.ndarray,
+    settings: Settings,
+    **options: object,
+) -> Fit:
+    """Fit one kind. Only its own code is imported."""
+    fit = getattr(import_module(f"matlens.models.{kind}_fit"), f"fit_{kind}")
+    # Inner folds need some groups to hold out.
+    _, codes = np.unique(groups, return_inverse=True)
+    result: Fit = fit(
+        samples, y, codes if codes.max() >= 2 else _finer(samples), settings, **options
+    )
+    return result
+
+
+def _finer(samples: Samples) -> np.ndarray:
+    identities = samples.identities()
+    return identities if identities.max() >= 2 else np.arange(len(samples))

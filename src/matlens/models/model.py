@@ -1,0 +1,165 @@
+"""A fitted model with all that a prediction needs: what the model file holds."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.features import Feature
+from matlens.explain.sampling import sampled_shapley
+from matlens.models.contract import Fit, HeldOut, Predictor
+from matlens.parallel import map_threads, row_blocks
+from matlens.records import record
+from matlens.tables.inputs import as_frame, encode, formula_cells
+from matlens.tables.samples import Layout, Samples
+from matlens.tables.target import Target
+from matlens.validation.domain import Domain, fit_domain
+from matlens.validation.intervals import Intervals, fit_intervals
+from matlens.validation.splits import sample_rows
+
+ModelKind = Literal["equation", "compact", "ensemble"]
+# From the most readable to the least.
+MODEL_KINDS: tuple[ModelKind, ...] = ("equation", "compact", "ensemble")
+_BACKGROUND_ROWS = 100
+_BLOCK_ROWS = 4096
+
+
+@record("training_rows")
+class TrainingRows:
+    """What a model was fitted on, kept to show a new row's neighbours."""
+
+    formulas: np.ndarray | None
+    compositions: Compositions | None
+    numbers: np.ndarray
+    categories: np.ndarray
+    measured: np.ndarray
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Each row of ``contributions`` sums to its prediction less ``base``, the mean prediction."""
+
+    features: tuple[Feature, ...]
+    values: np.ndarray
+    contributions: np.ndarray
+    base: float
+    predictions: np.ndarray
+    exact: bool
+
+
+@record("model")
+class Model:
+    """Results are in the user's unit, or are probabilities of the positive class."""
+
+    kind: ModelKind
+    layout: Layout
+    target: Target
+    predictor: Predictor
+    intervals: Intervals | None
+    domain: Domain
+    background: np.ndarray
+    training: TrainingRows
+
+    def evaluate(self, inputs: np.ndarray) -> np.ndarray:
+        """Predictions from the values of the predictor's features."""
+        return self.target.to_shown(self.predictor.evaluate(inputs))
+
+    def predict(self, samples: Samples) -> np.ndarray:
+        """Predictions."""
+        return self.target.to_shown(predict_rows(self.predictor, samples, False)[0])
+
+    def estimate(self, samples: Samples) -> pd.DataFrame:
+        """``prediction`` with ``lower`` and ``upper``, or with ``probability``."""
+        values, spreads = predict_rows(self.predictor, samples, self.intervals is not None)
+        if self.intervals is None:
+            return pd.DataFrame({"prediction": self.target.labels(values), "probability": values})
+        ends = map(self.target.to_shown, (values, *self.intervals.around(values, spreads)))
+        return pd.DataFrame(dict(zip(("prediction", "lower", "upper"), ends, strict=True)))
+
+    def assess(self, samples: Samples) -> pd.DataFrame:
+        """The columns of `estimate`, then ``in_domain`` and ``note``."""
+        notes = self.domain.notes(samples)
+        return self.estimate(samples).assign(in_domain=notes == "", note=notes)
+
+    def predict_table(self, X: Any) -> pd.DataFrame:
+        """`assess` for every row of a table; one that cannot be read has only its ``note``."""
+        samples, problems = encode(as_frame(X), self.layout)
+        readable = np.setdiff1d(np.arange(len(samples)), list(problems))
+        table = self.assess(samples.take(readable)).set_index(readable)
+        if problems:
+            labels = {"prediction": object} if self.target.classify else {}
+            table = table.astype({"note": object, **labels}).reindex(range(len(samples)))
+            table["in_domain"] = table["in_domain"].eq(True)
+            table.loc[list(problems), "note"] = [str(error) for error in problems.values()]
+        return table.reset_index(drop=True)
+
+    def explain(self, samples: Samples, background: Samples | None = None) -> Explanation:
+        """Shapley values of the predictions shown, against the stored background by default."""
+        inputs = self.predictor.inputs(samples)
+        reference = self.background if background is None else self.predictor.inputs(background)
+        # Values that are exact for the logarithm do not add up to the prediction itself.
+        exact = None if self.target.log else self.predictor.exact_shapley(inputs, reference)
+        return Explanation(
+            self.predictor.features,
+            inputs,
+            sampled_shapley(self.evaluate, inputs, reference, 0) if exact is None else exact,
+            float(self.evaluate(reference).mean()),
+            self.evaluate(inputs),
+            exact is not None,
+        )
+
+
+def predict_rows(
+    predictor: Predictor, samples: Samples, with_spread: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Predictions on the fitted scale, and their spreads or zeros, in blocks that fit the cache."""
+    values, spreads = np.zeros(len(samples)), np.zeros(len(samples))
+
+    def predict_block(rows: slice) -> None:
+        block = samples.take(rows)
+        inputs = predictor.inputs(block)
+        values[rows] = predictor.evaluate(inputs)
+        if with_spread:
+            spreads[rows] = predictor.spread(block, inputs)
+
+    map_threads(predict_block, row_blocks(len(samples), _BLOCK_ROWS))
+    return values, spreads
+
+
+def training_rows(frame: pd.DataFrame, samples: Samples, measured: np.ndarray) -> TrainingRows:
+    """The record of a training table."""
+    cells, compositions = formula_cells(frame, samples.layout.roles), samples.compositions
+    formulas = None
+    if compositions is not None:
+        texts = compositions.formulas() if cells is None else [str(cell).strip() for cell in cells]
+        formulas = np.array(texts, dtype=object)
+    return TrainingRows(formulas, compositions, samples.numbers, samples.categories, measured)
+
+
+def assemble_model(
+    kind: ModelKind,
+    fit: Fit,
+    samples: Samples,
+    groups: np.ndarray,
+    target: Target,
+    training: TrainingRows,
+    held_out: HeldOut | None = None,
+) -> Model:
+    """Wrap a fit. Intervals are calibrated on ``held_out``, or else on the fit's inner folds."""
+    intervals = None
+    if not target.classify:
+        held, y = held_out or fit.held_out, target.to_fitted(training.measured)
+        non_negative = is_non_negative(training.measured, target)
+        intervals = fit_intervals(y[held.rows], held.predictions, held.spreads, non_negative)
+    background = fit.predictor.inputs(samples.take(sample_rows(len(samples), _BACKGROUND_ROWS)))
+    domain = fit_domain(samples, groups)
+    return Model(
+        kind, samples.layout, target, fit.predictor, intervals, domain, background, training
+    )
+
+
+def is_non_negative(measured: np.ndarray, target: Target) -> bool:
+    """Whether intervals on the fitted scale should stop at zero."""
+    return not target.log and bool(measured.min() >= 0)

@@ -1,0 +1,229 @@
+"""From a table to `Samples`."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.dopants import dopant_role, ion_label
+from matlens.chemistry.elements import element_table
+from matlens.chemistry.features import Feature
+from matlens.chemistry.formulas import parse_many
+from matlens.errors import FormulaError, MatlensError
+from matlens.tables.cells import is_blank, to_numbers
+from matlens.tables.columns import find_column, unit_of
+from matlens.tables.dopant_cells import names_dopant, read_dopant
+from matlens.tables.roles import Names, Roles, all_column_roles, find_formula_column
+from matlens.tables.samples import Category, Layout, Samples
+
+# Rarer labels count as unseen.
+MAX_LEVELS = 100
+# Trees compare in single precision, and squares of larger values overflow it.
+MAX_MAGNITUDE = 1e36
+_CONDITION = re.compile(
+    r"temp|pressure|excitation|time|duration|\brate|field|frequency|humidity|strain|load|"
+    r"anneal|sinter|ag(e)?ing|process|\btest|voltage|\bph\b|^T$|^P$",
+    re.IGNORECASE,
+)
+Problems = dict[int, MatlensError]
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """Formulas, a DataFrame or a 2-D array, as a DataFrame with text headers and a plain index."""
+    if not isinstance(X, pd.DataFrame):
+        if isinstance(X, str) or (hasattr(X, "keys") and not isinstance(X, pd.Series)):
+            X = [X]
+        if is_formula_list(X):
+            return pd.DataFrame({"formula": pd.Series(list(X), dtype=object)})
+        X = pd.DataFrame(X if isinstance(X, np.ndarray) else list(X)).add_prefix("x")
+    frame = X.rename(columns=str).reset_index(drop=True)
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise MatlensError(f"Two columns are called {repeated!r}. Rename one.")
+    return frame
+
+
+def is_formula_list(X: Any) -> bool:
+    """Whether ``X`` is a flat sequence of formulas, as text or as compositions."""
+    if getattr(X, "ndim", 1) != 1 or not hasattr(X, "__iter__"):
+        return False
+    return any(
+        isinstance(item, str) or hasattr(item, "get_el_amt_dict") or type(item) is dict
+        for item in X
+    )
+
+
+def make_samples(
+    X: Any,
+    formula: str | None = None,
+    dopant: Names = None,
+    dopant_charge: Names = None,
+    dopant_amount: Names = None,
+) -> Samples:
+    """Samples from formulas, a DataFrame or an array. Every column is an input."""
+    frame = as_frame(X)
+    roles = all_column_roles(frame, formula, dopant, dopant_charge, dopant_amount)
+    samples, problems = learn_samples(frame, roles)
+    raise_first(problems)
+    return samples
+
+
+def raise_first(problems: Problems) -> None:
+    """Stop at the first row that could not be read."""
+    if problems:
+        row, error = min(problems.items())
+        more = f" {len(problems) - 1} more rows cannot be read." if len(problems) > 1 else ""
+        message = f"Row {row} (counting from 0): {error}{more}"
+        if isinstance(error, FormulaError):
+            raise FormulaError(message, error.cause)
+        raise MatlensError(message)
+
+
+def learn_samples(frame: pd.DataFrame, roles: Roles) -> tuple[Samples, Problems]:
+    """Encode a training table, taking the labels and elements of its layout from it."""
+    numbers = [_number_feature(name) for name in roles.numbers]
+    for slot, columns in enumerate(roles.dopants):
+        role = dopant_role(slot)
+        numbers.append(Feature(f"{role} charge", "", "dopant"))
+        numbers += [Feature(f"{role} amount", "", "dopant")] if columns.amount else []
+    names = [feature.name for feature in numbers]
+    # Headers that differ only in their units keep them.
+    numbers = [replace(f, name=f.key, unit="") if names.count(f.name) > 1 else f for f in numbers]
+    layout = Layout(roles, tuple(numbers), (), element_table(), np.zeros(0, np.int64))
+    return _encode(frame, layout, learn=True)
+
+
+def encode(frame: pd.DataFrame, layout: Layout) -> tuple[Samples, Problems]:
+    """Encode rows for a fitted model. Rows with a problem hold placeholders."""
+    return _encode(frame, layout, learn=False)
+
+
+def formula_cells(frame: pd.DataFrame, roles: Roles) -> pd.Series | None:
+    """The column of written formulas, if the model takes one and the table has one."""
+    if not roles.has_composition or (roles.alloy and set(roles.alloy.columns) & set(frame)):
+        return None
+    if roles.formula in frame:
+        return frame[roles.formula]
+    found = find_formula_column(frame.drop(columns=roles.conditions, errors="ignore"))
+    if len(found) == 1:
+        return frame[found[0]]
+    return frame[find_column(frame.columns, roles.formula or "formula", "formula")]
+
+
+def label_texts(column: pd.Series) -> np.ndarray:
+    """Labels as text without stray spaces, "" where blank; 1.0 and 1 are the same label."""
+    codes, distinct = pd.factorize(column.mask(is_blank(column)))
+    texts = [
+        f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).split())
+        for cell in distinct
+    ]
+    return np.array([*texts, ""], dtype=object)[codes]
+
+
+def _encode(frame: pd.DataFrame, layout: Layout, learn: bool) -> tuple[Samples, Problems]:
+    roles, rows = layout.roles, len(frame)
+    problems: Problems = {}
+    compositions = _compositions(frame, roles, problems)
+    numbers = [_numbers(_column(frame, name), problems) for name in roles.numbers]
+    labels = [(unit_of(name)[0], label_texts(_column(frame, name))) for name in roles.categories]
+    elements = np.zeros((rows, len(roles.dopants)), np.uint8)
+    charges = np.zeros(elements.shape)
+    for slot, columns in enumerate(roles.dopants):
+        elements[:, slot], charges[:, slot], amounts, reasons = read_dopant(
+            _column(frame, columns.element),
+            _column(frame, columns.charge),
+            _column(frame, columns.amount) if columns.amount else None,
+        )
+        _note(problems, reasons)
+        numbers += [charges[:, slot], amounts] if columns.amount else [charges[:, slot]]
+        labels.append((dopant_role(slot), _ion_labels(elements[:, slot], charges[:, slot])))
+    _note(problems, unused_dopants(frame, roles))
+    if learn:
+        layout = replace(layout, categories=tuple(Category(n, _levels(t)) for n, t in labels))
+    if learn and compositions is not None:
+        layout = replace(layout, fraction_elements=compositions.element_counts().nonzero()[0])
+    codes = [_codes(texts, c) for (_, texts), c in zip(labels, layout.categories, strict=True)]
+    categories = _stack(codes, rows, np.int64)
+    unlisted = _stack([texts != "" for _, texts in labels], rows, bool) & (categories < 0)
+    samples = Samples(
+        layout, compositions, _stack(numbers, rows, float), categories, unlisted, elements, charges
+    )
+    return samples, problems
+
+
+def unused_dopants(frame: pd.DataFrame, roles: Roles) -> dict[int, str]:
+    """The rows that have a dopant in a column that the model does not use, with the reason."""
+    return {
+        int(row): f"co-doped: {name!r} names a dopant that the model does not use. To use it, "
+        "repeat --dopant and --dopant-charge for that column."
+        for name in roles.other_dopants
+        if name in frame
+        for row in names_dopant(frame[name]).nonzero()[0]
+    }
+
+
+def _column(frame: pd.DataFrame, name: str) -> pd.Series:
+    return frame[name if name in frame else find_column(frame.columns, name, "input")]
+
+
+def _stack(columns: list[np.ndarray], rows: int, dtype: Any) -> np.ndarray:
+    return np.ascontiguousarray(np.array(columns, dtype=dtype).reshape(len(columns), rows).T)
+
+
+def _note(problems: Problems, reasons: dict[int, str]) -> None:
+    for row, reason in reasons.items():
+        problems.setdefault(row, MatlensError(reason))
+
+
+def _compositions(frame: pd.DataFrame, roles: Roles, problems: Problems) -> Compositions | None:
+    if (cells := formula_cells(frame, roles)) is not None:
+        compositions, errors = parse_many(cells.tolist())
+        problems.update(errors)
+        return compositions
+    if roles.alloy is None:
+        return None
+    compositions, reasons = roles.alloy.read(frame)
+    _note(problems, reasons)
+    return compositions
+
+
+def _numbers(column: pd.Series, problems: Problems) -> np.ndarray:
+    values, reasons = to_numbers(column)
+    huge = abs(values) > MAX_MAGNITUDE
+    for row in huge.nonzero()[0]:
+        reasons[int(row)] = f"{values[row]:g} is beyond ±{MAX_MAGNITUDE:g}. Use a larger unit."
+    _note(problems, {row: f"{column.name}: {reason}" for row, reason in reasons.items()})
+    return np.where(huge, np.nan, values)
+
+
+def _number_feature(column: str) -> Feature:
+    name, unit = unit_of(column)
+    is_condition = _CONDITION.search(name.replace("_", " "))
+    return Feature(name, unit, "condition" if is_condition else "column", column)
+
+
+def _ion_labels(elements: np.ndarray, charges: np.ndarray) -> np.ndarray:
+    codes, ions = pd.MultiIndex.from_arrays([elements, charges]).factorize()
+    return np.array([ion_label(*ion) if ion[0] else "none" for ion in ions], dtype=object)[codes]
+
+
+def _levels(texts: np.ndarray) -> tuple[str, ...]:
+    counts = pd.Series(texts[texts != ""]).value_counts().sort_index()
+    spellings: dict[str, str] = {}
+    for text in counts.sort_values(ascending=False, kind="stable").index:
+        spellings.setdefault(_folded(text), text)
+    return tuple(sorted(list(spellings.values())[:MAX_LEVELS]))
+
+
+def _codes(texts: np.ndarray, category: Category) -> np.ndarray:
+    position = {_folded(level): code for code, level in enumerate(category.levels)}
+    codes, distinct = pd.factorize(texts)
+    return np.array([position.get(_folded(text), -1) for text in distinct], dtype=np.int64)[codes]
+
+
+def _folded(label: str) -> str:
+    """ "Cast" and "CAST" are one label; short ones keep their case, for Co is not CO."""
+    return label.casefold() if len(label) > 2 else label

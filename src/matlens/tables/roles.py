@@ -1,0 +1,215 @@
+"""Which of a table's columns are inputs, and what each is."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import pandas as pd
+
+from matlens.chemistry.symbols import ATOMIC_NUMBERS
+from matlens.errors import MatlensError
+from matlens.records import record
+from matlens.tables.alloys import ElementColumns, find_element_columns
+from matlens.tables.cells import is_blank, to_numbers
+from matlens.tables.columns import find_column, formula_columns, is_identifier
+
+Names = str | Sequence[str] | None
+_FORMULA_HEADER = re.compile(r"formula|composition|compound|\bhost\b|^material$", re.IGNORECASE)
+_DOPANT_HEADER = re.compile(r"dop(ant|ing|ed)|activator|sensiti[sz]er", re.IGNORECASE)
+
+
+@record("dopant_columns")
+class DopantColumns:
+    """The headers that give one dopant."""
+
+    element: str
+    charge: str
+    amount: str | None = None
+
+
+@record("roles")
+class Roles:
+    """Input columns by role.
+
+    ``other_dopants`` name further dopants that the model does not use: a row that has one
+    must not pass for a row that has none.
+    """
+
+    formula: str | None = None
+    alloy: ElementColumns | None = None
+    numbers: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    dopants: tuple[DopantColumns, ...] = ()
+    other_dopants: tuple[str, ...] = ()
+
+    @property
+    def has_composition(self) -> bool:
+        """Whether rows have a formula, written out or one column per element."""
+        return self.formula is not None or self.alloy is not None
+
+    @property
+    def conditions(self) -> list[str]:
+        """The inputs other than the composition."""
+        dopants = [name for d in self.dopants for name in (d.element, d.charge, d.amount) if name]
+        return [*self.numbers, *self.categories, *dopants]
+
+    @property
+    def columns(self) -> list[str]:
+        """Every input."""
+        composition = self.alloy.columns if self.alloy else [self.formula] if self.formula else []
+        return [*composition, *self.conditions]
+
+
+def as_list(names: Names) -> list[str]:
+    """One name, several or none, as a list."""
+    return [] if names is None else [names] if isinstance(names, str) else list(names)
+
+
+def all_column_roles(
+    frame: pd.DataFrame,
+    formula: str | None = None,
+    dopant: Names = None,
+    dopant_charge: Names = None,
+    dopant_amount: Names = None,
+) -> Roles:
+    """Roles for an estimator's X, in which every column is an input."""
+    dopants = _dopant_columns(frame, dopant, dopant_charge, dopant_amount)
+    rest = frame.drop(columns=Roles(dopants=dopants).columns)
+    formula = _formula_column(rest, formula, bool(dopants))
+    # Further formula columns would only repeat the first, as thousands of labels.
+    repeats = formula_columns(rest) if formula else []
+    return _roles(rest, formula, None, [c for c in rest if c not in [formula, *repeats]], dopants)
+
+
+def study_roles(
+    frame: pd.DataFrame,
+    *,
+    formula: str | None = None,
+    feature: Names = None,
+    all_columns: bool = False,
+    dopant: Names = None,
+    dopant_charge: Names = None,
+    dopant_amount: Names = None,
+    basis: Literal["atomic", "weight"] | None = None,
+    balance: str | None = None,
+) -> Roles:
+    """Roles for a study. ``frame`` holds only the columns that may be inputs.
+
+    Beside a formula only the named columns are inputs, because real tables are full of other
+    outcomes that would leak.
+    """
+    dopants = _dopant_columns(frame, dopant, dopant_charge, dopant_amount)
+    named = [find_column(frame.columns, name, "feature") for name in as_list(feature)]
+    rest = frame.drop(columns=Roles(dopants=dopants).columns)
+    if formula is None:
+        formula = _formula_column(rest.drop(columns=named, errors="ignore"), None, bool(dopants))
+    else:
+        formula = find_column(frame.columns, formula, "formula")
+    alloy = None if formula else find_element_columns(rest, basis=basis, balance=balance)
+    taken = Roles(formula, alloy, dopants=dopants)
+    if all_columns or not taken.has_composition:
+        named += [
+            name
+            for name, column in rest.items()
+            if _holds_numbers(column) and not is_identifier(name, column)
+        ]
+    inputs = [name for name in dict.fromkeys(named) if name not in taken.columns]
+    if not inputs and not taken.has_composition:
+        raise MatlensError(
+            "The table has no formula column and no numeric column to learn from. "
+            "Name the formula with --formula, or the inputs with --feature."
+        )
+    others = tuple(
+        name
+        for name, column in rest.items()
+        if dopants and name not in [*inputs, formula] and _holds_dopants(name, column)
+    )
+    return _roles(frame, formula, alloy, inputs, dopants, others)
+
+
+def find_formula_column(frame: pd.DataFrame) -> list[str]:
+    """The columns that hold formulas by their content, or failing that by their header."""
+    return formula_columns(frame) or [
+        name
+        for name, column in frame.items()
+        if _FORMULA_HEADER.search(name)
+        and not is_blank(column).all()
+        and not _holds_numbers(column)
+    ]
+
+
+def _roles(
+    frame: pd.DataFrame,
+    formula: str | None,
+    alloy: ElementColumns | None,
+    inputs: list[str],
+    dopants: tuple[DopantColumns, ...],
+    other_dopants: tuple[str, ...] = (),
+) -> Roles:
+    if dopants and formula is None and alloy is None:
+        raise MatlensError("A dopant needs a host. Name the host's column with --formula.")
+    numbers = tuple(name for name in inputs if _holds_numbers(frame[name]))
+    categories = tuple(name for name in inputs if name not in set(numbers))
+    return Roles(formula, alloy, numbers, categories, dopants, other_dopants)
+
+
+def _formula_column(frame: pd.DataFrame, named: str | None, doped: bool) -> str | None:
+    if named is not None:
+        return find_column(frame.columns, named, "formula")
+    found = find_formula_column(frame)
+    hosts = [name for name in found if doped and "host" in name.casefold()]
+    if len(hosts) == 1:
+        return hosts[0]
+    if len(found) > 1 and not _agree(frame[found].head(500)):
+        raise MatlensError(
+            f"The columns {', '.join(map(repr, found))} hold formulas that differ. "
+            f"Name the one to use, as in --formula {found[0]!r}."
+        )
+    return found[0] if found else None
+
+
+def _agree(columns: pd.DataFrame) -> bool:
+    from matlens.chemistry.formulas import parse_many
+
+    first, *others = (parse_many(column.tolist())[0].dense() for _, column in columns.items())
+    return all(
+        (abs(first - other)[first.any(axis=1) & other.any(axis=1)] < 1e-3).all() for other in others
+    )
+
+
+def _dopant_columns(
+    frame: pd.DataFrame, dopant: Names, charge: Names, amount: Names
+) -> tuple[DopantColumns, ...]:
+    elements, charges, amounts = (
+        [find_column(frame.columns, name, role) for name in as_list(names)]
+        for names, role in (
+            (dopant, "dopant"),
+            (charge, "dopant charge"),
+            (amount, "dopant amount"),
+        )
+    )
+    if len(charges) != len(elements) or len(amounts) > len(elements):
+        raise MatlensError(
+            f"Got {len(elements)} --dopant, {len(charges)} --dopant-charge and {len(amounts)} "
+            "--dopant-amount. Give each dopant column one charge column and at most one amount."
+        )
+    padded = [*amounts, *[None] * (len(elements) - len(amounts))]
+    return tuple(DopantColumns(*names) for names in zip(elements, charges, padded, strict=True))
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    if pd.api.types.is_numeric_dtype(column):
+        return True
+    filled = column[~is_blank(column)].head(2000)
+    return 2 * len(to_numbers(filled)[1]) < len(filled)
+
+
+def _holds_dopants(name: str, column: pd.Series) -> bool:
+    """Whether a column holds element symbols, and is either named for dopants or partly blank."""
+    filled = column[~is_blank(column)].astype(str)
+    symbols = filled.str.extract(r"^\s*([A-Z][a-z]?)(?![A-Za-z])")[0].isin(ATOMIC_NUMBERS)
+    if _DOPANT_HEADER.search(name):
+        return bool(symbols.any())
+    return 0 < len(filled) < len(column) and bool(symbols.all()) and filled.str.len().max() > 1

@@ -1,0 +1,130 @@
+"""The property to be modelled, between the user's values and the numbers that models fit."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matlens.chemistry.features import Feature
+from matlens.errors import MatlensError
+from matlens.records import record
+from matlens.tables.cells import is_blank, to_numbers
+from matlens.tables.columns import unit_of
+from matlens.tables.inputs import label_texts
+
+_DECADES_FOR_LOG = 3
+
+
+@record("target")
+class Target:
+    """``classes`` are the negative and the positive label; ``log`` fits natural logarithms."""
+
+    feature: Feature
+    classes: tuple[Any, Any] | None = None
+    log: bool = False
+
+    @property
+    def classify(self) -> bool:
+        """Whether the target has two classes."""
+        return self.classes is not None
+
+    def to_fitted(self, values: np.ndarray) -> np.ndarray:
+        """From the user's unit to the scale on which models are fitted."""
+        return np.log(values) if self.log else values
+
+    def to_shown(self, values: np.ndarray) -> np.ndarray:
+        """From the fitted scale to the user's unit."""
+        return np.exp(np.minimum(values, 700.0)) if self.log else values
+
+    def labels(self, probabilities: np.ndarray) -> np.ndarray:
+        """The likelier class of each row."""
+        return np.asarray(np.array(self.classes)[(probabilities > 0.5).astype(int)])
+
+    def read(self, column: pd.Series) -> tuple[np.ndarray, dict[int, str]]:
+        """Values in the user's unit (0 or 1 for classes), NaN if unusable, and why if not blank."""
+        if self.classes is None:
+            values, reasons = to_numbers(column)
+            for row in (self.log & (values <= 0)).nonzero()[0].tolist():
+                reasons[row] = f"{values[row]:g} has no logarithm. Leave out --log-target."
+        else:
+            keys = _class_keys(column)
+            negative, positive = _class_keys(pd.Series(self.classes, dtype=object))
+            values = np.where(keys == positive, 1.0, np.where(keys == negative, 0.0, np.nan))
+            reasons = {
+                row: f"{column.iloc[row]!r} is neither {self.classes[0]} nor {self.classes[1]}."
+                for row in (np.isnan(values) & (keys != "")).nonzero()[0].tolist()
+            }
+        values = values.copy()
+        values[list(reasons)] = np.nan
+        return values, {row: f"{column.name}: {reason}" for row, reason in reasons.items()}
+
+
+def find_target(column: pd.Series, log: bool = False, positive: object = None) -> Target:
+    """Decide the task: two values are classes, and any other numbers are regressed."""
+    header = str(column.name)
+    feature = Feature(*unit_of(header), column=header)
+    filled = column[~is_blank(column)]
+    numbers, unreadable = to_numbers(filled)
+    numeric = 2 * len(unreadable) < len(filled)
+    if numeric:
+        filled = filled[~np.isnan(numbers)]
+    keys = pd.Series(_class_keys(filled))
+    firsts = keys.drop_duplicates()
+    if len(firsts) == 2:
+        order = np.argsort(
+            numbers[~np.isnan(numbers)][firsts.index] if numeric else firsts.to_numpy()
+        )
+        classes = [_plain_label(cell) for cell in filled.iloc[firsts.index[order]]]
+        if log:
+            raise MatlensError(f"{header!r} has two classes, so leave out --log-target.")
+        return Target(feature, _positive_last(classes, positive, header))
+    if len(firsts) < 2:
+        held = f"only the value {_plain_label(filled.iloc[0])!r}" if len(firsts) else "no values"
+        raise MatlensError(
+            f"The target {header!r} has {held}: it is constant, or has one class, so there is "
+            "nothing to learn. Choose another column with --target."
+        )
+    if not numeric:
+        shown = ", ".join(map(repr, keys.value_counts().index[:5]))
+        raise MatlensError(
+            f"The target {header!r} has {len(firsts)} different labels ({shown}). matlens models "
+            "numbers or two classes: merge the labels into two, or choose another --target."
+        )
+    if positive is not None:
+        raise MatlensError(f"{header!r} has more than two values, so leave out --positive.")
+    return Target(feature, None, log)
+
+
+def spans_decades(values: np.ndarray) -> bool:
+    """Whether positive values range so widely that their logarithm is the thing to model."""
+    low, high = np.quantile(values, [0.02, 0.98])
+    return bool(values.min() > 0 and high >= low * 10**_DECADES_FOR_LOG)
+
+
+def _positive_last(classes: list[Any], positive: object, header: str) -> tuple[Any, Any]:
+    first, second, wanted = _class_keys(pd.Series([*classes, positive], dtype=object))
+    if positive is None or wanted == second:
+        return classes[0], classes[1]
+    if wanted == first:
+        return classes[1], classes[0]
+    raise MatlensError(
+        f"--positive {positive!r} is not a value of {header!r}. Use {classes[0]} or {classes[1]}."
+    )
+
+
+def _class_keys(column: pd.Series) -> np.ndarray:
+    """Text that is equal for one class however it is typed: 1, "+1" and 1.0, or TRUE and true."""
+    codes, texts = pd.factorize(label_texts(column.astype(object)))
+    numbers, _ = to_numbers(pd.Series(texts, dtype=object))
+    keys = [
+        text.casefold() if np.isnan(number) else repr(number + 0.0)
+        for text, number in zip(texts, numbers.tolist(), strict=True)
+    ]
+    return np.array(keys, dtype=object)[codes]
+
+
+def _plain_label(cell: Any) -> Any:
+    cell = cell.item() if isinstance(cell, np.generic) else cell
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell)
+    return cell if isinstance(cell, bool | int | float) else str(cell).strip()

@@ -1,0 +1,197 @@
+"""Whether a row resembles what a model was trained on."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numba import njit
+
+from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.elements import ElementTable
+from matlens.chemistry.symbols import SYMBOLS
+from matlens.records import record
+from matlens.tables.samples import Samples
+from matlens.validation.splits import sample_rows
+
+FEWEST_ROWS = 3
+_AXES = (
+    "electronegativity",
+    "covalent radius",
+    "Mendeleev number",
+    "period",
+    "valence d electrons",
+    "melting point",
+)
+_REACH_QUANTILE = 0.99
+_ROWS_FOR_REACH = 1000
+# Among many columns a typical new row is the extreme of some, so wide tables get a margin.
+_WIDE_TABLE, _WIDE_MARGIN = 20, 0.25
+
+# Which rows fail, and the reason for one of them.
+Check = tuple[np.ndarray, Callable[[int], str]]
+
+
+@record("chemical_space")
+class ChemicalSpace:
+    """The training compositions as points: means and spreads of a few element properties.
+
+    ``reach`` is how far a held-out group can be from the rest, bar the farthest 1% of rows.
+    """
+
+    element_counts: np.ndarray
+    axes: np.ndarray
+    scales: np.ndarray
+    points: np.ndarray
+    reach: float
+
+    def locate(self, compositions: Compositions) -> np.ndarray:
+        """Coordinates of compositions."""
+        return np.asarray(_moments(compositions, self.axes) / self.scales, dtype=np.float32)
+
+
+@record("domain")
+class Domain:
+    """The ranges, labels and chemistry of the training rows."""
+
+    lowest: np.ndarray
+    highest: np.ndarray
+    may_be_blank: np.ndarray
+    label_counts: tuple[np.ndarray, ...]
+    space: ChemicalSpace | None
+
+    def contains(self, samples: Samples) -> np.ndarray:
+        """Whether each row is in the domain."""
+        inside = np.ones(len(samples), bool)
+        for failed, _ in self._checks(samples):
+            inside &= ~failed
+        return inside
+
+    def notes(self, samples: Samples) -> np.ndarray:
+        """Why each row is outside the domain; "" for one inside."""
+        notes = np.full(len(samples), "", dtype=object)
+        for failed, reason in self._checks(samples):
+            for row in failed.nonzero()[0].tolist():
+                notes[row] += ("; " if notes[row] else "") + reason(row)
+        return notes
+
+    def _checks(self, samples: Samples) -> Iterator[Check]:
+        if self.space is not None and samples.compositions is not None:
+            yield from _chemistry_checks(self.space, samples.compositions)
+        for column in range(len(self.lowest)):
+            yield self._range_check(samples, column)
+        for column in range(len(self.label_counts)):
+            yield self._label_check(samples, column)
+
+    def _range_check(self, samples: Samples, column: int) -> Check:
+        values, name = samples.numbers[:, column], samples.layout.numbers[column].name
+        low, high = self.lowest[column], self.highest[column]
+        margin = (high - low) * (_WIDE_MARGIN if len(self.lowest) > _WIDE_TABLE else 1e-9)
+        failed = (values < low - margin) | (values > high + margin)
+        failed |= np.isnan(values) & ~self.may_be_blank[column]
+
+        def reason(row: int) -> str:
+            if np.isnan(values[row]):
+                return f"{name} is blank, as it never was in training"
+            return f"{name} {values[row]:g} is outside the training range, {low:g} to {high:g}"
+
+        return failed, reason
+
+    def _label_check(self, samples: Samples, column: int) -> Check:
+        category, codes = samples.layout.categories[column], samples.categories[:, column]
+        # The last count is that of blanks, whose code is -1.
+        counts = np.where(samples.unlisted[:, column], 0, self.label_counts[column][codes])
+
+        def reason(row: int) -> str:
+            if samples.unlisted[row, column]:
+                return f"this {category.name} is not in the training data"
+            label = category.levels[codes[row]] if codes[row] >= 0 else "left blank"
+            return _rarity(f"{category.name} {label}", counts[row])
+
+        return counts < FEWEST_ROWS, reason
+
+
+def fit_domain(samples: Samples, groups: np.ndarray) -> Domain:
+    """The domain of these training rows."""
+    counts = tuple(
+        np.bincount(codes % (len(category.levels) + 1), minlength=len(category.levels) + 1)
+        for category, codes in zip(samples.layout.categories, samples.categories.T, strict=True)
+    )
+    compositions = samples.compositions
+    return Domain(
+        np.fmin.reduce(samples.numbers, axis=0),
+        np.fmax.reduce(samples.numbers, axis=0),
+        np.isnan(samples.numbers).any(axis=0),
+        counts,
+        None if compositions is None else _space(compositions, samples.layout.elements, groups),
+    )
+
+
+def _space(compositions: Compositions, table: ElementTable, groups: np.ndarray) -> ChemicalSpace:
+    axes = np.column_stack([table.column(name) / table.column(name)[1:].std() for name in _AXES])
+    moments = _moments(compositions, axes)
+    # An axis on which the table barely varies must not make every small change a far one.
+    scales = np.maximum(moments.std(axis=0), max(0.2 * moments.std(axis=0).mean(), 1e-3))
+    points = (moments / scales).astype(np.float32)
+    rows = sample_rows(len(points), _ROWS_FOR_REACH)
+    codes = np.unique(groups, return_inverse=True)[1].astype(np.int64)
+    gaps = _nearest(points[rows], codes[rows], points, codes, 0.0)
+    gaps = gaps[np.isfinite(gaps)]
+    reach = max(float(np.quantile(gaps, _REACH_QUANTILE)) if len(gaps) else 0.0, 1e-3)
+    return ChemicalSpace(compositions.element_counts(), axes, scales, points, reach)
+
+
+def _chemistry_checks(space: ChemicalSpace, compositions: Compositions) -> Iterator[Check]:
+    elements, counts = compositions.elements, space.element_counts
+    rare = (elements > 0) & (counts[elements] < FEWEST_ROWS)
+    has_rare = rare.any(axis=1)
+    yield (
+        has_rare,
+        lambda row: "; ".join(_rarity(SYMBOLS[z], counts[z]) for z in elements[row, rare[row]]),
+    )
+    far = np.zeros(len(compositions), bool)
+    queries = space.locate(compositions.take(~has_rare))
+    strangers, members = np.ones(len(queries), np.int64), np.zeros(len(space.points), np.int64)
+    far[~has_rare] = _nearest(queries, strangers, space.points, members, space.reach) > space.reach
+    yield far, lambda row: "the composition is far from every training row"
+
+
+def _rarity(name: str, rows: int) -> str:
+    if rows == 0:
+        return f"{name} is not in the training data"
+    return f"{name} is in only {rows} training row{'s' * int(rows > 1)}"
+
+
+def _moments(compositions: Compositions, axes: np.ndarray) -> np.ndarray:
+    means = np.zeros((len(compositions), axes.shape[1]))
+    squares = np.zeros_like(means)
+    for elements, shares in zip(compositions.elements.T, compositions.fractions.T, strict=True):
+        values = axes[elements]
+        means += shares[:, None] * values
+        squares += shares[:, None] * values**2
+    return np.hstack([means, np.sqrt(np.maximum(squares - means**2, 0.0))])
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _nearest(
+    queries: np.ndarray,
+    query_groups: np.ndarray,
+    points: np.ndarray,
+    point_groups: np.ndarray,
+    enough: float,
+) -> np.ndarray:
+    """Distance to the nearest point of another group, or to any within ``enough``."""
+    distances = np.empty(len(queries))
+    point = 0
+    for query in range(len(queries)):
+        least = np.inf
+        # Neighbouring rows are alike, so the search starts where the last one ended.
+        for _ in range(len(points)):
+            squared = np.float32(0.0)
+            for axis in range(points.shape[1]):
+                squared += (queries[query, axis] - points[point, axis]) ** 2
+            if squared < least and point_groups[point] != query_groups[query]:
+                least = squared
+                if least <= enough**2:
+                    break
+            point = point + 1 if point + 1 < len(points) else 0
+        distances[query] = np.sqrt(least)
+    return distances

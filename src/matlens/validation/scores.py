@@ -1,0 +1,38 @@
+"""Scores of predictions. For classes, ``y`` is 0 or 1 and a prediction is a probability."""
+
+import numpy as np
+import pandas as pd
+
+
+def scores(y: np.ndarray, predictions: np.ndarray, classify: bool) -> dict[str, float]:
+    """The scores that a study reports; NaN where the rows cannot give one."""
+    if classify:
+        return {
+            "roc_auc": roc_auc(y, predictions),
+            "balanced_accuracy": _balanced_accuracy(y, predictions >= 0.5),
+            "brier": float(np.mean((y - predictions) ** 2)),
+        }
+    squared, variance = float(np.mean((y - predictions) ** 2)), float(np.var(y))
+    return {
+        "mae": float(np.mean(abs(y - predictions))),
+        "rmse": squared**0.5,
+        "r2": 1 - squared / variance if variance else np.nan,
+    }
+
+
+def row_losses(y: np.ndarray, predictions: np.ndarray, classify: bool) -> np.ndarray:
+    """The loss by which models are compared: absolute error, or the Brier score for classes."""
+    return np.asarray((y - predictions) ** 2 if classify else abs(y - predictions))
+
+
+def roc_auc(y: np.ndarray, predictions: np.ndarray) -> float:
+    """The chance that a positive row outranks a negative one, ties counting half."""
+    positives, negatives = int((y == 1).sum()), int((y != 1).sum())
+    if not positives or not negatives:
+        return np.nan
+    ranks = pd.Series(predictions).rank().to_numpy()
+    return float((ranks[y == 1].sum() - positives * (positives + 1) / 2) / positives / negatives)
+
+
+def _balanced_accuracy(y: np.ndarray, called: np.ndarray) -> float:
+    return float(np.mean([np.mean(called[y == label] == label) for label in np.unique(y)]))

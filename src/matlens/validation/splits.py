@@ -1,0 +1,174 @@
+"""The one splitter: rows fall into groups, and whole groups into folds."""
+
+import heapq
+from typing import Literal
+
+import numpy as np
+
+from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
+from matlens.errors import MatlensError
+from matlens.records import record
+from matlens.tables.samples import Samples, equal_rows
+
+SplitKind = Literal["system", "composition", "element", "cluster", "random"]
+TRACE_FRACTION = 0.02
+_GROUPS_PER_FOLD = 3
+_CLUSTERS_PER_FOLD = 6
+_DESCRIPTIONS = {
+    "system": "chemical systems",
+    "composition": "compositions",
+    "element": "elements",
+    "cluster": "clusters of compositions",
+    "random": "random rows",
+    "inputs": "rows (identical inputs kept together)",
+}
+
+
+@record("grouping")
+class Grouping:
+    """A group number per row. ``unseen`` completes "validated on unseen ..."."""
+
+    kind: str
+    groups: np.ndarray
+    unseen: str
+    note: str = ""
+
+
+def default_groups(samples: Samples, folds: int = 5) -> np.ndarray:
+    """The groups that ``groups=None`` stands for."""
+    return make_grouping(samples, None, folds).groups
+
+
+def make_grouping(samples: Samples, kind: SplitKind | None, folds: int) -> Grouping:
+    """Group rows by ``kind``. None means chemical systems, or clusters if those are too few."""
+    compositions = samples.compositions
+    if kind == "random":
+        return _grouping(kind, np.arange(len(samples)))
+    if compositions is None:
+        if kind == "cluster":
+            return Grouping(kind, _input_clusters(samples, folds), "clusters of inputs")
+        if kind is None:
+            return _grouping("inputs", samples.identities())
+        raise MatlensError(
+            f"The split {kind!r} needs a formula, and this table has none. "
+            "Leave out --split, or name a column of groups with --group."
+        )
+    if kind == "composition":
+        return _grouping(kind, composition_groups(compositions))
+    if kind == "element":
+        return _grouping(kind, _rarest_elements(compositions))
+    if kind == "cluster":
+        return _grouping(kind, _clusters(compositions.dense(), folds))
+    systems = system_groups(compositions, samples.dopant_elements)
+    sizes = np.bincount(systems)
+    if kind or (len(sizes) >= _GROUPS_PER_FOLD * folds and 3 * sizes.max() <= len(samples)):
+        return _grouping("system", systems)
+    reason = (
+        f"One chemical system holds {sizes.max() / len(samples):.0%} of the rows"
+        if len(sizes) >= _GROUPS_PER_FOLD * folds
+        else f"The table has only {len(sizes)} chemical system{'s' * (len(sizes) > 1)}"
+    )
+    clusters = _clusters(compositions.dense(), folds)
+    if clusters.max() + 1 < folds:
+        note = f"{reason} and under {folds} compositions, so folds hold out conditions instead."
+        return _grouping("inputs", samples.identities(), note)
+    return _grouping("cluster", clusters, f"{reason}, so folds hold clusters of compositions.")
+
+
+def system_groups(compositions: Compositions, dopants: np.ndarray | None = None) -> np.ndarray:
+    """Number each row's set of elements, traces left out, in the order of the sorted symbols.
+
+    The composition of a doped row is its host. A dopant that the host's formula repeats as a
+    minor element is left out too, where ``dopants`` (rows, slots) gives their atomic numbers.
+    """
+    main = compositions.fractions >= TRACE_FRACTION - 1e-12
+    if dopants is not None:
+        repeated = (compositions.elements[:, :, None] == dopants[:, None, :]).any(axis=2)
+        main &= ~(repeated & (compositions.fractions < 0.1))
+    alphabetical = np.argsort(np.argsort(SYMBOLS)).astype(np.uint8)
+    keys = np.sort(np.where(main, alphabetical[compositions.elements], ELEMENT_SLOTS), axis=1)
+    return equal_rows(keys % ELEMENT_SLOTS)
+
+
+def composition_groups(compositions: Compositions) -> np.ndarray:
+    """Number the distinct compositions."""
+    return equal_rows(np.hstack([compositions.elements, compositions.fractions.round(6)]))
+
+
+def group_folds(groups: np.ndarray, folds: int, seed: int | None = 0) -> np.ndarray:
+    """A fold number per row; fewer than ``folds`` where the groups are fewer.
+
+    Groups go by falling size to the lightest fold. The seed orders groups of equal size;
+    None takes them in sorted order.
+    """
+    _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    count = len(sizes)
+    order = np.arange(count) if seed is None else np.random.default_rng(seed).permutation(count)
+    order = order[np.argsort(-sizes[order], kind="stable")]
+    loads = [(0, fold) for fold in range(folds)]
+    fold_of_group = np.empty(count, dtype=np.int64)
+    for group, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
+        load, fold = loads[0]
+        fold_of_group[group] = fold
+        heapq.heapreplace(loads, (load + size, fold))
+    return np.asarray(fold_of_group[codes])
+
+
+def fold_pairs(fold_numbers: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The training rows and the held-out rows of each fold."""
+    return [
+        (np.flatnonzero(fold_numbers != fold), np.flatnonzero(fold_numbers == fold))
+        for fold in np.unique(fold_numbers)
+    ]
+
+
+def element_folds(
+    compositions: Compositions, groups: np.ndarray, fold_numbers: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """`fold_pairs` for the element split: training lacks every element that is held out."""
+    pairs = []
+    for train, test in fold_pairs(fold_numbers):
+        free = ~np.isin(compositions.elements[train], groups[test]).any(axis=1)
+        pairs.append((train[free], test))
+    return pairs
+
+
+def sample_rows(rows: int, limit: int, seed: int = 0) -> np.ndarray:
+    """All row numbers, or a rising random sample of ``limit`` of them."""
+    if rows <= limit:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(seed).choice(rows, limit, replace=False))
+
+
+def _grouping(kind: str, groups: np.ndarray, note: str = "") -> Grouping:
+    return Grouping(kind, groups, _DESCRIPTIONS[kind], note)
+
+
+def _rarest_elements(compositions: Compositions) -> np.ndarray:
+    """Each row's rarest element, as an atomic number."""
+    counts = np.where(
+        compositions.elements > 0, compositions.element_counts()[compositions.elements], np.inf
+    )
+    rarest = compositions.elements[np.arange(len(compositions)), counts.argmin(axis=1)]
+    return np.asarray(rarest, dtype=np.int64)
+
+
+def _input_clusters(samples: Samples, folds: int) -> np.ndarray:
+    from sklearn.preprocessing import scale
+
+    return _clusters(np.nan_to_num(scale(samples.matrix)), folds)
+
+
+def _clusters(points: np.ndarray, folds: int) -> np.ndarray:
+    from sklearn.cluster import KMeans
+    from threadpoolctl import threadpool_limits
+
+    _, first, codes = np.unique(equal_rows(points.round(6)), return_index=True, return_inverse=True)
+    if len(first) <= _CLUSTERS_PER_FOLD * folds:
+        return codes
+    means = KMeans(_CLUSTERS_PER_FOLD * folds, n_init=1, random_state=0)
+    # Sums over several threads are not repeatable.
+    with threadpool_limits(1, user_api="openmp"):
+        means.fit(points[first[sample_rows(len(first), 20_000)]])
+        return np.asarray(means.predict(points[first])[codes], dtype=np.int64)

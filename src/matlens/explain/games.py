@@ -1,0 +1,90 @@
+"""Exact Shapley values of product games, and of games given as a table of all coalitions.
+
+In a product game, ``v(S) = worth · Π_{j∈S} present[j] · Π_{j∉S} absent[j]``. A kernel's term and
+a tree's leaf are both such games. With ``f_l(t) = t · present[l] + (1 − t) · absent[l]``,
+
+    φ_j = worth · (present[j] − absent[j]) · ∫₀¹ Π_{l≠j} f_l(t) dt,
+
+and the integrand is a polynomial, which Gauss–Legendre nodes integrate exactly.
+"""
+
+from functools import cache
+from math import comb
+
+import numpy as np
+from numba import njit
+
+# Games solved side by side: enough to fill vector loops, few enough to stay in the cache.
+GAMES = 128
+# Keeps 0 / 0 out of a game that is worth nothing.
+_TINY = 1e-300
+
+
+@cache
+def quadrature(players: int) -> np.ndarray:
+    """Nodes in [0, 1] and their weights, (nodes, 2), exact for games of that many players."""
+    nodes, weights = np.polynomial.legendre.leggauss(max(1, (players + 1) // 2))
+    return np.column_stack([(nodes + 1) / 2, weights / 2])
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+def add_product_games(
+    present: np.ndarray,
+    absent: np.ndarray,
+    worth: np.ndarray,
+    rule: np.ndarray,
+    pairs: bool,
+    work: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Add the Shapley values of ``len(worth)`` product games to the columns of ``out``.
+
+    Parameters
+    ----------
+    present, absent : arrays (players, at least games), not negative
+    rule : array from `quadrature`
+    pairs
+        Give Shapley interaction indices too. Row ``j (j + 1) / 2 + i`` of ``out`` then holds
+        that of players ``i < j``, and for ``i = j`` the value of player ``j``.
+    work : scratch array (at least players + 1, at least games)
+    """
+    players, games = len(present), len(worth)
+    for node in range(len(rule)):
+        t, weight = rule[node, 0], rule[node, 1]
+        for game in range(games):
+            work[players, game] = weight * worth[game]
+        for j in range(players):
+            for game in range(games):
+                gain = present[j, game] - absent[j, game]
+                factor = absent[j, game] + t * gain + _TINY
+                work[j, game] = gain / factor
+                work[players, game] *= factor
+        for j in range(players):
+            own = j * (j + 3) // 2 if pairs else j
+            for game in range(games):
+                out[own, game] += work[players, game] * work[j, game]
+            for i in range(j if pairs else 0):
+                pair = np.uint64(own - j + i)
+                for game in range(games):
+                    out[pair, game] += work[players, game] * work[j, game] * work[i, game]
+
+
+@cache
+def coalitions(players: int) -> np.ndarray:
+    """Who is in each coalition, (2 ** players, players). Player j is bit j of its number."""
+    return (np.arange(2**players)[:, None] >> np.arange(players)) & 1 == 1
+
+
+def shapley_from_coalitions(worths: np.ndarray) -> np.ndarray:
+    """Shapley values (rows, players) from the worths (rows, 2 ** players) of `coalitions`."""
+    players = worths.shape[1].bit_length() - 1
+    # Unlike BLAS, einsum rounds a row in the same way whichever rows are beside it.
+    return np.asarray(np.einsum("rc,pc->rp", worths - worths[:, :1], _coalition_weights(players)))
+
+
+@cache
+def _coalition_weights(players: int) -> np.ndarray:
+    members = coalitions(players).T
+    sizes = members.sum(axis=0)
+    joining = np.array([1 / (players * comb(players - 1, size)) for size in range(players)] + [0])
+    return np.ascontiguousarray(np.where(members, joining[sizes - 1], -joining[sizes]))

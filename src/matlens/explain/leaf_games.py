@@ -1,0 +1,118 @@
+"""One leaf's product game for several rows, by training counts or against a background."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+
+from matlens.explain.games import add_product_games, quadrature
+from matlens.explain.leaves import Leaves
+
+KEY_BITS = 64
+# Whole passes of an unrolled vector loop are quicker than a scalar remainder.
+_PAD = 16
+
+
+class Request(NamedTuple):
+    """The rows to explain, and how.
+
+    ``columns`` (features, rows) holds ``explained`` rows and then any background rows, whose
+    ``weights`` sum to 1; the weights of the others are 0. The rest comes from `integration`.
+    """
+
+    columns: np.ndarray
+    explained: int
+    weights: np.ndarray
+    pairs: bool
+    rules: np.ndarray
+    integrals: np.ndarray
+
+
+def integration(players: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rules of 1, 2, ... nodes, joined, and ``∫₀¹ tᵐ (1 − t)ⁿ dt`` at ``[m + 1, n + 1]``."""
+    rules = [quadrature(2 * nodes) for nodes in range(1, players // 2 + 2)]
+    (nodes, weights), powers = rules[-1].T, np.arange(players + 1)[:, None]
+    integrals = np.einsum("mq,nq->mn", weights * nodes**powers, (1 - nodes) ** powers)
+    return np.concatenate(rules), np.pad(integrals, (1, 0))
+
+
+@register_jitable
+def result_count(players: int, pairs: bool) -> int:
+    """How many results `add_product_games` gives for one game."""
+    return players * (players + 1) // 2 if pairs else players
+
+
+@njit(cache=True, nogil=True)
+def solve_leaf(
+    leaves: Leaves, leaf: int, request: Request, rows: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """A column of results for each of ``rows``, which stand for ``weights`` of the background."""
+    tests = leaves.tests[leaves.starts[leaf] : leaves.starts[leaf + 1]]
+    players, games = len(tests), -(-len(rows) // _PAD) * _PAD
+    present = np.zeros((players, games))
+    results = np.zeros((result_count(players, request.pairs), games))
+    for player in range(players):
+        test = tests[player]
+        low, high = leaves.low[test], leaves.high[test]
+        column = request.columns[leaves.feature[test]]
+        for game in range(len(rows)):
+            present[player, game] = (low < column[rows[game]]) & (column[rows[game]] <= high)
+    if request.explained < len(request.weights):
+        _add_background_games(present, leaves.value[leaf], request, rows, weights, results)
+        return results
+    absent, work, worth = (
+        np.empty((players, games)),
+        np.empty((players + 1, games)),
+        np.empty(games),
+    )
+    for game in range(games):
+        worth[game] = leaves.value[leaf]
+    for player in range(players):
+        for game in range(games):
+            absent[player, game] = leaves.share[tests[player]]
+    nodes = (players + 1) // 2
+    rule = request.rules[nodes * (nodes - 1) // 2 : nodes * (nodes + 1) // 2]
+    add_product_games(present, absent, worth, rule, request.pairs, work, results)
+    return results
+
+
+@njit(cache=True, nogil=True)
+def _add_background_games(
+    passed: np.ndarray,
+    value: float,
+    request: Request,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    results: np.ndarray,
+) -> None:
+    """Against a background row, every factor of the game is 0 or 1.
+
+    The leaf is then reached only if no test fails for both rows, and the game's integral depends
+    only on how many fail for each.
+    """
+    players = len(passed)
+    failed, failures = np.zeros(len(rows), np.uint64), np.zeros(len(rows), np.uint32)
+    for player in range(players):
+        bit = np.uint64(1) << np.uint64(player) if player < KEY_BITS else np.uint64(0)
+        for game in range(len(rows)):
+            failed[game] |= np.uint64(0) if passed[player, game] else bit
+            failures[game] += passed[player, game] == 0
+    partners = np.empty(len(rows), np.uint32)
+    for game in range(len(rows)):
+        if rows[game] >= request.explained:
+            break
+        count, loss = 0, 0.0
+        for other in range(len(rows)):
+            partners[np.uint32(count)] = other
+            count += (failed[game] & failed[other] == 0) & (weights[other] > 0)
+        for other in partners[:count]:
+            worth = value * weights[other]
+            for player in range(KEY_BITS, players):
+                worth *= max(passed[player, game], passed[player, other])
+            gain = worth * request.integrals[failures[other], failures[game] + 1]
+            loss += worth * request.integrals[failures[other] + 1, failures[game]]
+            for player in range(players):
+                results[player, game] += gain * (1 - passed[player, other])
+        for player in range(players):
+            results[player, game] -= loss * (1 - passed[player, game])

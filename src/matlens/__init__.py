@@ -19,6 +19,7 @@ _HOMES = {
     "StabilitySelector": "selection.selector",
     "TunedSVR": "learners.svr",
     "load": "models.loading",
+    "load_study": "studies.study",
     "parse_formula": "chemistry.formulas",
     "read_table": "tables.reading",
     "shapley_interactions": "models.shapley",

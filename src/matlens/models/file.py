@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from importlib import import_module
 from pathlib import Path
+from typing import IO, TypeVar
 
 from matlens import __version__
 from matlens.errors import MatlensError
@@ -13,6 +14,7 @@ from matlens.models.model import MODEL_KINDS, Model
 from matlens.records import read_content, read_header, write_records
 
 FORMAT = 1
+Content = TypeVar("Content")
 # What zipfile, json, NumPy and a record's constructor raise on bytes that they did not write.
 DAMAGE = (
     zipfile.BadZipFile,
@@ -31,9 +33,8 @@ DAMAGE = (
 
 def save_model(model: Model, path: str | Path) -> None:
     """Write a model file. An earlier file stays whole if this fails."""
-    header = {"format": FORMAT, "content": "model", "kind": model.kind, "matlens": __version__}
     with replacing(Path(path)) as file:
-        write_records(file, header, model)
+        write_file(file, model, [model.kind])
 
 
 def load_model(path: str | Path) -> Model:
@@ -43,21 +44,32 @@ def load_model(path: str | Path) -> Model:
         path = _recommended(path)
     if not path.exists():
         raise MatlensError(f"There is no model at {path}. Give a .matlens file or a study folder.")
+    return read_file(path, Model)
+
+
+def write_file(file: IO[bytes], content: object, kinds: list[str]) -> None:
+    """Write a record that holds parts of these kinds of model."""
+    write_records(file, {"format": FORMAT, "kinds": kinds, "matlens": __version__}, content)
+
+
+def read_file(path: Path, expected: type[Content]) -> Content:
+    """Read what `write_file` wrote."""
     try:
         with zipfile.ZipFile(path) as archive:
             header = read_header(archive)
             check_format(header["format"], path)
-            # Importing a kind makes its records known.
-            import_module(f"matlens.models.{MODEL_KINDS[MODEL_KINDS.index(header['kind'])]}")
-            model = read_content(archive)
-            if not isinstance(model, Model):
-                raise TypeError("it holds no model")
-            return model
+            for kind in set(MODEL_KINDS) & set(header["kinds"]):
+                # Importing a kind makes its records known.
+                import_module(f"matlens.models.{kind}")
+            content = read_content(archive)
+            if not isinstance(content, expected):
+                raise TypeError(f"it holds no {expected.__name__.lower()}")
+            return content
     except MatlensError:
         raise
     except DAMAGE as error:
         raise MatlensError(
-            f"{path} is damaged, truncated or not a matlens model ({error}). "
+            f"{path} is damaged, truncated or not a matlens file ({error}). "
             "Copy it again, or repeat the fit."
         ) from error
 

@@ -1,6 +1,7 @@
 """From a table to `Samples`."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from typing import Any
 
@@ -225,5 +226,6 @@ def _codes(texts: np.ndarray, category: Category) -> np.ndarray:
 
 
 def _folded(label: str) -> str:
-    """ "Cast" and "CAST" are one label; short ones keep their case, for Co is not CO."""
+    """Cast and CAST are one label; short ones keep their case, for Co is not CO."""
+    label = unicodedata.normalize("NFKC", label)
     return label.casefold() if len(label) > 2 else label

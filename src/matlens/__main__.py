@@ -1,0 +1,5 @@
+"""``python -m matlens``."""
+
+from matlens.cli.main import main
+
+main()

@@ -1,0 +1,138 @@
+"""``matlens fit``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from matlens.cli.terminal import announce_compiling, progress_display, say, show_table
+
+if TYPE_CHECKING:
+    from matlens.studies.study import Study
+
+_INPUT = Parameter(group=Group("Inputs", sort_key=2))
+_TARGET = Parameter(group=Group("Target", sort_key=1))
+_VALIDATION = Parameter(group=Group("Validation", sort_key=3))
+_RUN = Parameter(group=Group("Models and running", sort_key=4))
+_MOST_RULES = 3
+
+
+def fit(
+    table: str,
+    /,
+    *,
+    target: Annotated[str | None, _TARGET] = None,
+    log_target: Annotated[bool, _TARGET] = False,
+    positive: Annotated[str | None, _TARGET, Parameter(allow_leading_hyphen=True)] = None,
+    formula: Annotated[str | None, _INPUT] = None,
+    feature: Annotated[list[str] | None, _INPUT] = None,
+    all_columns: Annotated[bool, _INPUT] = False,
+    ignore: Annotated[list[str] | None, _INPUT] = None,
+    dopant: Annotated[list[str] | None, _INPUT] = None,
+    dopant_charge: Annotated[list[str] | None, _INPUT] = None,
+    dopant_amount: Annotated[list[str] | None, _INPUT] = None,
+    basis: Annotated[Literal["atomic", "weight"] | None, _INPUT] = None,
+    balance: Annotated[str | None, _INPUT] = None,
+    sheet: Annotated[str | None, _INPUT] = None,
+    split: Annotated[
+        Literal["system", "composition", "element", "cluster", "random"] | None, _VALIDATION
+    ] = None,
+    group: Annotated[str | None, _VALIDATION] = None,
+    folds: Annotated[int, _VALIDATION] = 5,
+    test: Annotated[str | None, _VALIDATION] = None,
+    out: Annotated[Path | None, _RUN] = None,
+    model: Annotated[list[Literal["equation", "compact", "ensemble"]] | None, _RUN] = None,
+    effort: Annotated[Literal["quick", "normal", "thorough"], _RUN] = "normal",
+    seed: Annotated[int, _RUN] = 0,
+    jobs: Annotated[int | None, _RUN] = None,
+    scheduler: Annotated[str | None, _RUN] = None,
+) -> None:
+    """Fit and validate models of a property, and write a report.
+
+    Parameters
+    ----------
+    table
+        A CSV, workbook, Parquet or JSON file, or a name from `matlens datasets`.
+    target
+        The column to predict: numbers, or two classes.
+    log_target
+        Model the logarithm. Results stay in the target's unit.
+    positive
+        The class whose probability is given; by default the later in sorted order.
+    formula
+        The column of formulas (of hosts, with --dopant); by default found by its content.
+    feature
+        A further input, of numbers or labels. Repeat for each.
+    all_columns
+        Use every numeric column as an input, except identifiers.
+    ignore
+        A column that is never an input. Repeat for each.
+    dopant
+        The column of dopant elements. Repeat the dopant options for a co-dopant.
+    dopant_charge
+        The column of the dopant's charge.
+    dopant_amount
+        The column of the dopant's concentration.
+    basis
+        For one column per element: what the percentages are of.
+    balance
+        For one column per element: the element that makes up the rest.
+    sheet
+        The sheet of a workbook.
+    split
+        What the folds hold out; by default chemical systems, or clusters if those are few.
+    group
+        A column whose equal values stay in one fold.
+    folds
+        The number of folds.
+    test
+        A second table, scored by the final models and seen by no choice.
+    out
+        The study folder; by default the table's name with -study added.
+    model
+        Fit only this model. Repeat for each; by default all three.
+    effort
+        How much work to do.
+    seed
+        One seed gives one result, with any number of jobs.
+    jobs
+        Cores to use; by default all.
+    scheduler
+        The address of a Dask scheduler, to spread the work over a cluster.
+    """
+    options = dict(locals())
+    from matlens.studies.study import study
+
+    name = Path(table).name
+    folder = options["out"] = out or Path(f"{Path(name.removesuffix('.gz')).stem}-study")
+    announce_compiling()
+    with progress_display(f"Studying {name}") as progress:
+        result = study(**options, progress=progress)
+    _summarise(result, folder)
+
+
+def _summarise(study: "Study", folder: Path) -> None:
+    answers = study.report.answers
+    say()
+    say(answers.choice, "bold")
+    say(answers.accuracy)
+    say()
+    show_table(answers.score_table)
+    say()
+    say(answers.drivers)
+    if "equation" in study.results["models"]:
+        equation = study.results["models"]["equation"]
+        say(f"Equation ({equation['weights']} fitted weights): {equation['expression']}")
+    for rule in study.rules[:_MOST_RULES]:
+        say(f"• {rule}")
+    say()
+    say("The data", "bold")
+    for sentence in [
+        answers.rows,
+        answers.columns,
+        *study.results["audit"],
+        *study.results["notes"],
+    ]:
+        say(f"• {sentence}")
+    say()
+    say(f"Report: {folder / 'report.html'}", "bold")

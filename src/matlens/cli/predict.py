@@ -1,0 +1,41 @@
+"""``matlens predict``."""
+
+from pathlib import Path
+
+from matlens.cli.terminal import announce_compiling, check_output, emit_csv, say
+
+
+def predict(
+    model: Path,
+    /,
+    *rows: str,
+    set: list[str] | None = None,
+    sheet: str | None = None,
+    out: Path | None = None,
+) -> None:
+    """Predict for a table or for formulas, as CSV with intervals and domain notes.
+
+    Parameters
+    ----------
+    model
+        A .matlens file, or a study folder for its recommended model.
+    rows
+        A table, or one or more formulas.
+    set
+        COL=VALUE gives an input one value in every row. Repeat for each.
+    sheet
+        The sheet of a workbook.
+    out
+        Write to this file instead of standard output.
+    """
+    from matlens.cli.rows import beside, read_rows
+    from matlens.models.file import load_model
+
+    check_output(out, [model, *rows])
+    announce_compiling()
+    loaded = load_model(model)
+    source = read_rows(loaded, rows, set or [], sheet)
+    results = loaded.predict_table(source.frame)
+    emit_csv([beside(source.text, results)], out)
+    if unreadable := int(results["prediction"].isna().sum()):
+        say(f"{unreadable} of {len(results)} rows could not be read; their note says why.")

@@ -1,0 +1,41 @@
+"""``matlens reproduce``."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Literal
+
+from matlens.cli.terminal import announce_compiling, progress_display, say, show_table
+
+
+def reproduce(
+    paper: Literal["band-gap", "equations", "phosphors"], /, *, out: Path | None = None
+) -> None:
+    """Repeat a paper's study, and print its figures beside ours.
+
+    Parameters
+    ----------
+    paper
+        The paper.
+    out
+        Also save a report, with its tables and figures, in this folder.
+    """
+    from contextlib import nullcontext
+
+    from matlens.parallel import cores
+    from matlens.studies.folder import claim_folder
+
+    recipe = import_module(f"matlens.papers.{paper.replace('-', '_')}")
+    announce_compiling()
+    with claim_folder(out, content="reproduction") if out else nullcontext() as folder:
+        with cores(None), progress_display(f"Reproducing {paper}") as show:
+            result = recipe.reproduce(lambda step, done, steps: show(step, done / steps))
+        say(result.title, "bold", data=True)
+        for comparison in result.comparisons:
+            say(f"\n{comparison.title}", "bold", data=True)
+            show_table(comparison.table, data=True)
+            if comparison.note:
+                say(comparison.note, data=True)
+        if folder:
+            with folder.publishing({}) as draft:
+                result.save(draft)
+            say(f"\nReport: {folder.path / 'report.html'}", "bold")

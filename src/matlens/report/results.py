@@ -1,0 +1,49 @@
+"""What a study found, as plain data."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matlens.models.model import TrainingRows
+from matlens.records import record
+from matlens.tables.audit import Finding
+from matlens.tables.samples import Samples
+from matlens.tables.target import Target
+
+
+@record("results")
+class Results:
+    """All that the report shows, apart from the models themselves.
+
+    Attributes
+    ----------
+    summary : dict
+        The content of results.json.
+    samples, training
+        The used rows; ``training`` has their formulas and measured values.
+    predictions : DataFrame
+        predictions.csv: ``row``, ``fold``, ``measured``, each model's and the baseline's
+        out-of-fold prediction, and for a regression ``<model>_lower`` and ``<model>_upper``.
+    excluded : DataFrame
+        excluded.csv: ``line`` and ``reason``.
+    tables : dict of DataFrame
+        The evidence of validation, by the name of its file in tables/.
+    details : dict
+        Each model's ``Fit.details``; and, with a compact model, ``"explanation"`` and
+        ``"guided"``, the evidence of those two analyses.
+    notes : tuple of str
+        Sentences that a reader must see, such as that a step worked on a sample.
+    """
+
+    summary: dict[str, Any]
+    target: Target
+    samples: Samples
+    training: TrainingRows
+    groups: np.ndarray
+    predictions: pd.DataFrame
+    excluded: pd.DataFrame
+    findings: tuple[Finding, ...]
+    tables: dict[str, pd.DataFrame]
+    details: dict[str, Any]
+    notes: tuple[str, ...]

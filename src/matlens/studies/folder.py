@@ -1,0 +1,112 @@
+"""A study's folder: claimed by one run at a time, and changed only when all is written."""
+
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from matlens.errors import MatlensError
+
+RESULTS = "results.json"
+_WORK, _LOCK = ".matlens-work", ".matlens-lock"
+
+
+class StudyFolder:
+    """A claimed folder. Files that a study did not write are never touched."""
+
+    def __init__(self, path: Path, content: str) -> None:
+        self.path, self._content = path, content
+        self.checkpoints = path / _WORK / "checkpoints"
+        self.checkpoints.mkdir(parents=True, exist_ok=True)
+
+    @contextmanager
+    def publishing(self, results: dict[str, Any]) -> Iterator[Path]:
+        """An empty folder whose files, with ``results``, replace the earlier ones at the end."""
+        draft = self.path / _WORK / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        try:
+            yield draft
+            files = sorted(p.relative_to(draft).as_posix() for p in draft.rglob("*") if p.is_file())
+            text = json.dumps(results | {"matlens": self._content, "files": files})
+            # JSON has no NaN: a score that the rows cannot give is null.
+            plain = json.loads(text, parse_constant=lambda _: None)
+            (draft / RESULTS).write_text(json.dumps(plain, indent=2) + "\n")
+        except BaseException:
+            shutil.rmtree(draft, ignore_errors=True)
+            raise
+        # From this rename on the study counts as written: the next claim would finish the move.
+        draft.rename(self.path / _WORK / "ready")
+        self.move_in()
+
+    def move_in(self) -> None:
+        """Put a completely written study in place, if one is waiting."""
+        ready = self.path / _WORK / "ready"
+        if not (ready / RESULTS).exists():
+            shutil.rmtree(ready, ignore_errors=True)
+            return
+        new = listed_files(ready, self._content) or []
+        for name in set(listed_files(self.path, self._content) or []) - set(new):
+            (self.path / name).unlink(missing_ok=True)
+        for name in [*new, RESULTS]:
+            if (ready / name).exists():
+                (self.path / name).parent.mkdir(exist_ok=True)
+                (ready / name).replace(self.path / name)
+        shutil.rmtree(ready)
+
+
+@contextmanager
+def claim_folder(
+    path: Path, inputs: Sequence[Path] = (), content: str = "study"
+) -> Iterator[StudyFolder]:
+    """Take a folder that is new, empty or of the same ``content``; success clears checkpoints."""
+    _check_replaceable(path, inputs, content)
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / _LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise MatlensError(
+            f"Another run is using {path}. Wait for it to end, or choose another --out."
+        ) from None
+    try:
+        folder = StudyFolder(path, content)
+        folder.move_in()
+        yield folder
+        shutil.rmtree(path / _WORK)
+    finally:
+        lock.release()
+
+
+def _check_replaceable(path: Path, inputs: Sequence[Path], content: str) -> None:
+    if not path.exists():
+        return
+    if not path.is_dir():
+        raise MatlensError(f"{path} is a file, and a study is a folder. Choose another --out.")
+    listed = listed_files(path, content)
+    foreign = [entry for entry in path.iterdir() if entry.name not in (_WORK, _LOCK)]
+    if listed is None and foreign and not (path / _WORK / "ready" / RESULTS).exists():
+        raise MatlensError(
+            f"{path} holds {foreign[0].name} and is not a {content}, so nothing was written. "
+            "Choose a new or empty folder with --out."
+        )
+    for table in inputs:
+        if table.resolve() in {(path / name).resolve() for name in listed or []}:
+            raise MatlensError(
+                f"The study would overwrite its input {table}. Choose another --out."
+            )
+
+
+def listed_files(path: Path, content: str = "study") -> list[str] | None:
+    """The files that the study in ``path`` wrote, or None if there is no study."""
+    try:
+        results = json.loads((path / RESULTS).read_bytes())
+        names = list(results["files"]) if results["matlens"] == content else None
+        # The list may come from a colleague, so it is believed only about this folder.
+        return names and [n for n in names if path.resolve() in (path / n).resolve().parents]
+    except (OSError, ValueError, LookupError, TypeError):
+        return None

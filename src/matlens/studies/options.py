@@ -1,0 +1,87 @@
+"""What a study is asked to do."""
+
+import dataclasses
+import shlex
+from typing import Literal, get_args
+
+from matlens.errors import MatlensError
+from matlens.models.contract import Effort
+from matlens.models.model import MODEL_KINDS, ModelKind
+from matlens.tables.opening import Table
+from matlens.tables.roles import Names, as_list
+from matlens.validation.splits import SplitKind
+
+MAX_FOLDS = 100
+_CHOICES = {
+    "model": MODEL_KINDS,
+    "effort": get_args(Effort),
+    "split": get_args(SplitKind),
+    "basis": ("atomic", "weight"),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """The options of ``matlens fit`` that decide the result."""
+
+    target: str | None = None
+    formula: str | None = None
+    feature: Names = None
+    all_columns: bool = False
+    ignore: Names = None
+    dopant: Names = None
+    dopant_charge: Names = None
+    dopant_amount: Names = None
+    basis: Literal["atomic", "weight"] | None = None
+    balance: str | None = None
+    log_target: bool = False
+    positive: str | float | None = None
+    sheet: str | None = None
+    model: Names = None
+    effort: Effort = "normal"
+    split: SplitKind | None = None
+    group: str | None = None
+    folds: int = 5
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            # Columns of a DataFrame, NumPy numbers and the like become what JSON can hold.
+            if hasattr(value := getattr(self, field.name), "tolist"):
+                object.__setattr__(self, field.name, value.tolist())
+        for name, choices in _CHOICES.items():
+            for value in as_list(getattr(self, name)):
+                if value not in choices:
+                    raise MatlensError(f"--{name} is {value!r}. Use one of {', '.join(choices)}.")
+        if not 2 <= self.folds <= MAX_FOLDS:
+            raise MatlensError(f"--folds is {self.folds}. Use from 2 to {MAX_FOLDS}.")
+        if not 0 <= self.seed < 2**31:
+            raise MatlensError(f"--seed is {self.seed}. Use a whole number from 0 to {2**31 - 1}.")
+        if self.split and self.group:
+            raise MatlensError("--split and --group both say how to make folds. Give only one.")
+
+    @property
+    def kinds(self) -> list[ModelKind]:
+        """The models to fit, the most readable first."""
+        return [kind for kind in MODEL_KINDS if not self.model or kind in as_list(self.model)]
+
+    def changed(self) -> dict[str, object]:
+        """The options that differ from their defaults."""
+        fields = dataclasses.fields(self)
+        values = {field.name: getattr(self, field.name) for field in fields}
+        return {f.name: values[f.name] for f in fields if values[f.name] not in (f.default, [], ())}
+
+    def command(self, table: Table, test: Table | None) -> str:
+        """The command that repeats the study, or the Python call if a table was a DataFrame."""
+        if table.path is None or (test and test.path is None):
+            keywords = [f"{name}={value!r}" for name, value in self.changed().items()]
+            return f"matlens.study({', '.join(['table', *keywords, *['test=test'] * bool(test)])})"
+        words = ["matlens", "fit", table.name]
+        for name, value in (self.changed() | ({"test": test.name} if test else {})).items():
+            flag = "--" + name.replace("_", "-")
+            if value is True and name != "positive":
+                words.append(flag)
+                continue
+            for text in map(str, value if isinstance(value, list | tuple) else [value]):
+                words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+        return shlex.join(words)

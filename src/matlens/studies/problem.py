@@ -1,0 +1,250 @@
+"""From a user's table to the rows, inputs and folds of a study."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from matlens.errors import FormulaError, MatlensError
+from matlens.studies.options import Options
+from matlens.tables.cells import is_blank
+from matlens.tables.columns import find_column
+from matlens.tables.inputs import Problems, encode, label_texts, learn_samples, unused_dopants
+from matlens.tables.opening import Table
+from matlens.tables.roles import Roles, as_list, find_formula_column, study_roles
+from matlens.tables.samples import Layout, Samples
+from matlens.tables.target import Target, find_target
+from matlens.validation.splits import (
+    Grouping,
+    element_folds,
+    fold_pairs,
+    group_folds,
+    make_grouping,
+)
+
+FEWEST_ROWS = 10
+FEWEST_PER_CLASS = 3
+MOST_UNREADABLE = 0.2
+BLANK_TARGET = "the target is blank"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table's usable rows, and the ``line`` and ``reason`` of each of the others."""
+
+    frame: pd.DataFrame
+    lines: np.ndarray
+    samples: Samples
+    measured: np.ndarray
+    excluded: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Everything that the fits depend on. ``pairs`` are each fold's training and held-out rows."""
+
+    rows: Rows
+    target: Target
+    grouping: Grouping
+    folds: np.ndarray
+    pairs: list[tuple[np.ndarray, np.ndarray]]
+    unused: list[str]
+    test: Rows | None
+
+    @property
+    def y(self) -> np.ndarray:
+        """The target as models fit it."""
+        return self.target.to_fitted(self.rows.measured)
+
+
+def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
+    """Choose the inputs, set aside rows that cannot be used, and make the folds."""
+    options = _with_dataset_columns(options, table)
+    frame = table.source.frame
+    header = _target_header(frame, options)
+    group = find_column(frame.columns, options.group, "group") if options.group else None
+    target = find_target(frame[header], options.log_target, options.positive)
+    if table.dataset and header == table.dataset.target:
+        target = replace(target, feature=replace(target.feature, unit=table.dataset.unit))
+    labelled = frame[~is_blank(frame[header])]
+    roles = _input_roles(labelled, header, group, options)
+    rows = _usable_rows(table, target, roles, None, group)
+    _check_size(rows, target, options.folds)
+    grouping = _grouping(rows, group, options)
+    folds = group_folds(grouping.groups, options.folds, options.seed)
+    unused = [name for name in frame if name not in {header, group, *roles.columns}]
+    test_rows = _test_rows(test, target, rows.samples.layout) if test else None
+    return Problem(
+        rows, target, grouping, folds, _pairs(rows, target, grouping, folds), unused, test_rows
+    )
+
+
+def _with_dataset_columns(options: Options, table: Table) -> Options:
+    """A public data set knows its columns; the user's own choices come first."""
+    if table.dataset is None:
+        return options
+    dataset = table.dataset
+    taken = [
+        find_column(table.source.frame.columns, name, "target or ignored")
+        for name in [*as_list(options.target), *as_list(options.ignore)]
+    ]
+    known = {
+        "feature": [name for name in dataset.features if name not in taken],
+        **{name: getattr(dataset, name) for name in ("target", "formula")},
+        **{name: getattr(dataset, name) for name in ("dopant", "dopant_charge", "dopant_amount")},
+        **dataset.options,
+    }
+    return replace(options, **{k: v for k, v in known.items() if not getattr(options, k)})
+
+
+def _target_header(frame: pd.DataFrame, options: Options) -> str:
+    if options.target is not None:
+        return find_column(frame.columns, options.target, "target")
+    if frame.shape[1] == 2:
+        outcomes = [name for name in frame if name not in find_formula_column(frame)]
+        if len(outcomes) == 1:
+            return str(outcomes[0])
+    shown = ", ".join(map(repr, frame.columns[:30])) + ", …" * (frame.shape[1] > 30)
+    raise MatlensError(f"Name the column to predict with --target. The columns are {shown}.")
+
+
+def _input_roles(frame: pd.DataFrame, target: str, group: str | None, options: Options) -> Roles:
+    ignored = [find_column(frame.columns, name, "ignored") for name in as_list(options.ignore)]
+    named = {}
+    for role in ("formula", "feature", "dopant", "dopant_charge", "dopant_amount"):
+        for name in as_list(getattr(options, role)):
+            named[find_column(frame.columns, name, role.replace("_", " "))] = role
+    for name, role in named.items():
+        if name == target or name in ignored:
+            other = "the target" if name == target else "in --ignore"
+            flag = role.replace("_", "-")
+            raise MatlensError(
+                f"{name!r} is both {other} and a --{flag}. Leave out one of the two."
+            )
+    # A column of groups is an input only if it is named, or holds the formulas.
+    barred = (
+        [group] if group and group not in [*named, *find_formula_column(frame[[group]])] else []
+    )
+    return study_roles(
+        frame.drop(columns=[target, *ignored, *barred]),
+        formula=options.formula,
+        feature=options.feature,
+        all_columns=options.all_columns,
+        dopant=options.dopant,
+        dopant_charge=options.dopant_charge,
+        dopant_amount=options.dopant_amount,
+        basis=options.basis,
+        balance=options.balance,
+    )
+
+
+def _usable_rows(
+    table: Table, target: Target, roles: Roles, layout: Layout | None, group: str | None = None
+) -> Rows:
+    frame, lines = table.source.frame, np.asarray(table.source.lines)
+    column = frame[find_column(frame.columns, target.feature.key, "target")]
+    measured, reasons = target.read(column)
+    labelled = np.flatnonzero(~is_blank(column))
+
+    def read(rows: np.ndarray) -> tuple[pd.DataFrame, Samples, Problems]:
+        part = frame.iloc[rows].reset_index(drop=True)
+        return part, *(learn_samples(part, roles) if layout is None else encode(part, layout))
+
+    part, samples, found = read(labelled)
+    problems: Problems = {row: MatlensError(reason) for row, reason in reasons.items()}
+    problems |= {int(labelled[row]): error for row, error in found.items()}
+    for row in labelled[is_blank(part[group])].tolist() if group else []:
+        problems.setdefault(row, MatlensError(f"{group}: the group is blank. Fill it in."))
+    co_doped = unused_dopants(frame, roles)
+    unreadable = {row: error for row, error in problems.items() if row not in co_doped}
+    if len(unreadable) > MOST_UNREADABLE * len(labelled):
+        raise MatlensError(_commonest_causes(table.name, unreadable, lines, len(labelled)))
+    used = np.setdiff1d(labelled, list(problems))
+    if problems and len(used):
+        part, samples, _ = read(used)
+    left_out = np.setdiff1d(np.arange(len(frame)), used)
+    reason = [str(problems.get(row, BLANK_TARGET)) for row in left_out.tolist()]
+    excluded = pd.DataFrame({"line": lines[left_out], "reason": pd.Series(reason, dtype=object)})
+    return Rows(part, lines[used], samples, measured[used], excluded)
+
+
+def _commonest_causes(name: str, problems: Problems, lines: np.ndarray, labelled: int) -> str:
+    causes = {
+        row: error.cause if isinstance(error, FormulaError) else str(error).partition(":")[0]
+        for row, error in sorted(problems.items())
+    }
+    first_rows = {cause: row for row, cause in reversed(causes.items())}
+    examples = [
+        f"  {count} like line {lines[first_rows[cause]]}: {problems[first_rows[cause]]}"
+        for cause, count in Counter(causes.values()).most_common(5)
+    ]
+    return (
+        f"{name}: {len(problems)} of the {labelled} rows that have a target cannot be read, which "
+        "is over a fifth. Mend or delete them. The commonest causes:\n" + "\n".join(examples)
+    )
+
+
+def _test_rows(test: Table, target: Target, layout: Layout) -> Rows:
+    try:
+        rows = _usable_rows(test, target, layout.roles, layout)
+    except MatlensError as error:
+        raise MatlensError(f"In the test table: {error}") from error
+    if not len(rows.measured):
+        raise MatlensError(f"The test table {test.name} has no usable row with a target.")
+    return rows
+
+
+def _check_size(rows: Rows, target: Target, folds: int) -> None:
+    count, header = len(rows.measured), target.feature.key
+    if count < max(FEWEST_ROWS, folds):
+        raise MatlensError(
+            f"Too few rows: {count} can be used ({len(rows.excluded)} left out), and a study needs "
+            f"at least {max(FEWEST_ROWS, folds)}. Add rows that have a value of {header!r}."
+        )
+    values, sizes = np.unique(rows.measured, return_counts=True)
+    if len(values) == 1 or (target.classify and sizes.min() < FEWEST_PER_CLASS):
+        fault = (
+            f"nearly one class: each needs at least {FEWEST_PER_CLASS} rows"
+            if target.classify
+            else f"constant, at {values[0]:g}"
+        )
+        raise MatlensError(f"In the usable rows the target {header!r} is {fault}. Add other rows.")
+    if rows.samples.identities().max() == 0:
+        raise MatlensError(
+            "Every row has the same inputs. Name the columns that vary with --feature."
+        )
+
+
+def _grouping(rows: Rows, group: str | None, options: Options) -> Grouping:
+    if group is None:
+        grouping = make_grouping(rows.samples, options.split, options.folds)
+    else:
+        codes = pd.factorize(label_texts(rows.frame[group]), sort=True)[0]
+        grouping = Grouping("group", codes, f"values of {group}")
+    count = len(np.unique(grouping.groups))
+    if count < options.folds:
+        remedy = f"Use --folds {count}, or" if count > 1 else "Use"
+        raise MatlensError(
+            f"There are only {count} {grouping.unseen} to hold out, too few for {options.folds} "
+            f"folds. {remedy} another --split or --group."
+        )
+    return grouping
+
+
+def _pairs(
+    rows: Rows, target: Target, grouping: Grouping, folds: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    compositions = rows.samples.compositions
+    if grouping.kind == "element" and compositions is not None:
+        pairs = element_folds(compositions, grouping.groups, folds)
+    else:
+        pairs = fold_pairs(folds)
+    for fold, (train, _) in enumerate(pairs, 1):
+        if len(train) < FEWEST_ROWS // 2 or np.ptp(rows.measured[train]) == 0:
+            left = f"only {len(train)} rows" if len(train) < FEWEST_ROWS // 2 else "one value"
+            raise MatlensError(
+                f"Holding out the {grouping.unseen} of fold {fold} leaves {left} of "
+                f"{target.feature.key!r} to learn from. Use more --folds or another --split."
+            )
+    return pairs

@@ -1,0 +1,134 @@
+"""The course of a study: fit every model in every fold, then gather the evidence."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from matlens.models.contract import HeldOut, Settings
+from matlens.models.model import Model, ModelKind, assemble_model, training_rows
+from matlens.report.results import Results
+from matlens.studies import steps
+from matlens.studies.options import Options
+from matlens.studies.problem import Problem
+from matlens.studies.scoring import score_study
+from matlens.studies.tasks import Progress, Runner, Task
+from matlens.tables.target import spans_decades
+
+# Rough times, for ordering the tasks and for the estimate of time remaining.
+_FIT_COSTS = {"equation": 3.0, "compact": 1.0, "ensemble": 1.0}
+_AUDIT, _BASELINE, _PROBE = "Audit of the table", "Baseline", "Random split and learning curve"
+_GUIDED, _EXPLANATION = "Analysis of the descriptors", "Explanations and design rules"
+
+
+def run_study(
+    problem: Problem,
+    options: Options,
+    provenance: dict[str, Any],
+    checkpoints: Path | None,
+    client: Any,
+    progress: Progress | None,
+) -> tuple[Results, dict[str, Model]]:
+    """The results and the final models. ``provenance`` goes into the summary as it is."""
+    settings = Settings(problem.target.classify, options.effort, options.seed)
+    tasks = _tasks(problem, options.kinds, settings)
+    explanation_cost = float("compact" in options.kinds)
+    total_cost = sum(task.cost for task in tasks) + explanation_cost
+    runner = Runner(problem, settings, total_cost, checkpoints, client, progress)
+    done = runner.run(tasks)
+
+    rows, groups = problem.rows, problem.grouping.groups
+    training = training_rows(rows.frame, rows.samples, rows.measured)
+    folds = {kind: [done[name] for name in _fold_names(problem, kind)] for kind in options.kinds}
+    fits = {kind: done[_final_name(kind)] for kind in options.kinds}
+    pooled = {kind: _pool(problem, folds[kind]) for kind in options.kinds}
+    models: dict[str, Model] = {
+        kind: assemble_model(
+            kind, fit, rows.samples, groups, problem.target, training, pooled[kind]
+        )
+        for kind, fit in fits.items()
+    }
+    details: dict[str, Any] = {kind: fit.details for kind, fit in fits.items()}
+    if "compact" in models:
+        arguments = (models["compact"], [fold.predictor for fold in folds["compact"]], settings)
+        done |= runner.run([Task(_EXPLANATION, explanation_cost, steps.explain_model, arguments)])
+        details |= {"explanation": done[_EXPLANATION], "guided": done[_GUIDED]}
+
+    summary, predictions, tables = score_study(
+        problem, models, pooled, done[_BASELINE], done[_PROBE], options.seed
+    )
+    notes = (*_notes(problem), *(note for fit in fits.values() for note in fit.notes))
+    findings = done[_AUDIT]
+    summary |= {"audit": [finding.text for finding in findings], "notes": list(notes), **provenance}
+    results = Results(
+        summary,
+        problem.target,
+        rows.samples,
+        training,
+        groups,
+        predictions,
+        rows.excluded,
+        findings,
+        tables,
+        details,
+        notes,
+    )
+    return results, models
+
+
+def _tasks(problem: Problem, kinds: list[ModelKind], settings: Settings) -> list[Task]:
+    tasks = [
+        Task(_AUDIT, 0.1, steps.audit_rows),
+        Task(_BASELINE, 0.2, steps.score_baseline),
+        Task(_PROBE, 0.5, steps.probe, (settings,)),
+    ]
+    if "compact" in kinds:
+        tasks.append(Task(_GUIDED, 1.0, steps.analyse_descriptors, (settings,)))
+    for kind in kinds:
+        cost = _FIT_COSTS[kind]
+        tasks.append(Task(_final_name(kind), 1.2 * cost, steps.fit_all_rows, (kind, settings)))
+        tasks += [
+            Task(name, cost, steps.fit_fold, (kind, settings, fold))
+            for fold, name in enumerate(_fold_names(problem, kind))
+        ]
+    return tasks
+
+
+def _final_name(kind: ModelKind) -> str:
+    return f"{kind.title()} model, all rows"
+
+
+def _fold_names(problem: Problem, kind: ModelKind) -> list[str]:
+    count = len(problem.pairs)
+    return [f"{kind.title()} model, fold {fold + 1} of {count}" for fold in range(count)]
+
+
+def _pool(problem: Problem, folds: list[steps.FoldResult]) -> HeldOut:
+    """Out-of-fold predictions, in the order of the rows."""
+    order = np.argsort(np.concatenate([test for _, test in problem.pairs]))
+    return HeldOut(
+        np.arange(len(order)),
+        np.concatenate([fold.predictions for fold in folds])[order],
+        np.concatenate([fold.spreads for fold in folds])[order],
+    )
+
+
+def _notes(problem: Problem) -> list[str]:
+    target, measured = problem.target, problem.rows.measured
+    notes = [problem.grouping.note] if problem.grouping.note else []
+    if not (target.log or target.classify) and spans_decades(measured):
+        notes.append(
+            f"The target spans orders of magnitude, from {measured.min():.3g} to "
+            f"{measured.max():.3g}, so its largest values rule the fit. Consider --log-target."
+        )
+    if problem.test and len(problem.test.excluded):
+        notes.append(
+            f"{len(problem.test.excluded)} rows of the test table were left out; "
+            "tables/test_excluded.csv gives the reasons."
+        )
+    if len(measured) > steps.PROBE_ROWS:
+        notes.append(
+            "The random-split comparison and the learning curve use a sample of "
+            f"{steps.PROBE_ROWS:,} rows."
+        )
+    return notes

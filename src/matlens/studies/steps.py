@@ -1,0 +1,125 @@
+"""The tasks of a study. Each is a pure function of the problem, so it can run anywhere."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matlens.models.baseline import fit_baseline
+from matlens.models.contract import Fit, Predictor, Settings
+from matlens.models.fitting import fit_kind
+from matlens.models.model import Model, ModelKind, predict_rows
+from matlens.records import record
+from matlens.studies.diagnostics import probe_table
+from matlens.studies.problem import Problem
+from matlens.tables.audit import Finding, audit
+from matlens.validation.splits import sample_rows
+
+PROBE_ROWS = 5000
+
+
+@record("fold_result")
+class FoldResult:
+    """Predictions for a fold's held-out rows. Only a compact predictor is needed again."""
+
+    predictions: np.ndarray
+    spreads: np.ndarray
+    predictor: Predictor | None
+
+
+def fit_all_rows(problem: Problem, kind: ModelKind, settings: Settings) -> Fit:
+    """The fit that is saved."""
+    return _fit(problem, kind, settings, np.arange(len(problem.y)))
+
+
+def fit_fold(problem: Problem, kind: ModelKind, settings: Settings, fold: int) -> FoldResult:
+    """The whole procedure, on one fold's training rows alone."""
+    train, test = problem.pairs[fold]
+    predictor = _fit(problem, kind, settings, train).predictor
+    held_out = problem.rows.samples.take(test)
+    predictions, spreads = predict_rows(predictor, held_out, not settings.classify)
+    return FoldResult(predictions, spreads, predictor if kind == "compact" else None)
+
+
+def score_baseline(problem: Problem) -> dict[str, Any]:
+    """The baseline's out-of-fold ``predictions``, ``description`` and ``test`` predictions."""
+    samples, y, classify = problem.rows.samples, problem.y, problem.target.classify
+    groups, predictions = problem.grouping.groups, np.zeros(len(y))
+    for train, test in problem.pairs:
+        _, predict = fit_baseline(samples.take(train), y[train], groups[train], classify)
+        predictions[test] = predict(samples.take(test))
+    description, predict = fit_baseline(samples, y, groups, classify)
+    tested = predict(problem.test.samples) if problem.test else None
+    return {"predictions": predictions, "description": description, "test": tested}
+
+
+def audit_rows(problem: Problem) -> tuple[Finding, ...]:
+    """What is wrong with the data."""
+    rows = problem.rows
+    findings = audit(
+        rows.frame,
+        rows.samples,
+        rows.measured,
+        target=problem.target.feature,
+        classify=problem.target.classify,
+        unused=problem.unused,
+        lines=rows.lines,
+        test_samples=problem.test.samples if problem.test else None,
+    )
+    return tuple(findings)
+
+
+def probe(problem: Problem, settings: Settings) -> pd.DataFrame:
+    """The random-split comparison and the learning curve, on a bounded sample of rows."""
+    rows = sample_rows(len(problem.y), PROBE_ROWS, settings.seed)
+    pairs = [
+        (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, test)))
+        for train, test in problem.pairs
+    ]
+    return probe_table(
+        problem.rows.samples.take(rows),
+        problem.y[rows],
+        problem.grouping.groups[rows],
+        [(train, test) for train, test in pairs if len(train) and len(test)],
+        settings.classify,
+        settings.seed,
+    )
+
+
+def analyse_descriptors(problem: Problem, settings: Settings) -> dict[str, pd.DataFrame]:
+    """The band-gap paper's analysis of all rows. It informs the reader and chooses nothing."""
+    from matlens.selection.evidence import guided_evidence
+
+    samples, test = problem.rows.samples, problem.test
+    return guided_evidence(
+        samples.matrix,
+        problem.y,
+        problem.grouping.groups,
+        samples.layout.features,
+        settings.classify,
+        settings.effort,
+        settings.seed,
+        test and (test.samples.matrix, problem.target.to_fitted(test.measured)),
+    )
+
+
+def explain_model(
+    problem: Problem, model: Model, fold_predictors: list[Predictor], settings: Settings
+) -> Any:
+    """The compact model's importances and design rules."""
+    from matlens.models.explanation import explain_compact
+
+    return explain_compact(
+        model,
+        fold_predictors,
+        problem.rows.samples,
+        problem.rows.measured,
+        problem.grouping.groups,
+        problem.pairs,
+        settings,
+    )
+
+
+def _fit(problem: Problem, kind: ModelKind, settings: Settings, rows: np.ndarray) -> Fit:
+    samples, groups = problem.rows.samples.take(rows), problem.grouping.groups[rows]
+    return fit_kind(kind, samples, problem.y[rows], groups, settings)

@@ -1,0 +1,173 @@
+"""The public study: run it, look at it, save it and open it again."""
+
+import os
+from contextlib import nullcontext
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from matlens.errors import MatlensError
+from matlens.models.estimators import ModelEstimator
+from matlens.models.file import load_model, read_file, save_model, write_file
+from matlens.models.loading import as_estimator
+from matlens.models.model import MODEL_KINDS, Model
+from matlens.parallel import cores
+from matlens.report.results import Results
+from matlens.studies.cluster import connect
+from matlens.studies.folder import StudyFolder, claim_folder
+from matlens.studies.options import Options
+from matlens.studies.problem import pose_problem
+from matlens.studies.running import run_study
+from matlens.studies.tasks import Progress, versions
+from matlens.tables.opening import TableLike, open_table
+from matlens.tables.writing import write_csv
+
+_EVIDENCE = "evidence.zip"
+
+
+class Study:
+    """Fitted models with the evidence for them. Made by `matlens.study`.
+
+    Attributes
+    ----------
+    results : dict
+        The content of results.json.
+    models : dict
+        Each model, refitted on all rows, as a fitted scikit-learn estimator.
+    recommended : str
+        The name of the model to use.
+    predictions, excluded : DataFrame
+        As in predictions.csv and excluded.csv.
+    """
+
+    def __init__(self, evidence: Results, models: dict[str, Model]) -> None:
+        self.evidence, self._models = evidence, models
+        self.results = evidence.summary
+        self.recommended: str = evidence.summary["recommended"]
+        self.predictions, self.excluded = evidence.predictions, evidence.excluded
+        self.models: dict[str, ModelEstimator] = {k: as_estimator(m) for k, m in models.items()}
+        self._inputs: list[Path] = []
+
+    @property
+    def model(self) -> ModelEstimator:
+        """The recommended model."""
+        return self.models[self.recommended]
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The scores on held-out groups, a line per model and one for the baseline."""
+        entries = {**self.results["models"], "baseline": self.results["baseline"]}
+        return pd.DataFrame({name: entry["scores"] for name, entry in entries.items()}).T
+
+    @property
+    def rules(self) -> list[str]:
+        """The compact model's design rules."""
+        return self.report.rules
+
+    @cached_property
+    def report(self) -> Any:
+        from matlens.report.document import Report
+
+        return Report(self.evidence, self._models)
+
+    @property
+    def figures(self) -> list[str]:
+        """The names that `figure` takes."""
+        return list(self.report.charts)
+
+    def figure(self, name: str) -> Any:
+        """One of the report's figures, as a matplotlib Figure."""
+        if name not in self.report.charts:
+            raise MatlensError(
+                f"There is no figure {name!r}. Choose from {', '.join(self.figures)}."
+            )
+        return self.report.charts[name].figure()
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the study folder. It must be new, empty or an earlier study."""
+        with claim_folder(Path(folder), self._inputs) as claimed:
+            self._publish(claimed)
+
+    def _publish(self, folder: StudyFolder) -> None:
+        with folder.publishing(self.results) as draft:
+            self.report.save(draft)
+            write_csv(self.predictions, draft / "predictions.csv")
+            write_csv(self.excluded, draft / "excluded.csv")
+            for kind, model in self._models.items():
+                save_model(model, draft / f"{kind}.matlens")
+            with (draft / _EVIDENCE).open("wb") as file:
+                write_file(file, self.evidence, list(self._models))
+
+    def __repr__(self) -> str:
+        return f"Study of {self.results['target']['column']}: use the {self.recommended} model\n{self.scores}"
+
+    def _repr_html_(self) -> str:
+        return str(self.report.summary_html())
+
+
+def study(
+    table: TableLike,
+    target: str | None = None,
+    *,
+    test: TableLike | None = None,
+    out: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Study:
+    """Audit a table, fit the models, and validate them on chemistry that they have not seen.
+
+    Parameters
+    ----------
+    table, test : path, name of a public data set, or DataFrame
+        ``test`` is scored by the final models, and no choice sees it.
+    target : str
+        The column to predict.
+    out : path, optional
+        Save the study there. Work is checkpointed, so the same call resumes if interrupted.
+    jobs : int, optional
+        Cores to use; all by default. The result does not depend on it.
+    scheduler : str or dask.distributed.Client, optional
+        Spread the work over a cluster. An active client is used without being named.
+    progress : callable, optional
+        Called with each finished step's name and the share of the work that is done.
+    **options
+        As for ``matlens fit``, with underscores: formula, feature, all_columns, ignore, dopant,
+        dopant_charge, dopant_amount, basis, balance, log_target, positive, sheet, model, effort,
+        split, group, folds, seed. Those that can be repeated take a list.
+    """
+    chosen = Options(target, **options)
+    opened = open_table(table, chosen.sheet)
+    tested = None if test is None else open_table(test)
+    problem = pose_problem(opened, chosen, tested)
+    provenance = {
+        "input": {"name": opened.name, "sha256": opened.sha256()},
+        "test_input": tested and {"name": tested.name, "sha256": tested.sha256()},
+        "credit": opened.dataset and opened.dataset.credit,
+        "options": chosen.changed() | {"effort": chosen.effort, "folds": chosen.folds},
+        "seed": chosen.seed,
+        "command": chosen.command(opened, tested),
+        "versions": versions(),
+    }
+    inputs = [source.path for source in (opened, tested) if source and source.path]
+    claim = nullcontext() if out is None else claim_folder(Path(out), inputs)
+    with connect(scheduler) as client, claim as folder, cores(jobs):
+        checkpoints = folder and folder.checkpoints
+        result = Study(*run_study(problem, chosen, provenance, checkpoints, client, progress))
+        result._inputs = inputs
+        if folder:
+            result._publish(folder)
+    return result
+
+
+def load_study(folder: str | os.PathLike[str]) -> Study:
+    """Open a saved study. This never runs code."""
+    path = Path(folder)
+    if not (path / _EVIDENCE).is_file():
+        raise MatlensError(f"{path} is not a finished study: it has no {_EVIDENCE}.")
+    evidence = read_file(path / _EVIDENCE, Results)
+    kinds = [kind for kind in MODEL_KINDS if kind in evidence.summary["models"]]
+    return Study(evidence, {kind: load_model(path / f"{kind}.matlens") for kind in kinds})

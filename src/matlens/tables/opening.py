@@ -1,0 +1,48 @@
+"""A table from wherever the user has it: a file, a public data set or a DataFrame."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from matlens.tables.datasets import Dataset, dataset_path, find_dataset, load_dataset
+from matlens.tables.inputs import as_frame
+from matlens.tables.reading import Source, read_source
+
+TableLike = str | os.PathLike[str] | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Table:
+    """``name`` is as the user gave it. A table without a ``path`` came as a DataFrame."""
+
+    name: str
+    source: Source
+    path: Path | None = None
+    dataset: Dataset | None = None
+
+    def sha256(self) -> str:
+        """The hash of the file, or of the DataFrame as CSV."""
+        if self.path is None:
+            return hashlib.sha256(self.source.frame.to_csv(index=False).encode()).hexdigest()
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def open_table(table: TableLike, sheet: str | None = None) -> Table:
+    """Read a table. A file comes before a data set of the same name."""
+    if isinstance(table, pd.DataFrame):
+        return Table("DataFrame", frame_source(as_frame(table)))
+    name = os.fspath(table)
+    if not Path(name).is_file() and find_dataset(name):
+        frame, dataset = load_dataset(name)
+        return Table(dataset.name, frame_source(frame), dataset_path(dataset), dataset)
+    return Table(name, read_source(name, sheet), Path(name))
+
+
+def frame_source(frame: pd.DataFrame) -> Source:
+    """Rows numbered as if saved under a header line."""
+    return Source(frame, np.arange(len(frame)) + 2, frame)

@@ -5,9 +5,16 @@ from numba import njit
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.dopants import dopant_descriptors, host_descriptors
+from matlens.chemistry.electrons import electron_descriptors
 from matlens.chemistry.elements import ElementTable
 from matlens.chemistry.features import Feature
-from matlens.chemistry.ions import Columns, Ions, ion_descriptors
+from matlens.chemistry.ions import (
+    Columns,
+    Ions,
+    family_descriptors,
+    ion_descriptors,
+    packing_descriptors,
+)
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 
 # In the order of `_summarise`.
@@ -78,7 +85,9 @@ def write_descriptors(
 
 
 def _host_columns(ions: Ions, dopant_slots: int) -> Columns:
-    return ion_descriptors(ions) | (host_descriptors(ions) if dopant_slots else {})
+    columns = ion_descriptors(ions) | electron_descriptors(ions)
+    columns |= family_descriptors(ions) | packing_descriptors(ions)
+    return columns | (host_descriptors(ions) if dopant_slots else {})
 
 
 def _dopant_columns(ions: Ions, elements: np.ndarray, charges: np.ndarray) -> Columns:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from matlens.chemistry.ions import Columns, Ions, row_sums, weighted_mean
+from matlens.chemistry.ions import SMALL_CATION_RADIUS, Columns, Ions, row_sums, weighted_mean
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, SYMBOLS
 
 LIGANDS = [ATOMIC_NUMBERS[symbol] for symbol in ("O", "N", "F", "Cl", "Br", "I", "S", "Se", "P")]
@@ -60,7 +60,25 @@ def host_descriptors(host: Ions) -> Columns:
             )
             for shell in "spdf"
         },
+        **_sublattices(host),
     }
+
+
+def _sublattices(host: Ions) -> Columns:
+    """Small cations build the framework and set its covalency; large ones offer the sites."""
+    small = host.radii < SMALL_CATION_RADIUS
+    large = host.cations * ~small
+    columns = {
+        ("large cations per anion", ""): row_sums(large) / np.maximum(row_sums(host.anions), 1e-3),
+        ("largest cation radius", "Å"): (host.radii * (host.cations > 0)).max(axis=1),
+    }
+    for size, shares in (("large", large), ("small", host.cations * small)):
+        columns[f"radius of {size} cations", "Å"] = weighted_mean(host.radii, shares)
+        columns[f"charge of {size} cations", ""] = weighted_mean(host.states, shares)
+        columns[f"electronegativity of {size} cations", ""] = weighted_mean(
+            host.of("electronegativity"), shares
+        )
+    return columns
 
 
 def dopant_descriptors(host: Ions, elements: np.ndarray, charges: np.ndarray, slot: int) -> Columns:
@@ -75,6 +93,10 @@ def dopant_descriptors(host: Ions, elements: np.ndarray, charges: np.ndarray, sl
     misfit = abs(host.radii - radius[:, None])
     misfit += _RADIUS_PER_CHARGE * abs(host.states - charges[:, None])
     site = np.where(sites > 0, misfit, np.inf).argmin(axis=1)
+    rare_earth = (elements >= ATOMIC_NUMBERS["Ce"]) & (elements <= ATOMIC_NUMBERS["Yb"])
+    f_electrons = rare_earth * np.clip(elements - charges - ATOMIC_NUMBERS["Xe"], 0, 14)
+    # Divalent rare earths and Ce³⁺ emit from 5d, which feels the host; 4f is shielded from it.
+    broad_band = rare_earth & ((charges == 2) | (f_electrons == 1))
 
     def at_site(values: np.ndarray) -> np.ndarray:
         return np.asarray(values[np.arange(len(site)), site])
@@ -83,6 +105,9 @@ def dopant_descriptors(host: Ions, elements: np.ndarray, charges: np.ndarray, sl
         (f"{role} radius", "Å"): radius,
         (f"{role} atomic number", ""): elements * 1.0,
         (f"{role} electronegativity", ""): table.column("electronegativity")[elements],
+        (f"{role} 4f electrons", ""): f_electrons,
+        (f"{role} is a d–f emitter", ""): 1.0 * broad_band,
+        (f"{role} is an f–f emitter", ""): 1.0 * (rare_earth & ~broad_band),
         (f"{role} site radius", "Å"): at_site(host.radii),
         (f"{role} site charge", ""): at_site(host.states),
         (f"{role} site electronegativity", ""): at_site(host.of("electronegativity")),

@@ -12,7 +12,10 @@ from matlens.chemistry.symbols import ELEMENT_SLOTS
 from matlens.records import record
 
 MAX_CHARGE = 8
-_CAPACITY = {"s": 2, "p": 6, "d": 10, "f": 14}
+SHELL_CAPACITY = {"s": 2, "p": 6, "d": 10, "f": 14}
+# How far each valence subshell's principal number lies below the period.
+_SHELL_LAG = {"s": 0, "p": 0, "d": 1, "f": 2}
+_EV_PER_HARTREE = 27.211386
 # Pauling gave none; these are Allen's, on Pauling's scale.
 _NOBLE_ELECTRONEGATIVITY = {"He": 4.16, "Ne": 4.79, "Ar": 3.24}
 _COORDINATIONS = ("VI", "V", "VII", "IV", "VIII", "IVSQ", "IVPY", "IX", "III", "X", "XII", "II")
@@ -120,6 +123,11 @@ def _summarised_properties() -> Readers:
 def _other_properties() -> Readers:
     return {
         ("mean ionic radius", "Å"): lambda e: e.average_ionic_radius or None,
+        ("metallic radius", "Å"): lambda e: e.metallic_radius or e.atomic_radius,
+        **{
+            (f"valence {shell} level", "eV"): lambda e, shell=shell: _valence_level(e, shell)
+            for shell in "spdf"
+        },
         ("last-subshell electrons", ""): lambda e: e.full_electronic_structure[-1][2],
         **{
             (f"{shell} electrons", ""): lambda e, shell=shell: sum(
@@ -135,14 +143,20 @@ def _valence_shells(element: Any) -> dict[str, int]:
     """Electrons outside the noble-gas core."""
     shells = dict.fromkeys("spdf", 0)
     for level, shell, count in element.full_electronic_structure:
-        if level + {"s": 0, "p": 0, "d": 1, "f": 2}[shell] >= element.row:
+        if level + _SHELL_LAG[shell] >= element.row:
             shells[shell] += count
     return shells
 
 
+def _valence_level(element: Any, shell: str) -> float | None:
+    """The free atom's orbital energy in the local-density approximation."""
+    energy = (element.atomic_orbitals or {}).get(f"{element.row - _SHELL_LAG[shell]}{shell}")
+    return energy and energy * _EV_PER_HARTREE
+
+
 def _holes(element: Any) -> dict[str, int]:
     shells = _valence_shells(element)
-    return {shell: _CAPACITY[shell] - count if count else 0 for shell, count in shells.items()}
+    return {shell: SHELL_CAPACITY[shell] - count if count else 0 for shell, count in shells.items()}
 
 
 def _fill_from_neighbours(values: np.ndarray, elements: list[Any]) -> np.ndarray:

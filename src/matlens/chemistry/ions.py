@@ -10,7 +10,22 @@ from matlens.chemistry.oxidation import oxidation_states
 
 # A descriptor's name and unit, with its value for each row.
 Columns = dict[tuple[str, str], np.ndarray]
-_SMALL_CATION_RADIUS = 0.8
+SMALL_CATION_RADIUS = 0.8
+# Each family's first and last group. Hydrogen belongs to none.
+_FAMILIES = {
+    "alkali metal": (1, 1),
+    "alkaline earth": (2, 2),
+    "rare earth and actinide": (3, 3),
+    "early transition metal": (4, 6),
+    "late transition metal": (7, 10),
+    "coinage metal": (11, 11),
+    "zinc group": (12, 12),
+    "boron group": (13, 13),
+    "carbon group": (14, 14),
+    "pnictogen": (15, 15),
+    "chalcogen": (16, 16),
+    "halogen": (17, 17),
+}
 
 
 def row_sums(values: np.ndarray) -> np.ndarray:
@@ -40,6 +55,7 @@ class Ions:
     def __init__(self, compositions: Compositions, table: ElementTable) -> None:
         self.elements, self.fractions = compositions.elements, compositions.fractions
         self.table = table
+        self._indices = self.elements.astype(np.intp)
         self.states, self.imbalance, self.strain = oxidation_states(
             compositions, table.ladders, table.column("electronegativity")
         )
@@ -50,7 +66,7 @@ class Ions:
 
     def of(self, name: str) -> np.ndarray:
         """An element property."""
-        return np.asarray(self.table.column(name)[self.elements])
+        return np.asarray(self.table.column(name).take(self._indices))
 
     @cached_property
     def radii(self) -> np.ndarray:
@@ -64,7 +80,7 @@ def ion_descriptors(ions: Ions) -> Columns:
     cation_charges = ions.cations * np.maximum(ions.states, 1e-9)
     cation_electronegativity = weighted_mean(electronegativity, cation_charges)
     anion_electronegativity = weighted_mean(electronegativity, ions.anions)
-    small_cations = row_sums(ions.cations * (ions.radii < _SMALL_CATION_RADIUS))
+    small_cations = row_sums(ions.cations * (ions.radii < SMALL_CATION_RADIUS))
     anion_share = np.maximum(row_sums(ions.anions), 1e-3)
     radius = ions.of("atomic radius")
     largest, smallest = fractions.max(axis=1), np.where(fractions > 0, fractions, 1).min(axis=1)
@@ -92,4 +108,33 @@ def ion_descriptors(ions: Ions) -> Columns:
         ("largest atom fraction", ""): largest,
         ("smallest atom fraction", ""): smallest,
         ("range of atom fractions", ""): largest - smallest,
+    }
+
+
+def family_descriptors(ions: Ions) -> Columns:
+    """The atom fraction of each family of the periodic table."""
+    group = (ions.of("group") * (ions.elements > 1)).astype(np.intp)
+    rows = len(group)
+    places = group * rows + np.arange(rows)[:, None]
+    by_group = np.bincount(places.ravel(), ions.fractions.ravel(), 19 * rows).reshape(19, rows)
+    return {
+        (f"{family} fraction", ""): row_sums(by_group[first : last + 1].T)
+        for family, (first, last) in _FAMILIES.items()
+    }
+
+
+def packing_descriptors(ions: Ions) -> Columns:
+    """How unequal the atoms are as metallic spheres, which hardens alloys and favours glasses."""
+    fractions, radius = ions.fractions, ions.of("metallic radius")
+    relative = radius / np.maximum(weighted_mean(radius, fractions), 1e-9)[:, None]
+    mismatch = weighted_spread(relative, fractions)
+    rows = np.arange(len(fractions))
+    largest, smallest = radius.argmax(axis=1), np.where(fractions > 0, radius, 9).argmin(axis=1)
+    return {
+        ("metallic size mismatch", ""): mismatch,
+        ("skew of metallic radius", ""): row_sums(fractions * (relative - 1) ** 2 * (relative - 1)),
+        ("largest over smallest metallic radius", ""): radius[rows, largest]
+        / np.maximum(radius[rows, smallest], 1e-9),
+        ("fraction of the largest atom", ""): fractions[rows, largest],
+        ("fraction of the smallest atom", ""): fractions[rows, smallest],
     }

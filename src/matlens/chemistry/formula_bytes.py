@@ -11,7 +11,7 @@ from matlens.chemistry.symbols import ATOMIC_NUMBERS, ELEMENT_SLOTS
 
 _SPACE, _STOP, _ZERO, _NINE, _OPEN, _CLOSE, _SQUARE_OPEN, _SQUARE_CLOSE = b" .09()[]"
 _A, _Z, _SMALL_A, _SMALL_Z = b"AZaz"
-_C, _H, _N, _O, _TWO, _THREE = b"CHNO23"
+_C, _H, _I, _N, _O, _TWO, _THREE = b"CHINO23"
 _OXYGEN = 8
 _MAX_DEPTH = 8
 # Whole numbers of this many digits are exact, so one division rounds as float() does.
@@ -21,6 +21,8 @@ _MAX_DIGITS = 15
 _NUMBERS = np.zeros((26, 27), np.uint8)
 for _symbol, _number in ATOMIC_NUMBERS.items():
     _NUMBERS[ord(_symbol[0]) - _A, ord(_symbol[1]) - _SMALL_A + 1 if _symbol[1:] else 0] = _number
+# Po4 and No3 are nearly always phosphate and nitrate, mistyped.
+_NUMBERS[np.isin(_NUMBERS, [ATOMIC_NUMBERS["Po"], ATOMIC_NUMBERS["No"]])] = 0
 
 
 def parse_plain(texts: list[str], max_length: int) -> Compositions:
@@ -71,7 +73,9 @@ def _read_terms(
 ) -> int:
     """Fill ``atoms`` and ``amounts`` and return their count, or 0 to decline."""
     at, count, depth = start, 0, 0
-    small_letter = loose = decimal_oxygen = False
+    if data[end - 1] == _SPACE:
+        return 0
+    is_formula = loose = decimal_oxygen = False
     while at < end:
         byte, first, opened = data[at], count, -1
         if _A <= byte <= _Z:
@@ -79,9 +83,11 @@ def _read_terms(
             atom = numbers[byte - _A, second]
             if atom == 0 or (atom == _OXYGEN and decimal_oxygen) or (loose and _solvent(data, at)):
                 return 0
+            if byte == _C and data[at + 1] == _I:
+                return 0
             atoms[count], amounts[count] = atom, 1.0
             count += 1
-            small_letter |= second > 0
+            is_formula |= second > 0
             at += 2 if second else 1
         elif byte in (_OPEN, _SQUARE_OPEN) and depth < _MAX_DEPTH:
             groups[depth, 0], groups[depth, 1] = count, at
@@ -101,18 +107,18 @@ def _read_terms(
         at, amount, decimal = _read_amount(data, digits)
         if amount < 0 or (spaced and at > digits and at < end and data[at] != _SPACE):
             return 0
-        # Brackets with no count may hold a label or a dopant, unless they hold amounts: (Zr0.5Ti0.5).
-        if opened >= 0 and at == digits and not (count - first > 1 and amounts[count - 1] < 1):
+        # Brackets with no count may hold a label or a dopant, unlike (Zr0.5Ti0.5).
+        if opened >= 0 and at == digits and not (count - first > 1 and 0 < amounts[count - 1] < 1):
             return 0
         for term in range(first, count):
             amounts[term] *= amount
         if at > digits and data[at] == _SPACE:
-            spaced = True
+            is_formula = spaced = True
             at += 1
         loose |= spaced or decimal
         decimal_oxygen |= decimal and atoms[count - 1] == _OXYGEN
-    # Text in capitals, and a lone element, may be names: YBCO, Al6061.
-    return count if depth == 0 and small_letter and count > 1 else 0
+    # Unbroken capitals, and a lone element, may be names: YBCO, Al6061.
+    return count if depth == 0 and is_formula and count > 1 else 0
 
 
 @njit(cache=True, nogil=True, inline="always")

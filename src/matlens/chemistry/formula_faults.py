@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from matlens.chemistry.formula_grammar import NUMBER, unstated_basis
-from matlens.chemistry.symbols import ATOMIC_NUMBERS
+from matlens.chemistry.symbols import ATOMIC_NUMBERS, SYMBOLS
 from matlens.errors import FormulaError
 
 # Valid formulas by their letters, but in practice alloys by weight percent.
@@ -27,8 +27,10 @@ _ALLOY_NAME = re.compile(
     r"(?:SS|SUS|IN|AA|AISI|SAE|UNS|HY|FH|SCH)[- ]?[A-Z]?\d{2,5}[A-Z]{0,2}(?:-.*)?"
     r"|\d{3,4}(?: ?[A-Z]{1,2})?(?:-[TH]\d+)?|\d\d-\d ?PH|Al[- ]?[1-7]\d{3}(?:-.*)?"
     r"|Ti-?(?:64|6242|5553)|H1[13]|P9[12]|S(?:235|275|355)|C-?276|CP[- ]Ti"
-    r"|(?i:.*(?:alloy|elloy|oloy|steel|inconel|monel|nimonic|nitinol|invar|kovar|haynes|stellite"
-    r"|brass|bronze|ren[eé] |cmsx|udimet|vitreloy|zircaloy|duralumin|nichrome|mar-m|grade).*)"
+)
+_TRADE_WORD = re.compile(
+    r"(?i)[aeo]ll?oy|steel|inconel|monel|nimonic|nitinol|invar|kovar|haynes|stellite|brass|bronze"
+    r"|ren[eé] |cmsx|udimet|duralumin|nichrome|mar-m|grade"
 )
 _ABBREVIATION = re.compile(
     r"\d*(?:YBCO|BSCCO|[NPS]BCO|[NP]CCO|BSCF|SSC|KNN|[BCN]FO|BBO|BSO|PV[CP]|PVDF|FCC|BCC|HCP|CIS"
@@ -41,8 +43,20 @@ _SHOUTED = re.compile(
     r"SI|CU|PB|SB|[NB]I(?!3$)|NB(?!F)|SN[OSI]|HF[OCNB]|^IN|^CS[IFP]|^SC[2N]|^(?:YB|HO|ND)2O3"
     r"|^CO(?:3O4|O$)|^CD[SOIF]|^PD(?:[OSH]|$)"
 )
-_ZERO_FOR_OXYGEN = re.compile(r"([A-Z][a-z]?[23])0([1-5])")
+# Slips that leave a valid formula: Al203, H20, NaCI, LiFePo4, KNo3.
+_SLIPS = (
+    (r"^([A-Z][a-z]?[23])0([1-5])$|^(H2)0$", r"\1\3O\2", "a zero stands for the letter O"),
+    (r"^(H|K|Li|Na|Rb|Cs|Ag|Mg|Ca|Zn|Cu|Fe)CI([23]?)$", r"\1Cl\2", "a look-alike I stands for l"),
+    (r"(?<=.)Po4(?![\d.])", "PO4", "the letter case looks wrong"),
+    (r"(?<=.)No3(?![\d.])", "NO3", "the letter case looks wrong"),
+)
+_ANY_SLIP = re.compile("|".join(pattern for pattern, _, _ in _SLIPS))
 _PLACEHOLDERS = r"Ln|RE|REE|TM|AE|Ae|An|Me|Ch|Pn|Tr|Hal|[AEJLMQRTXZ]"
+_GENERIC = re.compile(r"(?:T?M|RE?|A)[BMXP]?(?:[OSXF]?\d(?:[BXO]\d?)*|[OX])")
+_DESIGNATION = re.compile(
+    r"[A-Z]{1,4}[- ]?\d{2,}[A-Z]{0,2}\d?|[A-Z][a-z]{3,}[- ]?[A-Z]?-?\d{2,}\w*"
+)
+_UNLIKELY = {*SYMBOLS[84:90], "Pa", *SYMBOLS[95:]}
 _LOOK_ALIKES = str.maketrans(
     "АВСЕНІКМОРЅТХУаеіорсухΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABCEHIKMOPSTXYaeiopcyxABEZHIKMNOPTYXo"
 )
@@ -72,15 +86,19 @@ def refuse_names(text: str) -> None:
         raise _alloy_name()
     if text.isupper() and text.isalnum() and _SHOUTED.search(text) and (mended := _recase(text)):
         raise _letter_case(mended)
-    if found := _ZERO_FOR_OXYGEN.fullmatch(text):
+    if _ANY_SLIP.search(text):
+        pattern, mended, cause = next(slip for slip in _SLIPS if re.search(slip[0], text))
+        raise FormulaError(f"{cause}. Did you mean '{re.sub(pattern, mended, text)}'?", cause)
+    if text.isdigit():
         raise FormulaError(
-            f"a zero stands for the letter O. Did you mean '{found[1]}O{found[2]}'?",
-            "zero in place of O",
+            "a number, not a formula. A spreadsheet may have stored it as a date.", "not a formula"
         )
 
 
 def explain(text: str) -> FormulaError | None:
     """The deeper cause of a failure to read ``text``, where its letters or brackets show one."""
+    if _TRADE_WORD.search(text):
+        return _alloy_name()
     return _look_alike(text) or _stray_letters(text) or _unbalanced(text) or _range(text)
 
 
@@ -103,35 +121,56 @@ def _stray_letters(text: str) -> FormulaError | None:
     if not strays:
         return None
     mended = _recase(text)
-    variables = [letter for letter in strays if letter in "xyzδΔε"]
-    if re.search(r"[A-Z]", letters) and set(strays) <= set("xyzδΔεndmwabT" if variables else "nd"):
-        if variables or not mended or re.search(r"[-+·.)] ?[nd]", text):
-            return _variable(dict.fromkeys(variables or strays))
+    return (
+        _variable(text, strays, bool(mended))
+        or _short_name(text, letters, mended)
+        or _unknown_element(letters, mended)
+    )
+
+
+def _variable(text: str, strays: list[str], mendable: bool) -> FormulaError | None:
+    """x, y, z and δ are amounts; n and d are too, unless they are small letters by mistake."""
+    names = [letter for letter in strays if letter in "xyzδΔε"]
+    if text.islower() or not set(strays) <= set("xyzδΔεndmwabT" if names else "nd"):
+        return None
+    if not names and mendable and not re.search(r"[-+·.)0-9] ?[nd](?![a-z])", text):
+        return None
+    named = " and ".join(dict.fromkeys(names or strays))
+    return FormulaError(
+        f"variable amount {named}. Replace {named} with a number, as in 'Ba0.7Sr0.3TiO3'.",
+        "variable amount",
+    )
+
+
+def _short_name(text: str, letters: str, mended: str | None) -> FormulaError | None:
+    """Capitals throughout are a slip of letter case, an alloy's name or an abbreviation."""
     if not text.isupper() and (cation := _ORGANIC_CATION.search(text)):
         return _abbreviation(cation[0])
-    if text.isupper() and mended and not re.fullmatch(r"M[OS][0-9]?|AS?", text):
-        return _letter_case(mended, text.isalpha())
-    if re.fullmatch(
-        r"[A-Z]{1,4}[- ]?\d{2,}[A-Z]{0,2}\d?|[A-Z][a-z]{3,}[- ]?[A-Z]?-?\d{2,}\w*", text
-    ):
+    if _GENERIC.fullmatch(text):
+        return None
+    if text.isupper() and mended:
+        return _letter_case(mended, may_be_short=letters == text)
+    if _DESIGNATION.fullmatch(text):
         return _alloy_name()
+    word = re.search(r"(?<![A-Za-z])[A-Z]{3,}(?![A-Za-z0-9])", text)
+    return _abbreviation(word[0]) if word else None
+
+
+def _unknown_element(letters: str, mended: str | None) -> FormulaError:
     unknown = _unknown_symbol(letters)
-    is_placeholder = bool(unknown and re.fullmatch(_PLACEHOLDERS, unknown))
-    generic = re.fullmatch(r"[AM][BMX]?[OXF]?\d?(?:[BXO]\d?)*", text)
-    if not generic and re.search(r"(?<![A-Za-z])[A-Z]{3,}(?![a-z])", text) and text.isupper():
-        return _abbreviation(text)
-    if mended and not is_placeholder:
+    if mended and not re.fullmatch(_PLACEHOLDERS, unknown or ""):
         return _letter_case(mended)
-    if unknown and not re.search(r"[a-z]{4}", text):
-        hint = f" If the letter case is wrong, write '{mended}'." if mended else ""
+    if unknown is None or re.search(r"[a-z]{4}", letters):
         return FormulaError(
-            f"{unknown} is not an element. Put the symbol of an element from H to Lr in place of "
-            f"a placeholder or an abbreviation.{hint}",
-            "not an element",
+            "a name or a note, not a formula. Write element symbols and amounts, as in 'Fe2O3'.",
+            "not a formula",
         )
+    hint = f" If the letter case is wrong, write '{mended}'." if mended else ""
+    hint = hint or (" If AI stands for Al, the I is a look-alike." if "AI" in letters else "")
     return FormulaError(
-        "a name or a note, not a formula. Write element symbols and amounts, as in 'Fe2O3'.",
-        "not a formula",
+        f"{unknown} is not an element. Put the symbol of an element from H to Lr in place of "
+        f"a placeholder or an abbreviation.{hint}",
+        "not an element",
     )
 
 
@@ -155,14 +194,14 @@ def _recase(text: str) -> str | None:
 
 
 def _spell(letters: str) -> str | None:
-    """The letters as few symbols, avoiding the radioactive ones (No, Po) where that is possible."""
+    """The letters as few symbols, with oxygen preferred and short-lived elements left out."""
     best: dict[int, tuple[float, str]] = {0: (0.0, "")}
     for end in range(1, len(letters) + 1):
         options = []
         for start in {max(0, end - 2), end - 1} & best.keys():
             symbol = letters[start:end].capitalize()
-            if symbol in ATOMIC_NUMBERS:
-                cost = 3.0 if ATOMIC_NUMBERS[symbol] > 83 else 0.5 if symbol == "O" else 1.0
+            if symbol in ATOMIC_NUMBERS and symbol not in _UNLIKELY:
+                cost = 0.5 if symbol == "O" else 1.0
                 options.append((best[start][0] + cost, best[start][1] + symbol))
         if options:
             best[end] = min(options)
@@ -189,14 +228,6 @@ def _range(text: str) -> FormulaError | None:
         return None
     return FormulaError(
         f"{found[1] or found[2]} is a range of amounts. Give one number.", "range of amounts"
-    )
-
-
-def _variable(letters: dict[str, None]) -> FormulaError:
-    names = " and ".join(letters)
-    return FormulaError(
-        f"variable amount {names}. Replace {names} with a number, as in 'Ba0.7Sr0.3TiO3'.",
-        "variable amount",
     )
 
 

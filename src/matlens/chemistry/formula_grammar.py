@@ -91,7 +91,7 @@ def _spell_out(text: str) -> str:
     text = re.sub(r"(?<=[A-Za-z0-9)\]])\. ?(?=[A-Z(\[])", "·", text)
     text = re.sub(r"(\.[0-9]+)\([0-9]{1,2}\)", r"\1", text)  # A refinement's uncertainty.
     text = re.sub(rf"(?<=[A-Za-z)])\((?![0-9]{{3}})({NUMBER})\)", r"\1 ", text)
-    text = re.sub(r"\([^()]*,[^()]*\)", _shared_site, text)
+    text = re.sub(r"\([^()]*(?:,|[A-Za-z]/)[^()]*\)", _shared_site, text)
     note = re.fullmatch(r"[^ ]*[^ ·+-] \(([^ .()]+)\)", text)
     if note and not re.fullmatch(r"OH|[A-Z][a-z]?[0-9]?O[0-9]", note[1]):
         raise FormulaError(

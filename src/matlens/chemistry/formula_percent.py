@@ -140,7 +140,10 @@ def _split_doping(text: str) -> tuple[str, str] | None:
     if found := re.fullmatch(r"(.+?)[- ](?:co-?)?(?:doped|substituted)[- ](.+)", text):
         return found[2], found[1]
     host, colon, dopants = text.partition(":")
-    return (host.strip(), dopants) if colon else None
+    if not colon:
+        return None
+    # Laser crystals put the dopant first: 1%Nd:Y3Al5O12.
+    return (dopants.strip(), host) if "%" in host else (host.strip(), dopants)
 
 
 def _read_doped(host: str, dopants: str, overall: str | None) -> Amounts:

@@ -6,16 +6,11 @@ import unicodedata
 
 from matlens.errors import FormulaError
 
-_GREEK = dict(
-    zip(
-        "alpha beta gamma delta epsilon varepsilon zeta eta theta kappa lambda mu sigma tau phi "
-        "chi omega".split(),
-        "αβγδεεζηθκλμστφχω",
-        strict=True,
-    )
-)
-_TEX_SYMBOLS = _GREEK | {"cdot": "·", "bullet": "·", "times": "×", "pm": "±", "prime": "'"}
-_TEX_SYMBOLS |= {"left": "", "right": ""}
+GREEK = {"alpha": "α", "beta": "β", "gamma": "γ", "delta": "δ", "epsilon": "ε", "zeta": "ζ"}
+GREEK |= {"eta": "η", "theta": "θ", "kappa": "κ", "lambda": "λ", "mu": "μ", "nu": "ν", "rho": "ρ"}
+GREEK |= {"sigma": "σ", "tau": "τ", "phi": "φ", "chi": "χ", "omega": "ω"}
+_TEX_SYMBOLS = GREEK | {"cdot": "·", "bullet": "·", "times": "×", "pm": "±", "prime": "'"}
+_TEX_SYMBOLS |= {"varepsilon": "ε", "left": "", "right": ""}
 _TEX_FONT = r"(?:math(?:rm|it|bf|sf)|text(?:rm|it|bf)?|ce|ch|mbox)"
 _PUNCTUATION = str.maketrans(
     dict.fromkeys("‐‑‒–—―−", "-")
@@ -25,14 +20,15 @@ _PUNCTUATION = str.maketrans(
     | {"∂": "δ", "″": "''", "【": "[", "】": "]"}
 )
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
-_NEEDS_CLEANING = re.compile(r"[^A-Za-z0-9.()]")
+_NEEDS_CLEANING = re.compile(r"[^A-Za-z0-9.()]|\.$")
 
 _PHASE = (
     r"(?i:(?!composite)[a-z]{3,}ite|anatase|rutile|spinel|garnet|olivine|quartz|corundum|diamond"
+    r"|sapphire|fused|magn[eé]li|laves|heusler|half-heusler"
     r"|graphene|pyrochlore|zinc[ -]?blende|rock[ -]?salt|cubic|tetragonal|hexagonal|trigonal"
     r"|orthorhombic|monoclinic|triclinic|rhombohedral|amorphous|glassy?|(?:poly|nano)?crystalline"
     r"|single[ -]crystal|(?:thin[ -])?film|bulk|powder|ceramic|monolayer|nano[a-z]*|pure|undoped"
-    rf"|solid|liquid|[np]-type|fcc|bcc|d?hcp|bct|{'|'.join(_GREEK)})"
+    rf"|solid|liquid|[np]-type|fcc|bcc|d?hcp|bct|{'|'.join(GREEK)})"
 )
 _POLYTYPE = r"(?:[1-9]\d?[HR]|3C|[12]T)'{0,2}"
 _STRUCTURE = r"(?:L1[012]|L21|D0\d{1,2}|A15|B[12]|C1[45]|C36)"
@@ -45,7 +41,7 @@ _PREFIX = re.compile(
 )
 _LABEL = rf"(?:{_PHASE}|{_LETTER}|{_POLYTYPE}|{_SPACE_GROUP}|[slgc]|cr|aq|am|[HL]T)(?:[- ]phase)?"
 _SUFFIX = re.compile(
-    rf"(?: ?[(\[]{_LABEL}(?:,? {_LABEL})*[)\]]| \({_STRUCTURE}\)|(?:,? |-){_PHASE}"
+    rf"(?: ?[(\[]{_LABEL}(?:(?:,? |-){_LABEL}){{0,3}}[)\]]| \({_STRUCTURE}\)|(?:,? |-){_PHASE}"
     r"|(?<=SiC)-(?:[246]H|3C|15R))$"
 )
 _OXIDATION_STATE = re.compile(r"(?<=[A-Za-z])\((?:II|III|IV|VI|VII|[1-7]?\+|\+[1-7])\)(?![\d.])")
@@ -64,6 +60,8 @@ def plain_text(typed: str) -> str:
         text = _without_typography(text)
     text = " ".join(text.translate(_PUNCTUATION).split())
     text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+    text = re.sub(r"(?: \. ?|\. | ?× ?| x )(?=[\d./]* ?H2O)", "·", text)
+    text = re.sub(r"(?<=[A-Z\d)])[.,;]$", "", text)
     if re.search(r"(?<![\d.])0·\d", text):
         # Nobody writes an amount of zero before a hydrate's dot: these are raised decimal points.
         text = re.sub(r"(?<=\d)·(?=\d)(?![\d.]+H2O)", ".", text)

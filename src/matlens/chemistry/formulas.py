@@ -16,8 +16,8 @@ from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import FormulaError, quoted
 
 MAX_LENGTH = 1000
-# Below this many distinct formulas, Python is done before numba has loaded.
-_COMPILED_FROM = 10_000
+# Fewer formulas are not worth loading numba for.
+_COMPILED_FROM = 1000
 
 
 def parse_formula(text: Any) -> dict[str, float]:

@@ -18,12 +18,15 @@ from matlens.tables.numbers import trimmed
 
 Basis = Literal["atomic", "weight"]
 
+_BASES: tuple[Basis, ...] = ("atomic", "weight")
 _UNIT = re.compile(
     rf"(?i)(?:content|in)?%?(?:(?P<weight>{WEIGHT_WORDS})|(?P<atomic>{ATOMIC_WORDS}|a(?=ppm)|x))?"
-    r"(?:(?P<ppm>ppm)|%|pct|percent|(?P<fraction>frac|fraction))?"
+    r"(?:(?P<ppm>ppm)|(?P<percent>%|pct|percent)|(?P<fraction>frac|fraction))?"
 )
 _BALANCE = re.compile(r"(?i)(?:bal|balance|rem|remainder|rest|base)\.?")
 _TRACE = re.compile(r"(?i)< ?0[.,][0-9]+|tr\.?|trace")
+# A row number, numbers of fluid flow, a roughness, and critical, melting and boiling points.
+_OTHER_MEANINGS = ("No", "Re", "Pr", "Sc", "Ra", "Tc", "Tm", "Tb")
 # Rounded figures and unlisted traces keep a row from adding up exactly.
 _TOLERANCE = 0.03
 
@@ -34,40 +37,47 @@ class ElementColumns:
 
     Attributes
     ----------
-    columns, symbols : the headers, and the element of each
+    amount_columns, symbols : the headers, and the element of each
     scales : what one unit of each column is as a share of the whole, such as 0.01 for percent
-    basis : whether the shares are of atoms or of weight
     balance : the element that makes up what a row leaves over, if there is one
-    masses : atomic masses by symbol; empty unless the shares are of weight
+    balance_column : a column that names that element row by row, if there is one
+    masses : by atomic number, if the shares are of weight; None if they are of atoms
     adds_up : whether a row must come to 100%; molar ratios such as 1:1:0.5 need not
     """
 
-    columns: tuple[str, ...]
+    amount_columns: tuple[str, ...]
     symbols: tuple[str, ...]
     scales: tuple[float, ...]
-    basis: Basis
     balance: str | None
-    masses: dict[str, float]
+    balance_column: str | None
+    masses: np.ndarray | None
     adds_up: bool
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that is read."""
+        return (*self.amount_columns, *filter(None, [self.balance_column]))
+
     def read(self, frame: pd.DataFrame) -> tuple[Compositions, dict[int, str]]:
-        """Each row's composition (all zeros where it has none), and the reason for each such row."""
-        names = [find_column(frame.columns, name, "element") for name in self.columns]
+        """Each row's composition, and the reason for each row that has none (all zeros)."""
+        names = [find_column(frame.columns, name, "element") for name in self.amount_columns]
         amounts, is_balance, reasons = _read_cells(frame[names])
-        shares, symbols = amounts * self.scales, list(self.symbols)
-        if self.balance is not None:
-            if self.balance not in symbols:
-                symbols.append(self.balance)
-                shares, is_balance = (np.pad(a, ((0, 0), (0, 1))) for a in (shares, is_balance))
-            place = symbols.index(self.balance)
-            is_balance[:, place] |= (shares[:, place] == 0) & ~is_balance.any(axis=1)
+        balances = np.full(len(frame), self.balance or "", dtype=object)
+        if self.balance_column:
+            named = _symbols_in(frame[find_column(frame.columns, self.balance_column, "balance")])
+            balances = np.where(named != "", named, balances)
+        symbols = [*self.symbols, *sorted(set(balances) - {"", *self.symbols})]
+        padding = ((0, 0), (0, len(symbols) - len(self.symbols)))
+        shares, is_balance = np.pad(amounts * self.scales, padding), np.pad(is_balance, padding)
+        is_open = (shares == 0) & ~is_balance.any(axis=1, keepdims=True)
+        is_balance |= is_open & (balances[:, None] == np.array(symbols, dtype=object))
         totals = shares.sum(axis=1)
         reasons = self._faults(totals, is_balance.sum(axis=1)) | reasons
         shares += is_balance * np.maximum(0, 1 - totals)[:, None]
         shares[list(reasons)] = 0
-        if self.basis == "weight":
-            shares /= [self.masses[symbol] for symbol in symbols]
         numbers = np.array([ATOMIC_NUMBERS[symbol] for symbol in symbols], dtype=np.uint8)
+        if self.masses is not None:
+            shares /= self.masses[numbers]
         return Compositions.from_arrays(np.broadcast_to(numbers, shares.shape), shares), reasons
 
     def _faults(self, totals: np.ndarray, balances: np.ndarray) -> dict[int, str]:
@@ -88,7 +98,7 @@ class _Header(NamedTuple):
     column: str
     symbol: str
     basis: Basis | None
-    unit: Literal["ppm", "%", "fraction", ""]
+    unit: str  # ppm, percent, fraction, or empty
 
 
 def find_element_columns(
@@ -103,7 +113,7 @@ def find_element_columns(
     balance : element symbol, optional
         Needed where the rows come to less than 100% and no cell says "bal.".
     """
-    if basis not in (None, "atomic", "weight"):
+    if basis not in (None, *_BASES):
         raise MatlensError(f"--basis is atomic or weight, not {quoted(basis)}.")
     if balance is not None and (balance := balance.strip().capitalize()) not in ATOMIC_NUMBERS:
         raise MatlensError(f"--balance needs an element symbol such as Fe, not {quoted(balance)}.")
@@ -117,11 +127,13 @@ def find_element_columns(
             )
         return None
     amounts, is_balance, _ = _read_cells(frame[[header.column for header in headers]])
-    whole = _whole(headers, amounts, bool(balance) or bool(is_balance.any()))
+    balance_column = _balance_column(frame)
+    named_balance = bool(balance or balance_column)
+    whole = _whole(headers, amounts, named_balance or bool(is_balance.any()))
     basis = _settle_basis(headers, basis, in_percent=whole == 100)
     scales = tuple(1e-6 if header.unit == "ppm" else 1 / (whole or 1) for header in headers)
     totals = (amounts @ scales)[~is_balance.any(axis=1) & amounts.any(axis=1)]
-    if whole and balance is None and 2 * (totals < 1 - _TOLERANCE).sum() > len(frame):
+    if whole and not named_balance and 2 * (totals < 1 - _TOLERANCE).sum() > len(frame):
         raise MatlensError(
             f"The columns {_listed(headers)} add up to about {100 * np.median(totals):.3g}%. Name "
             "the element that makes up the rest, as in --balance Fe"
@@ -133,30 +145,36 @@ def find_element_columns(
             "not stated. Give --basis weight or --basis atomic, or headers such as 'Cr (wt%)'."
         )
     columns, symbols = tuple(h.column for h in headers), tuple(h.symbol for h in headers)
-    weighed = [*symbols, *filter(None, [balance])] if basis == "weight" else []
-    masses = {s: float(element_table().column("atomic mass")[ATOMIC_NUMBERS[s]]) for s in weighed}
-    return ElementColumns(columns, symbols, scales, basis, balance, masses, whole is not None)
+    masses = element_table().column("atomic mass").copy() if basis == "weight" else None
+    adds_up = whole is not None
+    return ElementColumns(columns, symbols, scales, balance, balance_column, masses, adds_up)
+
+
+def _balance_column(frame: pd.DataFrame) -> str | None:
+    names = [
+        name
+        for name in frame
+        if _BALANCE.fullmatch(re.sub(r"(?i)[ _](element|metal)$", "", str(name)))
+    ]
+    return next((name for name in names if (_symbols_in(frame[name]) != "").any()), None)
+
+
+def _symbols_in(column: pd.Series) -> np.ndarray:
+    """Each cell's element symbol, or "" where it holds none."""
+    texts = trimmed(as_texts(column)).to_pylist()
+    return np.array([text if text in ATOMIC_NUMBERS else "" for text in texts], dtype=object)
 
 
 def _read_header(column: str) -> _Header | None:
     """Read "Fe", "Cr (wt%)", "Ni_at%", "wt% C" or "x_Cu"; "V (mV)" is no element."""
-    for found in re.finditer(r"(?<![A-Za-z0-9])[A-Za-z]{1,2}(?![A-Za-z0-9])", column):
+    for found in re.finditer(r"(?<![A-Za-z0-9])(?![Aa][Tt]\b)[A-Za-z]{1,2}(?![A-Za-z0-9])", column):
+        symbol = found[0].capitalize()
         rest = re.sub(r"[\s_.,/()\[\]-]", "", column[: found.start()] + column[found.end() :])
         unit = _UNIT.fullmatch(rest)
-        if (
-            unit
-            and found[0].capitalize() in ATOMIC_NUMBERS
-            and not re.match(r"at\b|At\.? ?%", column[found.start() :])
-        ):
-            basis: Basis | None = (
-                "weight" if unit["weight"] else "atomic" if unit["atomic"] else None
-            )
-            symbol = found[0].capitalize()
-            if unit["ppm"]:
-                return _Header(column, symbol, basis, "ppm")
-            if re.search(r"(?i)%|pct|percent", rest):
-                return _Header(column, symbol, basis, "%")
-            return _Header(column, symbol, basis, "fraction" if unit["fraction"] else "")
+        if unit and symbol in ATOMIC_NUMBERS:
+            basis = next((basis for basis in _BASES if unit[basis]), None)
+            scale = next((name for name in ("ppm", "percent", "fraction") if unit[name]), "")
+            return _Header(column, symbol, basis, "percent" if "%" in rest else scale)
     return None
 
 
@@ -165,23 +183,24 @@ def _element_headers(frame: pd.DataFrame, asked: bool) -> list[_Header]:
     headers = [header for name in frame if (header := _read_header(str(name)))]
     headers = [header for header in headers if _holds_amounts(frame[header.column])]
     stated = [header for header in headers if header.basis or header.unit]
-    if len(stated) >= 2 or (stated and asked):
-        # Beside "Cr (wt%)", a bare "V" is something else, but a bare "Fe" is still iron.
-        bare = [h for h in headers if h not in stated and len(h.symbol) > 1 and h.symbol != "No"]
-        return _one_basis([h for h in headers if h in stated or h in bare])
+    # Impurities in ppm are no composition by themselves.
+    if sum(header.unit != "ppm" for header in stated) >= 2 or (stated and asked):
+        # Beside "Cr (wt%)", a bare "V" may be something else, but a bare "Fe" is still iron.
+        return _one_basis([h for h in headers if h in stated or _is_surely_element(h)])
     headers = [header for header in headers if header.symbol != "No"]
     if len(headers) < (1 if asked else 2):
         return []
-    adding_up = _adding_up(frame, headers)
-    if adding_up or asked:
-        return adding_up or headers
-    # Re, Pr and Sc are also numbers of fluid flow, and Ra a roughness, so names alone must be many.
-    metals = [
-        h
-        for h in headers
-        if len(h.symbol) > 1 and h.symbol not in ("Re", "Pr", "Sc", "Ra", "Tc", "Tm", "Tb")
-    ]
-    return headers if len(metals) >= 3 else []
+    named = asked or sum(map(_is_surely_element, headers)) >= 3
+    return _adding_up(frame, headers) or (_plausible(frame, headers) if named else [])
+
+
+def _is_surely_element(header: _Header) -> bool:
+    return len(header.symbol) > 1 and header.symbol not in _OTHER_MEANINGS
+
+
+def _plausible(frame: pd.DataFrame, headers: list[_Header]) -> list[_Header]:
+    """Without the columns whose values cannot be percentages, such as a hardness H."""
+    return [h for h in headers if np.median(_read_cells(frame[[h.column]])[0]) <= 100]
 
 
 def _one_basis(headers: list[_Header]) -> list[_Header]:
@@ -192,22 +211,21 @@ def _one_basis(headers: list[_Header]) -> list[_Header]:
 
 
 def _holds_amounts(column: pd.Series) -> bool:
-    amounts, _, reasons = _read_cells(column.to_frame())
-    return (
-        2 * len(reasons) < max(1, len(column))
-        and not isinstance(column.dtype, pd.CategoricalDtype)
-        and amounts.size > 0
-    )
+    return 2 * len(_read_cells(column.to_frame())[2]) < len(column)
 
 
 def _adding_up(frame: pd.DataFrame, headers: list[_Header]) -> list[_Header]:
-    """The headers whose cells add up to the whole, leaving out a few one-letter ones if need be."""
+    """The headers whose cells add up to the whole, leaving out a few doubtful ones if need be."""
+    headers = _plausible(frame, headers)
     amounts, is_balance, _ = _read_cells(frame[[header.column for header in headers]].head(2000))
-    kept = [place for place in range(len(headers)) if np.median(amounts[:, place]) <= 100]
     if is_balance.any():
-        return [headers[place] for place in kept]
-    letters = [place for place in kept if len(headers[place].symbol) == 1]
-    choices = [kept, *([p for p in kept if p not in (a, b)] for a in letters for b in letters)]
+        return headers
+    kept = list(range(len(headers)))
+    unsure = [place for place in kept if not _is_surely_element(headers[place])]
+    choices = [
+        kept,
+        *([p for p in kept if p not in (a, b)] for a in unsure for b in unsure if a <= b),
+    ]
     choices = sorted((choice for choice in choices if len(choice) > 1), key=len, reverse=True)
     for tolerance in (1e-3, _TOLERANCE):
         for choice in choices:
@@ -222,11 +240,11 @@ def _whole(headers: list[_Header], amounts: np.ndarray, has_balance: bool) -> fl
     units = {header.unit for header in headers}
     totals = amounts[:, [header.unit != "ppm" for header in headers]].sum(axis=1)
     usual = float(np.median(totals)) if totals.size else 0.0
-    if "%" not in units and "fraction" in units:
+    if "percent" not in units and "fraction" in units:
         return 1.0
     if not has_balance and abs(usual - 1) <= _TOLERANCE and totals.max() <= 1 + _TOLERANCE:
-        return 1.0 if "%" not in units or totals.min() > 1 - _TOLERANCE else 100.0
-    if "%" in units or has_balance or usual > 15:
+        return 1.0 if "percent" not in units or totals.min() > 1 - _TOLERANCE else 100.0
+    if "percent" in units or has_balance or usual > 15:
         return 100.0
     # Ratios are mostly ones and halves; the minor elements of a steel are not.
     return None if (np.isin(amounts, (0.5, 1, 1.5, 2)).sum(axis=1) >= 2).mean() > 0.8 else 100.0
@@ -236,8 +254,8 @@ def _settle_basis(headers: list[_Header], given: Basis | None, in_percent: bool)
     stated = {header.basis for header in headers if header.basis}
     if len(stated | {given} - {None}) > 1:
         raise MatlensError(
-            f"The columns {_listed(headers)}{' and --basis' if given else ''} mix weight and atomic "
-            "percent. Use one of them, and leave out the other columns with --ignore."
+            f"The columns {_listed(headers)}{' and --basis' if given else ''} mix weight and "
+            "atomic percent. Use one of them, and leave out the other columns with --ignore."
         )
     if stated or given:
         return given or stated.pop()

@@ -76,8 +76,8 @@ def _identifiers(frame: pd.DataFrame, samples: Samples, unused: list[str]) -> li
     )
     if used:
         text = (
-            f"The inputs include {listed([named(name) for name in used])}, which seems to number or "
-            "name the rows. A model can learn the order of the table from that, and no new "
+            f"The inputs include {listed([named(name) for name in used])}, which seems to number "
+            "or name the rows. A model can learn the order of the table from that, and no new "
             "material has it: leave it out."
         )
         return [Finding("identifier", "An identifier is an input", text, details, serious=True)]

@@ -34,9 +34,9 @@ def find_leaks(samples: Samples, y: np.ndarray, target: Feature, classify: bool)
     names = listed([named(name) for name in close.index])
     text = (
         f"{names} {'follows' if len(close) == 1 else 'follow'} {target.name} almost exactly "
-        f"({'separation' if classify else 'correlation'} {close.iloc[0]:.3f}). If that is the target "
-        "in another form, or is unknown for a new material, the scores will leak: leave it out "
-        "with --ignore."
+        f"({'separation' if classify else 'correlation'} {close.iloc[0]:.3f}). If that is the "
+        "target in another form, or is unknown for a new material, the scores will leak: leave it "
+        "out with --ignore."
     )
     details = close.rename_axis("column").reset_index(name="agreement with the target")
     return [Finding("leak", "An input nearly is the target", text, details, serious)]

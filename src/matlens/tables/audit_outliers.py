@@ -121,11 +121,20 @@ def _main_body(ordered: np.ndarray, share: float, strict: bool) -> tuple[float, 
         logs = np.log10(positive)
         spread = logs[-1 - tail] - logs[tail]
         decades = max(np.log10(30 if strict else 5), spread / 2)
-        small = _last_true(np.diff(logs[: tail + 1]) > max(decades, 1.3)) if spread < 1.5 else 0
+        small = _far_too_small(positive, tail, max(decades, 1.3)) if spread < 1.5 else 0
         start = max(start, len(ordered) - len(positive) + small)
         large = _last_true(-np.diff(logs[: -tail - 2 : -1]) > (decades if strict else spread / 3))
         stop = min(stop, large)
     return float(ordered[start]), float(ordered[-1 - stop])
+
+
+def _far_too_small(ordered: np.ndarray, tail: int, decades: float) -> int:
+    """How many positive values lie decades below a body that itself keeps away from zero."""
+    count = _last_true(np.diff(np.log10(ordered[: tail + 1])) > decades)
+    # So many would lie beneath the body if values ran evenly down to zero.
+    expected = len(ordered) / 2 * ordered[count] / ordered[len(ordered) // 2]
+    is_clear = expected >= min(3 + count, len(ordered) / 8)
+    return count if is_clear or ordered[count] > 300 * ordered[count - 1] else 0
 
 
 def _beyond_gap(ordered: np.ndarray, tail: int, widths: float) -> int:

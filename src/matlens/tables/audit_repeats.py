@@ -87,8 +87,9 @@ def _explaining_columns(
         f'--feature "{bare if [unit_of(name)[0] for name in unused].count(bare) == 1 else best}"'
     )
     text = (
-        f"The unused column {named(best)} accounts for {shares[best]:.0%} of the variance among the "
-        f"repeats. If it is known before the measurement, and is not another result, add {option}."
+        f"The unused column {named(best)} accounts for {shares[best]:.0%} of the variance among "
+        "the repeats. If it is known before the measurement, and is not another result, add "
+        f"{option}."
     )
     if others:
         text += f" Also related: {listed([f'{named(o)} ({shares[o]:.0%})' for o in others], 3)}."

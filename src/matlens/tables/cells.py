@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from matlens.tables.numbers import TypedNumbers, blank_cells, trimmed
+from matlens.tables.numbers import TypedNumbers, Unreadable, blank_cells, trimmed
 
 
 def to_numbers(column: pd.Series) -> tuple[np.ndarray, dict[int, str]]:
@@ -27,7 +27,12 @@ def to_numbers(column: pd.Series) -> tuple[np.ndarray, dict[int, str]]:
         if numeric.any():
             values[numeric] = column.to_numpy(dtype=object)[numeric].astype(float)
         rows = np.flatnonzero(~numeric)
-        values[rows], faults = TypedNumbers.read(trimmed(as_texts(column.iloc[rows]))).settle()
+        texts = column.iloc[rows]
+        typed = TypedNumbers.read(trimmed(as_texts(texts)), bool(np.isfinite(values).any()))
+        values[rows], faults = typed.settle()
+        for place, cell in enumerate(texts.tolist() if texts.dtype == object else []):
+            if isinstance(cell, Unreadable):
+                values[rows[place]], faults[place] = np.nan, cell.reason
         reasons = {int(rows[place]): reason for place, reason in faults.items()}
     for row in np.isinf(values).nonzero()[0].tolist():
         values[row], reasons[row] = np.nan, f"'{values[row]}' is infinite"

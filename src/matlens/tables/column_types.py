@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matlens.tables.numbers import TypedNumbers, blank_cells, mask, trimmed
+from matlens.tables.numbers import TypedNumbers, Unreadable, blank_cells, mask, trimmed
 
 # Whole numbers beyond this are not exact as floats.
 _LARGEST_WHOLE = 2**53
@@ -57,7 +57,9 @@ def _plain_values(cells: pa.Array) -> np.ndarray | None:
 def _starts_like_numbers(cells: pa.Array) -> bool:
     filled = cells.filter(pa.array(~blank_cells(cells)))
     sample = filled.take(np.arange(0, len(filled), max(1, len(filled) // _SAMPLE_ROWS)))
-    numeric = pc.match_substring_regex(sample, r"^(?:[^\pL]{0,3}\pN|(?i:nan|none|bal.*)$)")
+    numeric = pc.match_substring_regex(
+        sample, r"^(?:[^A-Za-z]{0,3}[0-9０-９]|(?i:nan|none|bal.*)$)"
+    )
     return bool(2 * mask(numeric).sum() >= len(sample))
 
 
@@ -70,12 +72,13 @@ def _is_numeric(numbers: TypedNumbers) -> bool:
 def _numbers(cells: pa.Array, values: np.ndarray, reasons: dict[int, str]) -> pd.Series:
     if reasons:
         mixed = values.astype(object)
-        mixed[list(reasons)] = cells.take(list(reasons)).to_pylist()
+        for row, reason in reasons.items():
+            mixed[row] = Unreadable(cells[row].as_py(), reason)
         return pd.Series(mixed, dtype=object)
     whole = values.size > 0 and (values == np.round(values)).all()
-    if whole and abs(values).max() < _LARGEST_WHOLE:
-        if not pc.any(pc.match_substring_regex(cells, r"[.,]0$|[eE]")).as_py():
-            return pd.Series(values.astype(np.int64))
+    whole = whole and abs(values).max() < _LARGEST_WHOLE
+    if whole and not pc.any(pc.match_substring_regex(cells, r"[.,]0$|[eE]")).as_py():
+        return pd.Series(values.astype(np.int64))
     return pd.Series(values)
 
 
@@ -90,5 +93,6 @@ def _labels(cells: pa.Array) -> pd.Series:
 
 def _with_faults(column: pd.Series, faults: dict[int, str]) -> pd.Series:
     cells = np.array(column, dtype=object)
-    cells[list(faults)] = list(faults.values())
+    for row, fault in faults.items():
+        cells[row] = Unreadable(fault, fault)
     return pd.Series(cells, dtype=object)

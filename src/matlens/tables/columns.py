@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from matlens.chemistry.formula_text import GREEK
 from matlens.chemistry.formulas import parse_many
 from matlens.errors import MatlensError, quoted
 from matlens.tables.cells import is_blank, to_numbers
 
 _SAMPLE_ROWS = 200
 _MOST_LISTED = 30
-_TEX = {"circ": "°", "degree": "°", "mu": "µ", "AA": "Å", "Omega": "Ω", "cdot": "·", "times": "×"}
-_TEX |= {"alpha": "α", "beta": "β", "Delta": "Δ", "delta": "δ", "epsilon": "ε", "kappa": "κ"}
-_TEX |= {"lambda": "λ", "nu": "ν", "rho": "ρ", "sigma": "σ", "tau": "τ", "chi": "χ", "eta": "η"}
+_TEX = GREEK | {"circ": "°", "degree": "°", "mu": "µ", "AA": "Å", "Omega": "Ω", "Delta": "Δ"}
+_TEX |= {"cdot": "·", "times": "×"}
 _RAISE = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _UNIT = r"(?:[mk]?eV(?:/atom)?|[kMG]Pa|K|°C|[nµμm]m|Å|ppm|(?:wt|at|mol)?\.?%)"
 _BRACKETED = re.compile(r"(.+?)( ?)(?:\(((?:[^()]|\([^()]*\))+)\)|\[([^\[\]]+)\])")
@@ -36,7 +36,7 @@ _CONDITION = re.compile(
     r"anneal|sinter|ag(e)?ing|process|\btest|voltage|\bph\b|^T$|^P$",
     re.IGNORECASE,
 )
-_COUNTER = re.compile(r"(?i)no|n|num|number|sample|specimen|entry|run|item|case|alloy|record|key")
+_COUNTER = re.compile(r"(?i)no|num|number|sample|specimen|entry|run|item|case|alloy|record|key")
 
 
 def find_column(columns: Iterable[Any], name: Any, role: str) -> str:
@@ -76,7 +76,7 @@ def unit_of(name: str) -> tuple[str, str]:
     ('Test temperature', '°C')
     """
     text = re.sub(r"\$([^$]*[\\^_][^$]*)\$", _readable_tex, " ".join(str(name).split()))
-    text = re.sub(r"^PROPERTY: ?(?=.)", "", text)
+    text = re.sub(r"^PROPERTY: ?(?=.)", "", text).replace("（", "(").replace("）", ")")
     if found := _BRACKETED.fullmatch(text):
         unit = (found[3] or found[4]).strip()
         # Without a space, brackets are more often part of the name: log(conductivity), σ(Z).
@@ -98,7 +98,7 @@ def is_identifier(name: str, column: pd.Series) -> bool:
     values = column.to_numpy(dtype=float, na_value=np.nan)
     if len(values) < 2 or (values[:_SAMPLE_ROWS] % 1 != 0).any():
         return False
-    if _COUNTER.fullmatch(header) and len(header) > 1:
+    if _COUNTER.fullmatch(header):
         return bool(column.is_unique)
     # A real quantity seldom counts up by one from the first row to the last.
     return len(values) >= 20 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
@@ -124,7 +124,8 @@ def _holds_formulas(column: pd.Series) -> bool:
     cells = cells[~is_blank(cells)]
     texts = cells.map(str).to_numpy(dtype=object)
     compositions, errors = parse_many(cells)
-    compounds = set(texts[(compositions.elements > 0).sum(axis=1) > 1])
+    # A column of nothing but NaN is empty, not sodium nitride.
+    compounds = set(texts[(compositions.elements > 0).sum(axis=1) > 1]) - {"NaN"}
     if not compounds or 2 * len(errors) > len(cells):
         return False
     # Codes such as S1P2, BC or CW spell elements too, but formulas soon show a small letter.

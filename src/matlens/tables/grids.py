@@ -159,7 +159,7 @@ def sheet_grid(data: bytes, sheet: str | int | None) -> Grid:
             _check_archive(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _only_table(book) if sheet is None else _find_sheet(book.sheet_names, sheet)
-        cells = book.get_sheet_by_name(name)
+        cells = book.get_sheet_by_name(name, load_merged_cells=True)
         last_row, last_column = cells.end or (0, 0)
         check_shape(last_row + 1, last_column + 1)
         rows = cells.to_python(skip_empty_area=False)
@@ -167,6 +167,10 @@ def sheet_grid(data: bytes, sheet: str | int | None) -> Grid:
         raise MatlensError(
             f"it cannot be opened as a workbook ({error}). Save it again as XLSX or CSV."
         ) from None
+    for (top, left), (bottom, right) in cells.merged_cell_ranges or []:
+        # A formula merged down several rows belongs to each; a title merged across does not.
+        for row in rows[top + 1 : bottom + 1] if left == right <= last_column else []:
+            row[left] = rows[top][left]
     columns = _columns_of([_cell_text(cell) for cell in row] for row in rows)
     return Grid(columns, np.arange(1, len(rows) + 1))
 
@@ -200,7 +204,7 @@ def _only_table(book: Any) -> str:
     ]
     if len(names) < 2:
         return str((names or book.sheet_names)[0])
-    sheets = {name: book.get_sheet_by_name(name) for name in names}
+    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     filled = [name for name, sheet in sheets.items() if sheet.height]
     # Notes and cover sheets hold no numbers to speak of.
     tables = [name for name in filled if _numeric_rows(sheets[name]) >= 2] or filled or names[:1]

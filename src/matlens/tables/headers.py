@@ -10,15 +10,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from matlens.errors import MatlensError, quoted
-from matlens.tables.columns import formula_columns
+from matlens.tables.columns import formula_columns, unit_of
 from matlens.tables.grids import Grid
 from matlens.tables.numbers import mask, trimmed
 
 _HEAD_ROWS = 100
 _NUMBER = re.compile(r"[-+−<>~]? ?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?(?: ?±.*| ?%)?")
 _UNIT = re.compile(
-    r"[(\[].{1,20}[)\]]|(?:[mk]?eV|[kMG]Pa|K|°C|[nµμm]m|Å|g|W|S|(?:wt|at)?\.?%)(?:/.*)?"
+    r"[(\[].{1,20}[)\]]|(?:[mk]?eV|[kMG]Pa|K|°C|[nµμm]m|Å|g|W|S|HV|h|s|min|ppm|(?:wt|at)?\.?%)(?:/.*)?"
 )
+_FORMULA_HEADER = re.compile(
+    r"(?i)(?:chemical |pretty_)?formula|composition|compound|material|host"
+)
+_FOOTER = re.compile(r"(?i)```|(?:(?:grand )?total|sum|mean|average|median|std|st\.? ?dev)[.:]?")
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Body:
 
 
 def find_body(grid: Grid) -> Body:
-    """Leave out titles, blank rows and columns, a row of units and repeats of the header."""
+    """Leave out titles, blank rows and columns, units, repeats of the header, and totals."""
     tidy = [trimmed(column) for column in grid.columns]
     used = np.zeros(len(grid.lines), dtype=bool)
     for column in tidy:
@@ -48,6 +52,8 @@ def find_body(grid: Grid) -> Body:
     body = rows[at + header_rows :]
     for heading in head[at : at + header_rows]:
         body = _without_repeats(body, tidy, heading)
+    while body.size and _is_footer(tidy, body[-1]):
+        body = body[:-1]
     faults = _overflowing(grid, tidy, rows[at], body)
     sound = np.delete(body, list(faults))
     kept = [
@@ -90,13 +96,21 @@ def _header_position(head: list[list[str]], rows: np.ndarray) -> int:
     above = [at for at in wide if at < data]
     # Among equals, a title or a block of notes has a blank line beneath it.
     gaps = np.append(np.diff(rows[: len(head)]) > 1, False)[: min(data - 1, 10)]
-    return max(above, key=lambda at: (filled[at], not gaps[at:].any(), -at))
+    names_formula = [any(map(_FORMULA_HEADER.fullmatch, row)) for row in head[:data]]
+    return max(above, key=lambda at: (filled[at], names_formula[at], not gaps[at:].any(), -at))
 
 
 def _is_note(row: list[str], usual: int) -> bool:
     first = next(cell for cell in row if cell)
     is_short = sum(map(bool, row)) < usual
     return first.endswith(":") or (first.startswith("#") and (is_short or len(first) > 20))
+
+
+def _is_footer(tidy: list[pa.Array], row: int) -> bool:
+    """Whether a last row sums up the others, and would pass for a material without a formula."""
+    column = next(column for column in tidy if column[row].as_py())
+    label = column[row].as_py()
+    return bool(_FOOTER.fullmatch(label)) and pc.index(column, label, start=1).as_py() == row
 
 
 def _names(head: list[list[str]], line: int) -> tuple[list[str], int]:
@@ -114,19 +128,25 @@ def _names(head: list[list[str]], line: int) -> tuple[list[str], int]:
             "Add a first row that names the columns."
         )
     header = [re.sub(r"^'(?='*[-=+@])|^# (?=\w)(?!of\b)", "", name) for name in header]
-    units = [cell for cell in rows[0] if cell not in ("", "-")] if rows else []
-    if len(rows) > 1 and units and all(map(_UNIT.fullmatch, units)) and _is_units(rows):
-        pairs = zip(header, rows[0], strict=True)
-        return [
-            f"{name} ({unit.strip('()[]')})" if unit in units else name for name, unit in pairs
-        ], 2
-    return header, 1
+    if len(rows) < 2 or not _is_units(rows):
+        return header, 1
+    units = [unit.strip("()[]").removeprefix("-") for unit in rows[0]]
+    pairs = zip(header, units, strict=True)
+    return [
+        f"{name} ({unit})" if unit and not unit_of(name)[1] else name for name, unit in pairs
+    ], 2
 
 
 def _is_units(rows: list[list[str]]) -> bool:
-    """K and W are elements too, but only a unit has numbers beneath it."""
-    units, *rest = rows
-    return any(_NUMBER.fullmatch(row[at]) for row in rest for at, unit in enumerate(units) if unit)
+    """Whether the first row has only units. K and W are elements too, but not above numbers."""
+    first, *rest = rows
+    over_numbers = [any(_NUMBER.fullmatch(row[at]) for row in rest) for at in range(len(first))]
+    if not any(unit and numeric for unit, numeric in zip(first, over_numbers, strict=True)):
+        return False
+    return all(
+        cell in ("", "-", "[-]", "(-)") or (numeric and _UNIT.fullmatch(cell))
+        for cell, numeric in zip(first, over_numbers, strict=True)
+    )
 
 
 def _without_repeats(body: np.ndarray, tidy: list[pa.Array], heading: list[str]) -> np.ndarray:

@@ -21,7 +21,7 @@ BLANK_WORDS = (
     *("nan", "null", "NULL", "Null", "n.d.", "N.D.", "NaT"),
 )
 _NO_NUMBER = {"", ".", "nan", "na", "n/a", "n.a", "nd", "n/d", "none", "missing", "unknown", "tbd"}
-_SPACES = " \t\r\n\u00a0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+_SPACES = "\0 \t\r\n\u00a0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 _PLAIN = r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
 _DOUBTFUL = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _UNIT = (
@@ -53,6 +53,17 @@ def blank_cells(cells: pa.Array) -> np.ndarray:
     return mask(pc.is_in(cells, pa.array(BLANK_WORDS, cells.type)))
 
 
+class Unreadable(str):
+    """A cell's text and why it is no number. Out of its table, 1.200 might pass for one."""
+
+    reason: str
+
+    def __new__(cls, text: str, reason: str = "") -> Self:
+        cell = super().__new__(cls, text)
+        cell.reason = reason
+        return cell
+
+
 @dataclass(frozen=True)
 class TypedNumbers:
     """A column of text, read as far as each cell allows by itself.
@@ -72,11 +83,11 @@ class TypedNumbers:
     marks: frozenset[str]
 
     @classmethod
-    def read(cls, cells: pa.Array) -> Self:
-        """Read trimmed text cells."""
+    def read(cls, cells: pa.Array, beside_numbers: bool = False) -> Self:
+        """Read trimmed text cells, whose column may hold real numbers as well."""
         plain = mask(pc.match_substring_regex(cells, f"^{_PLAIN}$"))
         odd = ~plain & ~blank_cells(cells)
-        tidy, reasons = _tidy_cells(cells, odd, bare_numbers=bool(plain.any()))
+        tidy, reasons = _tidy_cells(cells, odd, bare_numbers=beside_numbers or bool(plain.any()))
         readable = plain | (odd & mask(pc.not_equal(tidy, "")))
         pointed = pc.if_else(pa.array(readable), pc.replace_substring(tidy, ",", "."), None)
         values = np.array(pc.cast(pointed, pa.float64()).to_numpy(zero_copy_only=False))

@@ -76,7 +76,7 @@ def read_source(path: str | os.PathLike[str], sheet: str | int | None = None) ->
         text = _decode(data)
         del data
         start = "".join(text[:200].split())
-        if start.startswith(('{"', "[{", "[[")):
+        if start.startswith(('{"', "[{", "[[")) or ".json" in Path(path).suffixes:
             return _from_frame(_json_frame(text))
         return _from_grid(text_grid(text))
     except MatlensError as error:
@@ -174,15 +174,20 @@ def _json_frame(text: str) -> pd.DataFrame:
 def _frame_of(content: Any) -> pd.DataFrame:
     match content:
         case {"columns": list(columns), "data": list(rows)}:
-            return pd.DataFrame(rows, content.get("index"), columns)
+            return _without_row_numbers(pd.DataFrame(rows, content.get("index"), columns))
         case {"schema": dict(schema), "data": list(rows)}:
             frame = pd.DataFrame(rows)
             return frame.drop(columns="index") if schema.get("primaryKey") == ["index"] else frame
         case dict() if all(isinstance(value, dict) for value in content.values()):
             by_row = all(key.isdigit() for key in content)
-            frame = pd.DataFrame.from_dict(content, orient="index" if by_row else "columns")
-            numbered = all(str(label).isdigit() for label in frame.index)
-            return frame.reset_index(drop=True) if numbered else frame
+            orient = "index" if by_row else "columns"
+            return _without_row_numbers(pd.DataFrame.from_dict(content, orient=orient))
         case dict() if not any(isinstance(value, list | dict) for value in content.values()):
             return pd.DataFrame([content])
     return pd.DataFrame(content)
+
+
+def _without_row_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index is worth keeping only if it holds labels, such as formulas."""
+    numbered = pd.to_numeric(frame.index, errors="coerce").notna().all()
+    return frame.reset_index(drop=True) if numbered else frame

@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from matlens.chemistry.formulas import parse_many
+from matlens.errors import MatlensError
+from matlens.tables.alloys import find_element_columns
+
+CR, NI, FE = [18, 12, 25], [8, np.nan, 20], [74, 88, 55]
+STEELS = ["Fe-18Cr-8Ni", "Fe-12Cr", "Fe-25Cr-20Ni"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "basis"),
+    [
+        ({"Fe (wt%)": FE, "Cr (wt.%)": CR, "wt% Ni": NI, "V": [3, 4, 5]}, {}, "wt%"),
+        ({"Fe_at%": FE, "Cr_at%": CR, "Ni at. %": NI}, {}, "at%"),
+        ({"Fe": ["bal.", "Bal", 55], "Cr (mass%)": CR, "Ni (mass%)": NI}, {}, "wt%"),
+        ({"Cr_wt": CR, "Ni_wt": NI, "Balance": ["Fe"] * 3}, {}, "wt%"),
+        ({"Cr": CR, "Ni": NI, "H": [200, 310, 250]}, {"basis": "weight", "balance": "Fe"}, "wt%"),
+        (
+            {"Fe": FE, "Cr": CR, "Ni": NI, "V": [1, 2, 2], "No": [1, 2, 3]},
+            {"basis": "atomic"},
+            "at%",
+        ),
+        ({"Fe": np.divide(FE, 100), "Cr": np.divide(CR, 100), "Ni": np.divide(NI, 100)}, {}, "at%"),
+        ({"Fe (wt%)": FE, "Cr (wt%)": CR, "Ni (wppm)": np.multiply(NI, 1e4)}, {}, "wt%"),
+    ],
+)
+def test_element_columns_equal_the_written_alloys(columns, options, basis):
+    frame = pd.DataFrame(columns)
+    compositions, reasons = find_element_columns(frame, **options).read(frame)
+    expected, _ = parse_many([f"{steel} ({basis})" for steel in STEELS])
+    assert not reasons
+    np.testing.assert_allclose(compositions.dense(), expected.dense())
+
+
+def test_molar_ratios_need_not_add_up():
+    frame = pd.DataFrame({"Al": [0.3, 0], "Co": [1, 1], "Cr": [1, 2], "Ni": [1, 1]})
+    compositions, _ = find_element_columns(frame).read(frame)
+    np.testing.assert_allclose(
+        compositions.dense(), parse_many(["Al0.3CoCrNi", "CoCr2Ni"])[0].dense()
+    )
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "words"),
+    [
+        ({"Fe": FE, "Cr": CR, "Ni": NI}, {}, "--basis weight or --basis atomic"),
+        ({"Cr (wt%)": CR, "Ni (wt%)": NI}, {}, "--balance Fe"),
+        ({"Cr (wt%)": CR, "Ni (at%)": NI}, {}, "mix weight and atomic"),
+        ({"Cr (wt%)": CR, "Fe (wt%)": FE}, {"basis": "atomic"}, "and --basis mix"),
+        ({"Cr": CR}, {"balance": "iron"}, "element symbol"),
+        ({"a": CR}, {"basis": "weight"}, "one column per element"),
+    ],
+)
+def test_ambiguity_names_the_option(columns, options, words):
+    with pytest.raises(MatlensError, match=words):
+        find_element_columns(pd.DataFrame(columns), **options)
+
+
+@pytest.mark.parametrize(
+    "names", ["V H Y", "Re Pr Sc", "P V_(mV) Tc", "O_(wppm) N_(wppm) x", "B K N"]
+)
+def test_other_quantities_are_not_elements(names):
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 30, (20, 3)), columns=names.split())
+    assert find_element_columns(frame) is None
+
+
+def test_a_bad_row_gets_a_reason_and_no_composition():
+    good = pd.DataFrame({"Fe (at%)": FE, "Cr (at%)": CR, "Ni (at%)": NI})
+    rows = [
+        [50, 10, 0],
+        ["bal", "bal", 5],
+        [90, "lots", 0],
+        [105, -5, 0],
+        [None] * 3,
+        [80, 20, "<0.01"],
+    ]
+    compositions, reasons = find_element_columns(good).read(pd.DataFrame(rows, columns=list(good)))
+    words = ["add up to 60%", "several", "not a number", "negative", "missing composition"]
+    assert [word in reasons[row] for row, word in enumerate(words)] == [True] * len(reasons)
+    assert compositions.fractions.sum(axis=1).tolist() == [0] * 5 + [1]

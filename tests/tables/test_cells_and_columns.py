@@ -1,0 +1,109 @@
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from matlens.errors import MatlensError
+from matlens.tables.cells import is_blank, to_numbers
+from matlens.tables.columns import find_column, formula_columns, is_identifier, unit_of
+
+NAN = np.nan
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["3.2 ± 0.1", "3.2+/-0.1", "3.21(4)", "~3", "−2"], [3.2, 3.2, 3.21, 3, -2]),
+        (["1.2×10⁻³", "1.2 x 10^3", "1D+03", "10⁴", "１２"], [0.0012, 1200, 1000, 1e4, 12]),
+        (["1,234.5", "2,000", "1,234,567"], [1234.5, 2000, 1234567]),
+        (["1.234,5", "2.000", "0,5"], [1234.5, 2000, 0.5]),
+        (["1,5", "1,234"], [1.5, 1.234]),
+        (["950", "1,200", "1'300"], [950, 1200, 1300]),
+        (["45%", "50 %"], [45, 50]),
+        ([1, "2", None, " ", "n/a", "NaN", Decimal("0.5"), True], [1, 2, *[NAN] * 4, 0.5, 1]),
+        (pd.array([1, None], dtype="Int64"), [1, NAN]),
+        (pd.Categorical(["1.5", None]), [1.5, NAN]),
+    ],
+)
+def test_numbers_as_they_are_typed(cells, values):
+    read, reasons = to_numbers(pd.Series(cells))
+    np.testing.assert_array_equal(read, values)
+    assert not reasons
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        ("<1E-10", "bound"),
+        ("≥ 5", "bound"),
+        ("3-5", "range"),
+        ("2024-02-03", "date"),
+        ("#DIV/0!", "spreadsheet error"),
+        ("broken", "not a number"),
+        ("1,234", "ambiguous"),
+        ("300 K", "unit"),
+        ("1e999", "too large"),
+        (np.inf, "infinite"),
+    ],
+)
+def test_other_cells_get_a_reason(cell, words):
+    values, reasons = to_numbers(pd.Series([2.5, cell], index=[7, 3]))
+    np.testing.assert_array_equal(values, [2.5, NAN])
+    assert words in reasons[1]
+
+
+def test_formulas_are_not_blank():
+    column = pd.Series(["NaN", "Na", "Nd", 0, " ", "NA", None, NAN])
+    assert is_blank(column).tolist() == [False] * 4 + [True] * 4
+
+
+def test_column_names_are_forgiven_but_not_guessed():
+    columns = ["Formula", "PROPERTY: YS (MPa)", "T (K)", "T (°C)", "Co", "CO"]
+    assert find_column(columns, " formula", "formula") == "Formula"
+    assert find_column(columns, "ys", "target") == "PROPERTY: YS (MPa)"
+    assert find_column(columns, "Co ", "feature") == "Co"
+    with pytest.raises(MatlensError, match=r"could be 'T \(K\)' or 'T \(°C\)'"):
+        find_column(columns, "T", "feature")
+    with pytest.raises(MatlensError, match="Did you mean 'Formula'"):
+        find_column(columns, "fromula", "formula")
+
+
+@pytest.mark.parametrize(
+    ("header", "parts"),
+    [
+        (r"PROPERTY: Test temperature ($^\circ$C)", ("Test temperature", "°C")),
+        ("Density (g/cm$^3$)", ("Density", "g/cm³")),
+        ("κ [W/(m K)]", ("κ", "W/(m K)")),
+        ("gap_eV", ("gap", "eV")),
+        ("T / K", ("T", "K")),
+        ("log(conductivity)", ("log(conductivity)", "")),
+        ("gap (exp)", ("gap (exp)", "")),
+    ],
+)
+def test_units_in_headers(header, parts):
+    assert unit_of(header) == parts
+
+
+def test_identifiers():
+    counting, scattered = np.arange(1, 31), np.arange(30) * 7 % 31
+    frame = pd.DataFrame(
+        {"mp_id": scattered, "Sample": scattered, "x": counting, "time (h)": counting}
+        | {"grid": scattered, "ID/IG": scattered / 10, "valence": scattered % 4}
+    )
+    assert [name for name in frame if is_identifier(name, frame[name])] == ["mp_id", "Sample", "x"]
+
+
+def test_formula_columns_are_found_by_content():
+    frame = pd.DataFrame(
+        {
+            "name": ["GaAs", "InP", "oops", "ZnO", "Si", "CdTe"],
+            "dopant": ["Eu", "Ce", "Tb", "Eu", "Mn", "Eu"],
+            "phase": ["FCC", "BCC", "B2", "HCP", "FCC", "C14"],
+            "code": ["S1P1", "S1P2", "S2P1", "S2P2", "S3P1", "S3P2"],
+            "empty": "NaN",
+            "gap": 1.0,
+        }
+    )
+    assert formula_columns(frame) == ["name"]
+    assert formula_columns(pd.concat([frame] * 100)) == ["name"]

@@ -1,0 +1,66 @@
+"""The compact model as it is saved: a few descriptors and one learner."""
+
+import numpy as np
+
+from matlens.chemistry.features import Feature
+from matlens.explain.shapley import exact_shapley
+from matlens.learners.kernels import KernelMachine
+from matlens.learners.network import Network
+from matlens.learners.preparation import fill_missing
+from matlens.learners.trees import Trees
+from matlens.records import record
+from matlens.tables.samples import Samples
+from matlens.validation.calibration import Platt
+
+
+@record("compact")
+class CompactPredictor:
+    """A learner on some columns of `Samples.matrix`.
+
+    Attributes
+    ----------
+    columns, fills : arrays (features,)
+        Where each feature lies in the matrix, and what stands in for a blank cell.
+    learner_name : str
+        The learner's key in `matlens.selection.learners.LEARNERS`.
+    calibration
+        Turns the learner's output into a probability; None where it needs no turning.
+    jury
+        Trees whose dissent measures doubt, for a regression whose learner is no forest.
+    """
+
+    features: tuple[Feature, ...]
+    columns: np.ndarray
+    fills: np.ndarray
+    learner_name: str
+    learner: Trees | KernelMachine | Network
+    calibration: Platt | None = None
+    jury: Trees | None = None
+
+    def inputs(self, samples: Samples) -> np.ndarray:
+        """The descriptors, (rows, features), with no gaps."""
+        return fill_missing(samples.matrix[:, self.columns], self.fills)
+
+    def evaluate(self, inputs: np.ndarray) -> np.ndarray:
+        """Predictions, or probabilities of the positive class."""
+        outputs = self.learner.predict(inputs)
+        return outputs if self.calibration is None else self.calibration.apply(outputs)
+
+    def spread(self, samples: Samples, inputs: np.ndarray) -> np.ndarray:
+        """How far single trees lie from each prediction."""
+        return dissent(self.learner, self.jury, inputs)
+
+    def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:
+        """Interventional Shapley values of `evaluate`, or None where no exact routine fits."""
+        return None if self.calibration else exact_shapley(self.learner, inputs, background)
+
+
+def dissent(
+    learner: Trees | KernelMachine | Network, jury: Trees | None, X: np.ndarray
+) -> np.ndarray:
+    """The root mean square distance of the jury's trees, or the learner's own, from its output."""
+    trees = jury or learner
+    if not isinstance(trees, Trees):
+        return np.zeros(len(X))
+    gaps = trees.per_tree(X) - learner.predict(X)[:, None]
+    return np.asarray(np.sqrt(np.mean(gaps**2, axis=1)))

@@ -179,7 +179,7 @@ def test_the_unpacked_size_is_limited(saved, monkeypatch):
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/sharedStrings.xml", bytes(2_000_000))
-    for content in (gzip.compress(bytes(2_000_000)), archive.getvalue()):
+    for content in (gzip.compress(b"Fe,1\n" * 400_000), archive.getvalue()):
         with pytest.raises(MatlensError, match="1 MB, unpacked"):
             read_table(saved(content))
 
@@ -242,3 +242,10 @@ def test_a_cell_merged_down_belongs_to_each_row(tmp_path):
         "GaAs",
         "",
     ]
+
+
+def test_an_endless_line_is_refused(saved, monkeypatch):
+    monkeypatch.setitem(limits.LIMITS, "bytes in a line", 100)
+    assert len(read_table(saved(SPELLINGS["split"]))) == 4
+    with pytest.raises(MatlensError, match="100 bytes in a line"):
+        read_table(saved(CSV + "x" * 300))

@@ -167,7 +167,7 @@ def sheet_grid(data: bytes, sheet: str | int | None) -> Grid:
         raise MatlensError(
             f"it cannot be opened as a workbook ({error}). Save it again as XLSX or CSV."
         ) from None
-    for (top, left), (bottom, right) in cells.merged_cell_ranges or []:
+    for (top, left), (bottom, right) in cells.merged_cell_ranges:
         # A formula merged down several rows belongs to each; a title merged across does not.
         for row in rows[top + 1 : bottom + 1] if left == right <= last_column else []:
             row[left] = rows[top][left]
@@ -179,6 +179,8 @@ def _check_archive(data: bytes) -> None:
     """A sheet is loaded as a full rectangle, so one far-off cell could take all the memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_limit(sum(member.file_size for member in archive.infolist()), "bytes")
+        if "xl/workbook.xml" not in archive.namelist():
+            raise zipfile.BadZipFile("a zip file, but not XLSX")
         for name in archive.namelist():
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
                 rows = columns = 0

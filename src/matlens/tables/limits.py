@@ -2,11 +2,17 @@
 
 from matlens.errors import MatlensError
 
-LIMITS = {"bytes": 500_000_000, "rows": 5_000_000, "columns": 10_000, "cells": 100_000_000}
+LIMITS = {
+    "bytes": 500_000_000,
+    "rows": 5_000_000,
+    "columns": 10_000,
+    "cells": 100_000_000,
+    "bytes in a line": 10_000_000,
+}
 
 
 def check_limit(count: int, unit: str) -> None:
-    """Refuse more than the limit of ``unit``: bytes (unpacked), rows, columns or cells."""
+    """Refuse more than the limit of ``unit``, a key of `LIMITS`. Bytes count unpacked."""
     if count > LIMITS[unit]:
         limit = f"{LIMITS[unit] // 10**6} MB, unpacked" if unit == "bytes" else ""
         raise MatlensError(

@@ -5,9 +5,10 @@ import io
 import json
 import os
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -89,16 +90,32 @@ def read_source(path: str | os.PathLike[str], sheet: str | int | None = None) ->
 
 def _read_bytes(path: Path) -> bytes:
     check_limit(path.stat().st_size, "bytes")
-    with path.open("rb") as file:
-        # A pipe has no size to check beforehand.
-        data = file.read() if path.is_file() else file.read(LIMITS["bytes"] + 1)
-    check_limit(len(data), "bytes")
-    if not data.startswith(_GZIP):
-        return data
-    with gzip.open(io.BytesIO(data)) as packed:
-        # Seeking unpacks without keeping anything.
-        check_limit(packed.seek(LIMITS["bytes"] + 1), "bytes")
-    return gzip.decompress(data)
+    with path.open("rb") as opened:
+        # A pipe can be read only once.
+        file: IO[bytes] = (
+            opened if opened.seekable() else io.BytesIO(opened.read(LIMITS["bytes"] + 1))
+        )
+        is_packed = file.read(len(_GZIP)) == _GZIP
+        file.seek(0)
+        content = gzip.GzipFile(fileobj=file) if is_packed else file
+        _check_size(iter(lambda: content.read(LIMITS["bytes in a line"]), b""))
+        content.seek(0)
+        return content.read()
+
+
+def _check_size(blocks: Iterator[bytes]) -> None:
+    """Measure a file without keeping it, so that a refusal takes no memory."""
+    size = lines = 0
+    for block in blocks:
+        if not size:
+            is_delimited = not block.lstrip().startswith((*_WORKBOOKS, _PARQUET, b"{", b"["))
+        size += len(block)
+        check_limit(size, "bytes")
+        if is_delimited:
+            ends = block.count(b"\n") or block.count(b"\r")
+            lines += ends
+            check_limit(lines, "rows")
+            check_limit(0 if ends else len(block) + 1, "bytes in a line")
 
 
 def _decode(data: bytes) -> str:

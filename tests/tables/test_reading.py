@@ -197,7 +197,10 @@ def test_a_far_off_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
 def test_the_phosphor_csv_and_workbook_agree(data_file):
     text, sheet = (read_source(data_file(f"{IPOP}.{suffix}")) for suffix in ("csv", "xlsx"))
     np.testing.assert_array_equal(text.lines, sheet.lines)
-    pd.testing.assert_frame_equal(text.frame.iloc[:, :20], sheet.frame.iloc[:, :20], rtol=1e-12)
+    # The CSV rounds later columns to ten figures.
+    pd.testing.assert_frame_equal(
+        text.frame.iloc[:, :20], sheet.frame.iloc[:, :20], check_exact=True
+    )
 
 
 def test_spreadsheet_formulas_are_written_as_text():

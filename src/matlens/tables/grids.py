@@ -72,7 +72,9 @@ def _regular_grid(text: str, delimiter: str, line_count: int) -> Grid | None:
 
     first = text[: text.find("\n")]
     width = first.count(delimiter) + 1
-    if f'{delimiter} "' in text or text.count('"') % 2 or width > LIMITS["columns"]:
+    if ' "' in text and re.search(f'[\n{re.escape(delimiter)}] +"', text):
+        return None
+    if text.count('"') % 2 or width > LIMITS["columns"]:
         return None
     names = [str(number) for number in range(width)]
     try:
@@ -237,5 +239,7 @@ def _find_sheet(names: list[str], sheet: str | int) -> str:
 
 def _cell_text(cell: object) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        # A spreadsheet shows and exports 0.006999999999999999 as 0.007.
+        shown = f"{cell:.15g}"
+        return shown if shown == f"{cell:.12g}" else repr(cell)
     return str(cell).upper() if isinstance(cell, bool) else str(cell)

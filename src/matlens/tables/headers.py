@@ -96,8 +96,10 @@ def _header_position(head: list[list[str]], rows: np.ndarray) -> int:
     above = [at for at in wide if at < data]
     # Among equals, a title or a block of notes has a blank line beneath it.
     gaps = np.append(np.diff(rows[: len(head)]) > 1, False)[: min(data - 1, 10)]
-    names_formula = [any(map(_FORMULA_HEADER.fullmatch, row)) for row in head[:data]]
-    return max(above, key=lambda at: (filled[at], names_formula[at], not gaps[at:].any(), -at))
+    likelihood = [
+        any(map(_FORMULA_HEADER.fullmatch, row)) - row[0].startswith("#") for row in head[:data]
+    ]
+    return max(above, key=lambda at: (filled[at], likelihood[at], not gaps[at:].any(), -at))
 
 
 def _is_note(row: list[str], usual: int) -> bool:

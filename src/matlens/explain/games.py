@@ -82,6 +82,25 @@ def shapley_from_coalitions(worths: np.ndarray) -> np.ndarray:
     return np.asarray(np.einsum("rc,pc->rp", worths - worths[:, :1], _coalition_weights(players)))
 
 
+def pairs_from_coalitions(worths: np.ndarray) -> np.ndarray:
+    """Each pair's interaction, halved, (rows, players, players), with zeros on the diagonal."""
+    rows, players = len(worths), worths.shape[1].bit_length() - 1
+    pairs = np.zeros((rows, players, players))
+    for player in range(players if players > 1 else 0):
+        # A pair's index is one player's Shapley value in the game of what the other adds.
+        halves = worths.reshape(rows, 2 ** (players - player - 1), 2, 2**player)
+        added = (halves[:, :, 1] - halves[:, :, 0]).reshape(rows, 2 ** (players - 1))
+        pairs[:, player, np.arange(players) != player] = shapley_from_coalitions(added) / 4
+    return pairs + pairs.transpose(0, 2, 1)
+
+
+def with_main_effects(pairs: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Set the diagonal of ``pairs`` so that each feature's cells sum to its Shapley value."""
+    diagonal = np.arange(values.shape[1])
+    pairs[:, diagonal, diagonal] += values - pairs.sum(axis=2)
+    return pairs
+
+
 @cache
 def _coalition_weights(players: int) -> np.ndarray:
     members = coalitions(players).T

@@ -61,6 +61,10 @@ def _sum_games(
 
 
 def _from_coalitions(machine: KernelMachine, X: np.ndarray, background: np.ndarray) -> np.ndarray:
+    return shapley_from_coalitions(kernel_worths(machine, X, background))
+
+
+def kernel_worths(machine: KernelMachine, X: np.ndarray, background: np.ndarray) -> np.ndarray:
     """The worth of every coalition, at a cost of rows plus background rows, not their product.
 
     A coalition's term is the row's factors inside it times the background's mean product of the
@@ -74,7 +78,7 @@ def _from_coalitions(machine: KernelMachine, X: np.ndarray, background: np.ndarr
         means = (second @ first.transpose(0, 2, 1)).reshape(len(absent), -1)
         means *= machine.coefficients[support, None] / len(background)
         _add_worths(_factors(machine, support, X), means, worths)
-    return shapley_from_coalitions(worths)
+    return worths
 
 
 def _products_outside(factors: np.ndarray) -> np.ndarray:

@@ -91,7 +91,7 @@ def _add_background_games(
     The leaf is then reached only if no test fails for both rows, and the game's integral depends
     only on how many fail for each.
     """
-    players = len(passed)
+    players, integrals = len(passed), request.integrals
     failed, failures = np.zeros(len(rows), np.uint64), np.zeros(len(rows), np.uint32)
     for player in range(players):
         bit = np.uint64(1) << np.uint64(player) if player < KEY_BITS else np.uint64(0)
@@ -102,7 +102,7 @@ def _add_background_games(
     for game in range(len(rows)):
         if rows[game] >= request.explained:
             break
-        count, loss = 0, 0.0
+        count = 0
         for other in range(len(rows)):
             partners[np.uint32(count)] = other
             count += (failed[game] & failed[other] == 0) & (weights[other] > 0)
@@ -110,9 +110,17 @@ def _add_background_games(
             worth = value * weights[other]
             for player in range(KEY_BITS, players):
                 worth *= max(passed[player, game], passed[player, other])
-            gain = worth * request.integrals[failures[other], failures[game] + 1]
-            loss += worth * request.integrals[failures[other] + 1, failures[game]]
-            for player in range(players):
-                results[player, game] += gain * (1 - passed[player, other])
-        for player in range(players):
-            results[player, game] -= loss * (1 - passed[player, game])
+            # Features that must come from the row, and from the background row.
+            ours, theirs = failures[other] + 1, failures[game] + 1
+            gain, loss = worth * integrals[ours - 1, theirs], worth * integrals[ours, theirs - 1]
+            for j in range(players):
+                own = j * (j + 3) // 2 if request.pairs else j
+                results[own, game] += gain * (1 - passed[j, other]) - loss * (1 - passed[j, game])
+            for j in range(players if request.pairs else 0):
+                for i in range(j):
+                    first = passed[i, game] - passed[i, other]
+                    second = passed[j, game] - passed[j, other]
+                    if first and second:
+                        taken = (first > 0) + (second > 0)
+                        integral = integrals[ours - taken, theirs - 2 + taken]
+                        results[j * (j + 1) // 2 + i, game] += first * second * worth * integral

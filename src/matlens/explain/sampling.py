@@ -38,7 +38,7 @@ def sampled_shapley(
         cost = 2**features * len(background)
 
         def explain(rows: slice) -> np.ndarray:
-            return _enumerate(function, X[rows], background)
+            return shapley_from_coalitions(_mixtures(function, X[rows], background).mean(axis=2))
     else:
         walks = max(_FEWEST_WALKS, evaluations // (2 * features))
         starts, weights = _starting_rows(function(background), walks)
@@ -59,11 +59,20 @@ def enumerates(features: int, background_rows: int, evaluations: int = EVALUATIO
     return bool(2**features * background_rows <= _EXACT_PREMIUM * evaluations)
 
 
-def _enumerate(function: Function, X: np.ndarray, background: np.ndarray) -> np.ndarray:
+def sampled_worths(function: Function, X: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """The worth of every coalition, (rows, 2 ** features); exact where `enumerates` holds."""
+    if enumerates(X.shape[1], len(background)):
+        return np.asarray(_mixtures(function, X, background).mean(axis=2))
+    kept = max(_FEWEST_WALKS, _EXACT_PREMIUM * EVALUATIONS // 2 ** X.shape[1])
+    starts, weights = _starting_rows(function(background), kept)
+    return np.asarray((_mixtures(function, X, background[starts]) * weights).sum(axis=2))
+
+
+def _mixtures(function: Function, X: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """Predictions (rows, coalitions, background rows), with each coalition taken from the row."""
     members = coalitions(X.shape[1])
     mixed = np.where(members[:, None], X[:, None, None], background)
-    predictions = function(mixed.reshape(-1, X.shape[1])).reshape(mixed.shape[:3])
-    return shapley_from_coalitions(predictions.mean(axis=2))
+    return function(mixed.reshape(-1, X.shape[1])).reshape(mixed.shape[:3])
 
 
 def _starting_rows(predictions: np.ndarray, walks: int) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ leaf into patterns. One game is solved for each pattern, and the results are han
 import numpy as np
 from numba import njit
 
+from matlens.explain.games import with_main_effects
 from matlens.explain.leaf_games import KEY_BITS, Request, integration, result_count, solve_leaf
 from matlens.explain.leaves import Leaves, list_leaves
 from matlens.explain.merging import add_rows, merge_keys, padded
@@ -27,28 +28,29 @@ def tree_shapley(trees: Trees, X: np.ndarray, background: np.ndarray | None = No
 
     Absent features follow the rows of ``background``, or else the training counts.
     """
-    return _explain(trees, X, X[:0] if background is None else background, False)
+    return _explain(trees, X, background, False)
 
 
-def tree_interactions(trees: Trees, X: np.ndarray) -> np.ndarray:
-    """Shapley interaction values (rows, features, features) of the trees' sum, or else mean.
+def tree_interactions(
+    trees: Trees, X: np.ndarray, background: np.ndarray | None = None
+) -> np.ndarray:
+    """Shapley interaction values (rows, features, features) of the game of `tree_shapley`.
 
     As in shap, a pair's effect is shared between its two cells, and the diagonal holds the rest
     of each feature's Shapley value.
     """
-    packed = _explain(trees, X, X[:0], True)
     first, second = np.indices((X.shape[1],) * 2)
-    later, diagonal = np.maximum(first, second), first[:, 0]
-    cells = packed[:, later * (later + 1) // 2 + np.minimum(first, second)]
-    cells *= 0.5
-    cells[:, diagonal, diagonal] = 3 * cells[:, diagonal, diagonal] - cells.sum(axis=2)
-    return cells
+    later = np.maximum(first, second)
+    cells = later * (later + 1) // 2 + np.minimum(first, second)
+    results = _explain(trees, X, background, True)
+    return with_main_effects(results[:, cells] / 2, results[:, cells.diagonal()])
 
 
-def _explain(trees: Trees, X: np.ndarray, background: np.ndarray, pairs: bool) -> np.ndarray:
+def _explain(trees: Trees, X: np.ndarray, background: np.ndarray | None, pairs: bool) -> np.ndarray:
     """One row for each of ``X``, laid out as a column of `add_product_games`."""
     # The trees check the number of columns, and their own links.
     trees.per_tree(X[:0])
+    others = X[:0] if background is None else background
     X, twins = np.unique(X.astype(np.float32), axis=0, return_inverse=True)
     width = result_count(X.shape[1], pairs)
     batches = row_blocks(len(trees.roots), -(-len(trees.roots) // _TREE_BATCHES))
@@ -57,8 +59,8 @@ def _explain(trees: Trees, X: np.ndarray, background: np.ndarray, pairs: bool) -
 
     def explain(rows: slice) -> np.ndarray:
         # The background comes last, so that the sets which hold explained rows come first.
-        columns = np.concatenate([X[rows], background], dtype=np.float32).T.copy()
-        weights = np.repeat([0, 1 / max(len(background), 1)], [len(X[rows]), len(background)])
+        columns = np.concatenate([X[rows], others], dtype=np.float32).T.copy()
+        weights = np.repeat([0, 1 / max(len(others), 1)], [len(X[rows]), len(others)])
         request = Request(columns, len(X[rows]), weights, pairs, rules, integrals)
         first, *rest = map_threads(lambda leaves: _sum_leaves(leaves, request), parts)
         return np.asarray(sum(rest, first)[:, :width])

@@ -48,9 +48,8 @@ def featurize(
     import numpy as np
     import pandas as pd
 
-    from matlens.cli.rows import beside
     from matlens.parallel import row_blocks
-    from matlens.tables.inputs import learn_samples
+    from matlens.tables.inputs import beside, learn_samples
     from matlens.tables.opening import open_table
     from matlens.tables.roles import study_roles
 

@@ -28,8 +28,9 @@ def predict(
     out
         Write to this file instead of standard output.
     """
-    from matlens.cli.rows import beside, read_rows
+    from matlens.cli.rows import read_rows
     from matlens.models.file import load_model
+    from matlens.tables.inputs import beside
 
     check_output(out, [model, *rows])
     announce_compiling()

@@ -64,9 +64,3 @@ def _names_table(text: str) -> bool:
     # Unlike Path.exists, this is false for a formula too long to be a file's name.
     exists = os.path.exists(text)  # noqa: PTH110
     return exists or text.casefold().endswith(_TABLE_ENDINGS) or find_dataset(text) is not None
-
-
-def beside(typed: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
-    """The rows as typed, then new columns. An input with a result's name gets "input_" before it."""
-    taken = {name: f"input_{name}" for name in typed if name in results}
-    return pd.concat([typed.rename(columns=taken), results], axis=1)

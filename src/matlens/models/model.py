@@ -8,7 +8,7 @@ import pandas as pd
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.features import Feature
-from matlens.explain.sampling import sampled_shapley
+from matlens.explain.sampling import enumerates, sampled_shapley
 from matlens.models.contract import Fit, HeldOut, Predictor
 from matlens.parallel import map_threads, row_blocks
 from matlens.records import record
@@ -107,7 +107,7 @@ class Model:
             sampled_shapley(self.evaluate, inputs, reference, 0) if exact is None else exact,
             float(self.evaluate(reference).mean()),
             self.evaluate(inputs),
-            exact is not None,
+            exact is not None or enumerates(inputs.shape[1], len(reference)),
         )
 
 

@@ -1,11 +1,14 @@
 """What a reproduction returns."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from matlens.report.chart import Chart
+from matlens.report.page import Page, Section, Table
 
 # Told what is under way, how many steps are done and how many there are.
 Progress = Callable[[str, int, int], None]
@@ -27,3 +30,16 @@ class Reproduction:
     title: str
     comparisons: list[Comparison]
     charts: list[Chart]
+
+    def save(self, folder: Path) -> None:
+        """Write report.html, figures/ and tables/."""
+        sections = [
+            Section(c.title, [Table(c.note, c.table, _file_name(c.title))])
+            for c in self.comparisons
+        ]
+        subtitle = "The paper's figures beside those that matlens computed"
+        Page(self.title, subtitle, [*sections, Section("Figures", self.charts)]).save(folder)
+
+
+def _file_name(title: str) -> str:
+    return "_".join(re.findall("[a-z0-9]+", title.casefold()))[:80]

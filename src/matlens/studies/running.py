@@ -19,6 +19,7 @@ from matlens.tables.target import spans_decades
 _FIT_COSTS = {"equation": 3.0, "compact": 1.0, "ensemble": 1.0}
 _AUDIT, _BASELINE, _PROBE = "Audit of the table", "Baseline", "Random split and learning curve"
 _GUIDED, _EXPLANATION = "Analysis of the descriptors", "Explanations and design rules"
+_DRIVERS = "Main drivers"
 
 
 def run_study(
@@ -49,15 +50,22 @@ def run_study(
         for kind, fit in fits.items()
     }
     details: dict[str, Any] = {kind: fit.details for kind, fit in fits.items()}
+    # Drivers are best named by the model with the fewest named descriptors.
+    named = next(models[kind] for kind in ("compact", "ensemble", "equation") if kind in models)
+    closing = [Task(_DRIVERS, 0.0, steps.find_drivers, (named,))]
     if "compact" in models:
         arguments = (models["compact"], [fold.predictor for fold in folds["compact"]], settings)
-        done |= runner.run([Task(_EXPLANATION, explanation_cost, steps.explain_model, arguments)])
+        closing.append(Task(_EXPLANATION, explanation_cost, steps.explain_model, arguments))
+    done |= runner.run(closing)
+    if "compact" in models:
         details |= {"explanation": done[_EXPLANATION], "guided": done[_GUIDED]}
 
     summary, predictions, tables = score_study(
         problem, models, pooled, done[_BASELINE], done[_PROBE], options.seed
     )
-    notes = (*_notes(problem), *(note for fit in fits.values() for note in fit.notes))
+    tables["drivers"] = done[_DRIVERS]
+    parts = [*fits.values(), *([done[_EXPLANATION]] if "compact" in models else [])]
+    notes = (*_notes(problem), *(note for part in parts for note in part.notes))
     findings = done[_AUDIT]
     summary |= {"audit": [finding.text for finding in findings], "notes": list(notes), **provenance}
     results = Results(

@@ -25,7 +25,7 @@ def score_study(
     seed: int,
 ) -> tuple[dict[str, Any], pd.DataFrame, dict[str, pd.DataFrame]]:
     """The content of results.json, predictions.csv and tables/."""
-    rows, target = problem.rows, problem.target
+    target = problem.target
     fitted = {kind: held.predictions for kind, held in pooled.items()}
     fitted[BASELINE] = baseline["predictions"]
     # With a log target, models are compared on the logarithm, where every row counts alike.

@@ -7,6 +7,7 @@ import pandas as pd
 
 from matlens.models.baseline import fit_baseline
 from matlens.models.contract import Fit, Predictor, Settings
+from matlens.models.explanation import Evidence, explain_compact
 from matlens.models.fitting import fit_kind
 from matlens.models.model import Model, ModelKind, predict_rows
 from matlens.records import record
@@ -16,6 +17,8 @@ from matlens.tables.audit import Finding, audit
 from matlens.validation.splits import sample_rows
 
 PROBE_ROWS = 5000
+_DRIVER_ROWS = 120
+_CLEAR_TREND = 0.5
 
 
 @record("fold_result")
@@ -105,19 +108,28 @@ def analyse_descriptors(problem: Problem, settings: Settings) -> dict[str, pd.Da
 
 def explain_model(
     problem: Problem, model: Model, fold_predictors: list[Predictor], settings: Settings
-) -> Any:
+) -> Evidence:
     """The compact model's importances and design rules."""
-    from matlens.models.explanation import explain_compact
-
+    rows, groups = problem.rows, problem.grouping.groups
     return explain_compact(
-        model,
-        fold_predictors,
-        problem.rows.samples,
-        problem.rows.measured,
-        problem.grouping.groups,
-        problem.pairs,
-        settings,
+        model, fold_predictors, rows.samples, rows.measured, groups, problem.pairs, settings
     )
+
+
+def find_drivers(problem: Problem, model: Model) -> pd.DataFrame:
+    """Each feature's mean absolute Shapley value, and its direction if it has a clear one."""
+    limit = _DRIVER_ROWS // 5 if model.kind == "ensemble" else _DRIVER_ROWS
+    explanation = model.explain(problem.rows.samples.take(sample_rows(len(problem.y), limit)))
+    contributions = pd.DataFrame(explanation.contributions)
+    with np.errstate(all="ignore"):
+        trends = contributions.rank().corrwith(pd.DataFrame(explanation.values).rank())
+    drivers = {
+        "model": model.kind,
+        "feature": [feature.name for feature in explanation.features],
+        "effect": contributions.abs().mean(),
+        "direction": np.sign(trends.where(trends.abs() > _CLEAR_TREND, 0)).astype(int),
+    }
+    return pd.DataFrame(drivers).sort_values("effect", ascending=False, ignore_index=True)
 
 
 def _fit(problem: Problem, kind: ModelKind, settings: Settings, rows: np.ndarray) -> Fit:

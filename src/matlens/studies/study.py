@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from matlens.errors import MatlensError
 from matlens.models.estimators import ModelEstimator
@@ -14,6 +15,7 @@ from matlens.models.file import load_model, read_file, save_model, write_file
 from matlens.models.loading import as_estimator
 from matlens.models.model import MODEL_KINDS, Model
 from matlens.parallel import cores
+from matlens.report.document import Report
 from matlens.report.results import Results
 from matlens.studies.cluster import connect
 from matlens.studies.folder import StudyFolder, claim_folder
@@ -64,26 +66,26 @@ class Study:
     @property
     def rules(self) -> list[str]:
         """The compact model's design rules."""
-        return self.report.rules
+        explanation = self.evidence.details.get("explanation")
+        return [rule.sentence for rule in explanation.rules] if explanation else []
 
     @cached_property
-    def report(self) -> Any:
-        from matlens.report.document import Report
-
+    def report(self) -> Report:
+        """The report's answers and page."""
         return Report(self.evidence, self._models)
 
     @property
     def figures(self) -> list[str]:
         """The names that `figure` takes."""
-        return list(self.report.charts)
+        return list(self.report.page.charts)
 
-    def figure(self, name: str) -> Any:
+    def figure(self, name: str) -> Figure:
         """One of the report's figures, as a matplotlib Figure."""
-        if name not in self.report.charts:
+        if name not in self.report.page.charts:
             raise MatlensError(
                 f"There is no figure {name!r}. Choose from {', '.join(self.figures)}."
             )
-        return self.report.charts[name].figure()
+        return self.report.page.charts[name].figure()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the study folder. It must be new, empty or an earlier study."""
@@ -101,10 +103,11 @@ class Study:
                 write_file(file, self.evidence, list(self._models))
 
     def __repr__(self) -> str:
-        return f"Study of {self.results['target']['column']}: use the {self.recommended} model\n{self.scores}"
+        answers = self.report.answers
+        return f"{answers.choice}\n{answers.score_table.to_string(index=False)}"
 
     def _repr_html_(self) -> str:
-        return str(self.report.summary_html())
+        return str(self.report.page.summary_html())
 
 
 def study(

@@ -12,7 +12,7 @@ BASELINE = "baseline"
 
 
 def compare_models(losses: pd.DataFrame, groups: np.ndarray, seed: int) -> pd.DataFrame:
-    """For each pair of columns, how much more ``model`` errs than ``other``, with a 95% interval."""
+    """For each pair, how much more ``model`` errs than ``other``, with a 95% interval."""
     pairs = []
     for model, other in combinations(losses.columns, 2):
         found = paired_bootstrap(losses[model].to_numpy(), losses[other].to_numpy(), groups, seed)

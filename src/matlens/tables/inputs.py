@@ -1,6 +1,5 @@
 """From a table to `Samples`."""
 
-import re
 import unicodedata
 from dataclasses import replace
 from typing import Any
@@ -15,7 +14,7 @@ from matlens.chemistry.features import Feature
 from matlens.chemistry.formulas import parse_many
 from matlens.errors import FormulaError, MatlensError
 from matlens.tables.cells import is_blank, to_numbers
-from matlens.tables.columns import find_column, unit_of
+from matlens.tables.columns import find_column, is_condition, unit_of
 from matlens.tables.dopant_cells import names_dopant, read_dopant
 from matlens.tables.roles import Names, Roles, all_column_roles, find_formula_column
 from matlens.tables.samples import Category, Layout, Samples
@@ -24,11 +23,6 @@ from matlens.tables.samples import Category, Layout, Samples
 MAX_LEVELS = 100
 # Trees compare in single precision, and squares of larger values overflow it.
 MAX_MAGNITUDE = 1e36
-_CONDITION = re.compile(
-    r"temp|pressure|excitation|time|duration|\brate|field|frequency|humidity|strain|load|"
-    r"anneal|sinter|ag(e)?ing|process|\btest|voltage|\bph\b|^T$|^P$",
-    re.IGNORECASE,
-)
 Problems = dict[int, MatlensError]
 
 
@@ -55,6 +49,12 @@ def is_formula_list(X: Any) -> bool:
         isinstance(item, str) or hasattr(item, "get_el_amt_dict") or type(item) is dict
         for item in X
     )
+
+
+def beside(typed: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """The rows as typed, then new columns. An input named like a result gets "input_" in front."""
+    taken = {name: f"input_{name}" for name in typed if name in results}
+    return pd.concat([typed.rename(columns=taken), results], axis=1)
 
 
 def make_samples(
@@ -202,8 +202,7 @@ def _numbers(column: pd.Series, problems: Problems) -> np.ndarray:
 
 def _number_feature(column: str) -> Feature:
     name, unit = unit_of(column)
-    is_condition = _CONDITION.search(name.replace("_", " "))
-    return Feature(name, unit, "condition" if is_condition else "column", column)
+    return Feature(name, unit, "condition" if is_condition(column) else "column", column)
 
 
 def _ion_labels(elements: np.ndarray, charges: np.ndarray) -> np.ndarray:

@@ -1,0 +1,113 @@
+"""A study's report: what goes in it, and in what order."""
+
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from matlens.models.model import Model
+from matlens.report.answers import answer
+from matlens.report.methods import citations, methods_paragraph
+from matlens.report.model_sections import (
+    compact_blocks,
+    ensemble_blocks,
+    equation_blocks,
+    guided_blocks,
+    rule_blocks,
+    save_model_tables,
+)
+from matlens.report.page import Block, Bullets, Code, Page, Section, Table
+from matlens.report.results import Results
+from matlens.report.validation_section import test_table_blocks, validation_blocks
+from matlens.tables.findings import counted
+from matlens.tables.writing import write_csv
+
+_MOST_FINDING_ROWS = 6
+
+
+class Report:
+    """The page of a study's results and models."""
+
+    def __init__(self, results: Results, models: dict[str, Model]) -> None:
+        self._results, self._models = results, models
+        self.answers = answer(results, models)
+
+    @cached_property
+    def page(self) -> Page:
+        """The answers, then the models, then the evidence."""
+        results, models, answers = self._results, self._models, self.answers
+        summary, validation = results.summary, results.summary["validation"]
+        kinds = {
+            "equation": equation_blocks,
+            "compact": compact_blocks,
+            "ensemble": ensemble_blocks,
+        }
+        caption = (
+            f"Scores on {validation['held_out']} held out from training; ★ marks the model to use. "
+        ) + (
+            "ROC AUC is 0.5 for guessing and 1 at best; a lower Brier score means better probabilities."
+            if results.target.classify
+            else "MAE is the mean absolute error; RMSE weighs large errors more; R² is 1 at best."
+        )
+        return Page(
+            f"Models of {results.target.feature.label}",
+            f"{Path(summary['input']['name']).name}: {counted(summary['rows']['used'], 'row')}, "
+            f"{validation['folds']} folds",
+            [
+                *(
+                    Section(f"The {kind} model", kinds[kind](results, m))
+                    for kind, m in models.items()
+                ),
+                Section("Design rules", rule_blocks(results)),
+                Section("Validation", validation_blocks(results)),
+                Section("The test table", test_table_blocks(results)),
+                Section("A second look at the descriptors", guided_blocks(results)),
+                Section("The data", self._data_blocks()),
+                Section("Methods", self._method_blocks()),
+            ],
+            [
+                ("Which model should I use?", answers.choice),
+                ("How wrong will it be?", answers.accuracy),
+                ("What drives the property?", answers.drivers),
+                ("What is wrong with the data?", answers.data),
+            ],
+            Table(caption, answers.score_table, "scores"),
+        )
+
+    def save(self, folder: Path) -> None:
+        """Write report.html, figures/ and tables/."""
+        self.page.save(folder)
+        for name, table in self._results.tables.items():
+            write_csv(table, folder / "tables" / f"{name}.csv")
+        for finding in self._results.findings:
+            write_csv(finding.details, folder / "tables" / f"audit_{finding.kind}.csv")
+        save_model_tables(self._results, self._models, folder / "tables")
+
+    def _data_blocks(self) -> list[Block]:
+        results = self._results
+        blocks: list[Block] = [Bullets([self.answers.rows, self.answers.columns, *results.notes])]
+        for finding in results.findings:
+            blocks.append(finding.text)
+            if len(finding.details):
+                more = " The rest are in the folder “tables”." * (
+                    len(finding.details) > _MOST_FINDING_ROWS
+                )
+                rows = finding.details.head(_MOST_FINDING_ROWS)
+                blocks.append(Table(f"{finding.title}.{more}", rows))
+        if len(results.excluded):
+            reasons = results.excluded.groupby("reason", sort=False)["line"].agg(["size", "first"])
+            reasons = reasons.sort_values("size", ascending=False, kind="stable").reset_index()
+            headers = ["Reason", "Rows", "First line"]
+            blocks.append(
+                Table("Rows that were left out.", pd.DataFrame(reasons.set_axis(headers, axis=1)))
+            )
+        return blocks
+
+    def _method_blocks(self) -> list[Block]:
+        summary = self._results.summary
+        return [
+            methods_paragraph(self._results, self._models),
+            Bullets(citations(self._results, self._models)),
+            f"This repeats the study, on the table whose SHA-256 starts {summary['input']['sha256'][:16]}:",
+            Code(summary["command"]),
+        ]

@@ -1,0 +1,149 @@
+"""A page of sections, as one HTML file with its figures and their data beside it."""
+
+import base64
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+
+from matlens import __version__
+from matlens.report.chart import Chart
+from matlens.tables.findings import amount
+from matlens.tables.writing import write_csv
+
+_MOST_TABLE_ROWS, _MOST_CELL_CHARACTERS = 20, 300
+_RASTER_DPI = 130
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under a caption. The page shows the first few; tables/``name``.csv has them all."""
+
+    caption: str
+    rows: pd.DataFrame
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """A list of sentences."""
+
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Code:
+    """Text to be copied."""
+
+    text: str
+
+
+# Plain text is a paragraph.
+Block = str | Table | Bullets | Code | Chart
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and what stands under it."""
+
+    title: str
+    blocks: Sequence[Block]
+
+    @property
+    def anchor(self) -> str:
+        """The target of its link in the contents."""
+        return re.sub(r"\W+", "-", self.title.casefold())
+
+
+@dataclass(frozen=True)
+class Page:
+    """``answers`` are the questions and answers of the first screen; ``scores`` follows them."""
+
+    title: str
+    subtitle: str
+    sections: Sequence[Section]
+    answers: Sequence[tuple[str, str]] = ()
+    scores: Table | None = None
+
+    @property
+    def charts(self) -> dict[str, Chart]:
+        """Every figure, by name."""
+        return {block.name: block for block in self._blocks() if isinstance(block, Chart)}
+
+    def summary_html(self) -> str:
+        """The first screen alone, for a notebook."""
+        return _templates().get_template("summary.html").render(page=self)
+
+    def save(self, folder: Path) -> None:
+        """Write report.html, figures/ and tables/."""
+        for name in ("figures", "tables"):
+            (folder / name).mkdir(exist_ok=True)
+        images = {}
+        for name, chart in self.charts.items():
+            svg, pdf = render(chart)
+            (folder / "figures" / f"{name}.svg").write_bytes(svg)
+            (folder / "figures" / f"{name}.pdf").write_bytes(pdf)
+            write_csv(with_labels(chart.data), folder / "figures" / f"{name}.csv")
+            images[name] = base64.b64encode(svg).decode()
+        for block in [*self._blocks(), self.scores]:
+            if isinstance(block, Table) and block.name:
+                write_csv(block.rows, folder / "tables" / f"{block.name}.csv")
+        template = _templates().get_template("report.html")
+        html = template.render(page=self, images=images, version=__version__)
+        (folder / "report.html").write_text(html, encoding="utf-8")
+
+    def _blocks(self) -> list[Block]:
+        return [block for section in self.sections for block in section.blocks]
+
+
+def render(chart: Chart) -> tuple[bytes, bytes]:
+    """A figure as SVG and as PDF. Equal data gives equal bytes."""
+    svg, pdf = io.BytesIO(), io.BytesIO()
+    with mpl.rc_context({"svg.hashsalt": "matlens"}), warnings.catch_warnings():
+        # A header in a script that the font lacks still reads rightly in the page's text.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = chart.figure()
+        # Laying out is most of the cost, and saving would do it again for each format.
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(svg, format="svg", dpi=_RASTER_DPI, metadata={"Date": None})
+        figure.savefig(pdf, format="pdf", dpi=_RASTER_DPI, metadata={"CreationDate": None})
+    return svg.getvalue(), pdf.getvalue()
+
+
+def with_labels(data: pd.DataFrame) -> pd.DataFrame:
+    """A table whose index, if it holds labels, has become a column."""
+    return data if pd.api.types.is_integer_dtype(data.index) else data.reset_index()
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return "" if np.isnan(value) else amount(value).replace("-", "−")
+    text = "" if value is None else str(value)
+    return text if len(text) <= _MOST_CELL_CHARACTERS else text[:_MOST_CELL_CHARACTERS] + "…"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("matlens.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"cell": _cell, "kind": lambda block: type(block).__name__}
+    templates.globals["most_rows"] = _MOST_TABLE_ROWS
+    return templates

@@ -1,0 +1,149 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pymatgen.core import Composition, Element
+
+import matlens
+from matlens.chemistry.ions import Ions
+from matlens.chemistry.symbols import SYMBOLS
+from matlens.tables.datasets import BUNDLED
+from matlens.tables.inputs import make_samples
+
+amounts = st.dictionaries(st.sampled_from(SYMBOLS[1:]), st.floats(1e-3, 50), min_size=1, max_size=9)
+
+
+def describe(X, **columns):
+    return matlens.Descriptors(**columns).set_output(transform="pandas").fit_transform(X)
+
+
+def ions_of(formulas):
+    samples = make_samples(formulas)
+    return Ions(samples.compositions, samples.layout.elements)
+
+
+@pytest.mark.parametrize(
+    ("column", "name", "tolerance", "except_with"),
+    [
+        ("number", "atomic number", 1e-4, "-"),
+        ("period", "period", 1e-4, "-"),
+        ("vdw", "van der Waals radius", 1e-4, "-"),
+        ("EA", "ionisation energy", 2e-4, "-"),
+        # The paper rounds masses, has other values for three metals, and counts sulfate S as 2.
+        ("mass", "atomic mass", 0.03, "-"),
+        ("EN", "electronegativity", 1e-4, "Bi|Pb|W"),
+        ("valence", "absolute oxidation number", 1e-4, r"S\d?O"),
+    ],
+)
+def test_the_papers_descriptors_match_its_table(column, name, tolerance, except_with):
+    table = pd.read_csv(BUNDLED / "gw_ood40.csv")
+    table = table[~table["formula"].str.contains(except_with)]
+    ours = describe(table["formula"])
+    assert len(table) >= 36
+    np.testing.assert_allclose(ours[f"mean {name}"], table[column], atol=tolerance)
+    np.testing.assert_allclose(ours[f"spread of {name}"], table[f"{column}_std"], atol=tolerance)
+
+
+def test_every_element_gives_finite_values():
+    formulas = [f"{symbol}{other}" for symbol in SYMBOLS[1:] for other in ("", "O2", "Fe")]
+    assert np.isfinite(describe(formulas)).all(axis=None)
+
+
+@given(amounts)
+def test_statistics_equal_a_plain_calculation(composition):
+    row = describe([Composition(composition)]).iloc[0]
+    masses = np.array([float(Element(symbol).atomic_mass) for symbol in composition])
+    mean = np.average(masses, weights=list(composition.values()))
+    variance = np.average((masses - mean) ** 2, weights=list(composition.values()))
+    assert row["mean atomic mass"] == pytest.approx(mean)
+    assert row["spread of atomic mass"] == pytest.approx(variance**0.5, abs=1e-9)
+    assert row["range of atomic mass"] == pytest.approx(np.ptp(masses))
+
+
+@given(amounts, amounts)
+def test_a_row_does_not_depend_on_the_others(first, second):
+    descriptors = matlens.Descriptors().fit([first, second])
+    np.testing.assert_array_equal(
+        descriptors.transform([first])[0], descriptors.transform([first, second])[0]
+    )
+
+
+def test_the_scale_and_order_of_a_formula_do_not_matter():
+    rows = describe(["Fe2O3", "O6Fe4", "Fe0.4O0.6"]).to_numpy()
+    np.testing.assert_allclose(rows, rows[[0, 0, 0]], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("Fe3O4", {"Fe": 8 / 3, "O": -2}),
+        ("Ca5(PO4)3Cl", {"Ca": 2, "P": 5, "O": -2, "Cl": -1}),
+        ("Mn2SiO4", {"Mn": 2, "Si": 4, "O": -2}),
+        ("FeSO4", {"Fe": 2, "S": 6, "O": -2}),
+        ("CuFeS2", {"Cu": 1, "Fe": 3, "S": -2}),
+        ("NH4Cl", {"N": -3, "H": 1, "Cl": -1}),
+        ("BaO2", {"Ba": 2, "O": -1}),
+        ("La0.7Sr0.3MnO3", {"La": 3, "Sr": 2, "Mn": 3.3, "O": -2}),
+        ("Mn333Fe667O1400", {"Mn": 799 / 333, "Fe": 3, "O": -2}),
+        ("CoCrFeNi", {"Co": 0, "Cr": 0, "Fe": 0, "Ni": 0}),
+    ],
+)
+def test_oxidation_states_are_the_textbook_ones(formula, expected):
+    ions = ions_of([formula])
+    found = {SYMBOLS[z]: state for z, state in zip(ions.elements[0], ions.states[0], strict=True)}
+    assert found == pytest.approx(expected)
+
+
+@given(amounts)
+def test_oxidation_states_always_balance(composition):
+    ions = ions_of([composition])
+    assert (ions.states * ions.fractions).sum() == pytest.approx(0, abs=1e-8)
+
+
+DOPANT = {"dopant": "ion", "dopant_charge": "charge", "dopant_amount": "x"}
+
+
+def doped(*rows):
+    return pd.DataFrame(rows, columns=["host", "ion", "charge", "x"])
+
+
+def test_dopants_have_shannon_radii_and_take_the_nearest_site():
+    table = doped(
+        ("Y3Al5O12", "Ce", 3, 0.06),
+        ("Y3Al5O12", "Cr", "3+", 0.01),
+        ("K2SiF6", "Mn⁴⁺", None, 0.05),
+        ("SrAl2O4", "Eu", 2, 0.02),
+    )
+    ours = describe(table, **DOPANT)
+    np.testing.assert_allclose(ours["dopant radius"], [1.01, 0.615, 0.53, 1.17])
+    np.testing.assert_allclose(ours["dopant site radius"], [0.9, 0.535, 0.4, 1.18])
+
+
+def test_undoped_rows_and_metal_hosts_have_defined_values():
+    ours = describe(doped(("CaWO4", None, None, None), ("NiAl", "Eu", 2, 0.1)), **DOPANT)
+    assert np.isfinite(ours).all(axis=None)
+    assert ours.loc[0, ["dopant radius", "dopant amount", "dopant charge"]].tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("ion", "charge", "cause"),
+    [("Eu,Mn", 2, "not one element"), ("Eu", None, "no charge"), ("Eu2+", 3, "one charge")],
+)
+def test_a_doubtful_dopant_is_refused(ion, charge, cause):
+    with pytest.raises(matlens.MatlensError, match=cause):
+        describe(doped(("CaO", "Ce", 3, 0.1), ("SrO", ion, charge, 0.1)), **DOPANT)
+
+
+def test_other_columns_pass_through():
+    table = pd.DataFrame(
+        {
+            "formula": ["GaAs", "InP", "ZnO"],
+            "T (K)": [4, None, 300],
+            "phase": ["zinc", "ZINC", "wz"],
+        }
+    )
+    ours = describe(table)
+    np.testing.assert_array_equal(ours["T (K)"], [4, np.nan, 300])
+    assert ours["phase is wz"].tolist() == [0, 0, 1]
+    assert ours.filter(like="phase is").shape[1] == 2

@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from matlens import MatlensError
+from matlens.studies.options import Options
+from matlens.studies.problem import pose_problem
+from matlens.tables.opening import open_table
+
+GAP = "gap (eV)"
+
+
+def pose(table, target=GAP, **options):
+    return pose_problem(open_table(table), Options(target, **options), None)
+
+
+def test_beside_a_formula_only_named_columns_are_inputs(perovskites):
+    table = perovskites.assign(id=range(72), other_outcome=perovskites[GAP] * 2)
+    problem = pose(table, feature="Temperature")
+    assert problem.rows.samples.layout.roles.columns == ["formula", "temperature (K)"]
+    assert problem.unused == ["id", "other_outcome"]
+    everything = pose(table, all_columns=True, ignore="other_outcome")
+    assert everything.rows.samples.layout.roles.columns == ["formula", "temperature (K)"]
+
+
+def test_formula_columns_that_disagree_are_named(perovskites):
+    assert pose(perovskites.assign(copy=perovskites["formula"])).unused[-1] == "copy"
+    with pytest.raises(MatlensError, match="'formula', 'substrate' hold formulas that differ"):
+        pose(perovskites.assign(substrate=perovskites["formula"].to_numpy()[::-1]))
+
+
+def test_unusable_rows_are_listed_with_their_lines(perovskites, tmp_path):
+    table = perovskites.astype(object)
+    table.loc[0, "formula"], table.loc[5, GAP], table.loc[9, GAP] = "SiOx", None, "<0.1"
+    path = tmp_path / "gaps.csv"
+    path.write_text("My gaps\n\n" + table.to_csv(index=False))
+    rows = pose(path).rows
+    assert rows.excluded["line"].tolist() == [4, 9, 13]
+    for reason, words in zip(rows.excluded["reason"], ["variable", "blank", "bound"], strict=True):
+        assert words in reason
+    assert sorted([*rows.lines, *rows.excluded["line"]]) == list(range(4, 76))
+
+
+def test_many_unreadable_rows_stop_the_study_but_blank_targets_do_not(perovskites):
+    assert len(pose(perovskites.assign(**{GAP: perovskites[GAP][:20]})).rows.measured) == 20
+    spoiled = perovskites.assign(formula=["LixCoO2"] * 20 + perovskites["formula"].tolist()[20:])
+    with pytest.raises(MatlensError, match=r"(?s)20 of the 72 .*20 like line 2: .*variable"):
+        pose(spoiled)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda t: t.head(6), {}, "Too few rows: 6"),
+        (lambda t: t.assign(**{GAP: 1.5}), {}, "constant"),
+        (lambda t: t.assign(**{GAP: "metal"}), {}, "one class"),
+        (lambda t: t.assign(**{GAP: ["a", "b", "c"] * 24}), {}, "3 different labels"),
+        (lambda t: t, {"feature": "temprature"}, r"Did you mean 'temperature \(K\)'"),
+        (lambda t: t, {"feature": GAP}, "both the target and a --feature"),
+        (lambda t: t, {"folds": 1}, "--folds is 1"),
+        (lambda t: t, {"model": "forest"}, "Use one of equation"),
+        (lambda t: t.assign(lab=["x", "y"] * 36), {"group": "lab"}, "only 2 values of lab"),
+    ],
+)
+def test_a_hopeless_request_says_why(perovskites, change, options, message):
+    with pytest.raises(MatlensError, match=message):
+        pose(change(perovskites), **options)
+
+
+@pytest.mark.parametrize(
+    ("values", "positive", "classes"),
+    [
+        ([True, False], None, (False, True)),
+        ([1, -1], None, (-1, 1)),
+        ([10, 2], None, (2, 10)),
+        (["metal", "Insulator", "METAL ", "insulator"], None, ("Insulator", "metal")),
+        (["insulator", "metal"], "insulator", ("metal", "insulator")),
+        ([0.0, 1.0], "0", (1, 0)),
+    ],
+)
+def test_two_values_are_classes(perovskites, values, positive, classes):
+    problem = pose(perovskites.assign(kind=values * (72 // len(values))), "kind", positive=positive)
+    assert problem.target.classes == classes
+    assert problem.y.tolist() == [1, 0] * 36
+
+
+def test_a_log_target_sets_aside_what_has_no_logarithm(perovskites):
+    table = perovskites.copy()
+    table.loc[3, GAP] = 0.0
+    problem = pose(table, log_target=True)
+    assert "no logarithm" in problem.rows.excluded["reason"].item()
+    np.testing.assert_allclose(np.exp(problem.y), table[GAP].drop(3))
+
+
+def test_co_doped_rows_never_pass_as_singly_doped(perovskites):
+    second = {"2nd dopant": ["Mn", None] * 36, "2nd charge": [2, None] * 36}
+    table = perovskites.assign(ion="Eu", charge=3, **second)
+    single = pose(table, dopant="ion", dopant_charge="charge")
+    assert single.rows.excluded["reason"].str.startswith("co-doped").sum() == 36
+    both = pose(table, dopant=["ion", "2nd dopant"], dopant_charge=["charge", "2nd charge"])
+    assert both.rows.samples.dopant_elements[:2].tolist() == [[63, 25], [63, 0]]
+
+
+def test_element_columns_stand_for_a_formula():
+    chromium = np.linspace(5, 25, 30)
+    table = pd.DataFrame({"Cr (at%)": chromium, "Ni (at%)": 10.0, "strength": chromium**2})
+    fractions = pose(table, "strength", balance="Fe").rows.samples.compositions.fractions
+    np.testing.assert_allclose(fractions[0], [0.05, 0.85, 0.1])
+
+
+def test_real_tables_need_nothing_but_column_names(data_file):
+    alloys = pose(data_file("MPEA_dataset.csv"), "YS", feature=["Test temperature", "Type of test"])
+    assert len(alloys.rows.measured) > 1000
+    name = "Inorganic_Phosphor_Optical_Properties_DB_20230908_IPOP_ver3"
+    columns = {"dopant": "1st dopant", "dopant_charge": "1st dopant valency"}
+    text, workbook = (
+        pose(data_file(f"{name}.{ending}"), "Emission max.", feature="Excitation source", **columns)
+        for ending in ("csv", "xlsx")
+    )
+    assert text.rows.samples.layout.roles.formula == "Host"
+    np.testing.assert_array_equal(text.rows.samples.matrix, workbook.rows.samples.matrix)
+    np.testing.assert_array_equal(text.y, workbook.y)
+    np.testing.assert_array_equal(text.folds, workbook.folds)

@@ -1,0 +1,26 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from matlens.studies.verdict import compare_models, recommend
+
+
+@pytest.mark.parametrize(
+    ("equation", "compact", "noise", "baseline", "expected", "beats"),
+    [
+        (1.01, 1.0, 0.5, 2.0, "equation", True),
+        (1.05, 1.0, 0.01, 2.0, "compact", True),  # near, but significantly worse
+        (1.3, 1.2, 3.0, 4.0, "ensemble", True),  # not significantly worse, but far
+        (1.0, 1.0, 0.5, 1.0, "equation", False),
+    ],
+)
+def test_the_most_readable_good_model_is_recommended(
+    equation, compact, noise, baseline, expected, beats
+):
+    scatter = np.random.default_rng(0).normal(0, noise, (200, 4))
+    means = {"equation": equation, "compact": compact, "ensemble": 0.999, "baseline": baseline}
+    losses = pd.DataFrame(
+        scatter - scatter.mean(axis=0) + list(means.values()), columns=list(means)
+    )
+    verdict = recommend(losses, compare_models(losses, np.arange(200), 0))
+    assert (verdict["recommended"], verdict["beats_baseline"]) == (expected, beats)

@@ -1,0 +1,71 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import matlens
+
+ROOT = Path(matlens.__file__).parent
+LAYERS = [
+    "cli",
+    "papers",
+    "studies",
+    "report",
+    "models",
+    "selection",
+    "symbolic",
+    "explain",
+    "learners",
+    "validation",
+    "tables",
+    "chemistry",
+]
+
+
+def depth(name):
+    return LAYERS.index(name) if name in LAYERS else len(LAYERS)
+
+
+def test_imports_point_down():
+    upward = []
+    for path in set(ROOT.rglob("*.py")) - {ROOT / "__main__.py"}:
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            names = [alias.name for alias in getattr(node, "names", []) if hasattr(alias, "name")]
+            if isinstance(node, ast.ImportFrom):
+                names = [f"{node.module}.{name}" for name in names]
+            upward += [
+                f"{path.relative_to(ROOT)} imports {name}"
+                for name in names
+                if name.startswith("matlens.")
+                and depth(name.split(".")[1]) < depth(path.relative_to(ROOT).parts[0])
+            ]
+    assert upward == []
+
+
+def test_every_package_has_a_place_in_the_order():
+    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(LAYERS)
+
+
+@pytest.mark.parametrize(
+    ("modules", "barred"),
+    [
+        ("matlens.cli.main", {"numpy", "pandas", "numba"}),
+        (
+            "matlens.cli.rows, matlens.models.file, matlens.models.compact, "
+            "matlens.models.equation, matlens.models.ensemble",
+            {"sklearn", "sympy", "pymatgen", "matplotlib", "scipy.stats", "joblib"},
+        ),
+    ],
+)
+def test_help_and_prediction_import_nothing_slow(modules, barred):
+    code = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert not barred & set(loaded.stdout.split())
+
+
+def test_every_public_name_resolves():
+    assert all(callable(getattr(matlens, name)) for name in matlens.__all__)

@@ -1,0 +1,104 @@
+"""Fitting an equation: teach, search, rank the finalists on held-out rows, and refit on all."""
+
+import numpy as np
+
+from matlens.errors import MatlensError
+from matlens.models.contract import Fit, Settings
+from matlens.models.equation import Equation, EquationPredictor
+from matlens.models.equation_lessons import Labelled
+from matlens.models.equation_stages import DEBUG, MAX_NODES, TUNE, Recipe, Stages, element_support
+from matlens.symbolic.expressions import Tree
+from matlens.symbolic.search import NEGLIGIBLE, Method
+from matlens.tables.samples import Samples
+from matlens.validation.splits import fold_pairs, group_folds, sample_rows
+
+# The default is the smallest equation within this share of the best held-out error.
+TOLERANCE = 0.01
+_MOST_ROWS = 60_000
+# With this many measured rows, a teacher has little to add.
+_TAUGHT_BELOW = 20_000
+_UNTAUGHT = Recipe(None, 1.0)
+
+
+def fit_equation(
+    samples: Samples,
+    y: np.ndarray,
+    groups: np.ndarray,
+    settings: Settings,
+    max_variables: int = 8,
+    method: Method = "hybrid",
+) -> Fit:
+    """Search for an equation, and return the front of held-out error against size.
+
+    Parameters
+    ----------
+    groups : int array (rows,)
+        A fifth of the rows, in whole groups, is held out to rank the candidates.
+    max_variables
+        The most distinct tables and columns in an equation. At most eight are tables.
+    method
+        The hybrid search, or its tree search or its genetic programming alone.
+    """
+    if not isinstance(max_variables, int | np.integer) or max_variables < 1:
+        raise MatlensError(f"max_variables is {max_variables!r}. Use a whole number from 1 up.")
+    used = sample_rows(len(y), _MOST_ROWS, settings.seed)
+    train, held = _hold_out(y[used], groups[used], settings.seed)
+    stages = Stages(Labelled(samples, y), used[train], used[held], settings, max_variables)
+    trees, recipe = _find_trees(stages, method)
+    DEBUG["all"] = stages.conclude(trees, recipe)
+    front = _front(DEBUG["all"])
+    enough = front[-1].error * (1 + TOLERANCE) + NEGLIGIBLE * stages.scaling.scale
+    chosen = next(at for at, equation in enumerate(front) if equation.error <= enough)
+    predictor = EquationPredictor(front, chosen, element_support(samples.take(used)))
+    details = {"candidates": stages.fitted, "taught": bool(recipe.teaching), "held_out": len(held)}
+    notes = (f"The equation was fitted on a sample of {len(used):,} rows.",) * (len(used) < len(y))
+    return Fit(predictor, predictor.equation.held_out, details, notes)
+
+
+def _hold_out(y: np.ndarray, groups: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The split, of five, whose held-out part is nearest a fifth and leaves something to learn."""
+    return min(
+        fold_pairs(group_folds(groups, 5, seed)),
+        key=lambda pair: (
+            np.ptp(y[pair[0]]) == 0,
+            np.ptp(y[pair[1]]) == 0,
+            round(abs(len(pair[1]) / len(y) - 0.2), 2),
+        ),
+    )
+
+
+def _find_trees(stages: Stages, method: Method) -> tuple[list[Tree], Recipe]:
+    """Polished finalists, with the recipe that did best on the held-out rows."""
+    train, earlier = stages.train, []
+    # Few held-out rows can favour the less likely recipe by chance.
+    handicap = 1 + 3 / np.sqrt(len(stages.held.y))
+    if train.samples.compositions is not None and len(train.y) < _TAUGHT_BELOW:
+        recipe = Recipe(stages.teach(), TUNE["prior"])
+        taught = stages.polish(stages.search(recipe, method, []), recipe, train)
+        # Where the table follows a law closely, the teacher's own errors hide it.
+        earlier = stages.polish(taught, _UNTAUGHT, train)
+        DEBUG["outcomes"] = (
+            recipe.teaching.error,
+            stages.least_error(taught),
+            stages.least_error(earlier),
+        )
+        if stages.least_error(taught) <= handicap * stages.least_error(earlier):
+            return taught, recipe
+    finalists = stages.search(_UNTAUGHT, method, earlier)
+    others = [Recipe(None, prior) for prior in (0.01, 10.0) if stages.space.sources]
+    return min(
+        ((stages.polish(finalists, recipe, train), recipe) for recipe in (_UNTAUGHT, *others)),
+        key=lambda pair: (
+            stages.least_error(pair[0]) * (1 if pair[1] is _UNTAUGHT else handicap**0.3)
+        ),
+    )
+
+
+def _front(equations: list[Equation]) -> tuple[Equation, ...]:
+    """Those that beat all with fewer nodes, smallest first."""
+    ordered = sorted(equations, key=lambda equation: (equation.nodes, equation.error))
+    front = ordered[:1]
+    for equation in ordered[1:]:
+        if equation.error < front[-1].error and equation.nodes <= MAX_NODES:
+            front.append(equation)
+    return tuple(front)

@@ -1,0 +1,184 @@
+"""Between a table and the search: which inputs it may use, how they are scaled, and their names."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from matlens.chemistry.features import Feature
+from matlens.learners.forests import grow_forest
+from matlens.learners.preparation import column_medians, fill_missing, standard_scale
+from matlens.learners.trees import impurity_importance
+from matlens.models.equation import Variable, element_shares
+from matlens.symbolic.basis import element_similarity
+from matlens.symbolic.export import symbol_for
+from matlens.symbolic.expressions import Table, Tree, substitute, variables
+from matlens.symbolic.finishing import FAR_FROM_ZERO, Scaling
+from matlens.symbolic.fitting import TUNE
+from matlens.symbolic.points import Points, Shares
+from matlens.tables.samples import Samples
+from matlens.validation.splits import sample_rows
+
+_LINEAR_COLUMNS, _FOREST_COLUMNS, _CATEGORIES = 7, 8, 4
+_SCREENING_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class _Column:
+    """The search sees ``(number − centre) / unit``."""
+
+    position: int
+    centre: float
+    unit: float
+
+
+class Encoding:
+    """The sources and columns that the search may use, chosen on its training rows.
+
+    Attributes
+    ----------
+    similarities : the prior covariance of each source's members
+    leaf_odds : how often to draw each new leaf
+    meanings : each scaled column as a tree over the user's column
+    linear : scaled columns in the order that a linear model takes them
+    """
+
+    def __init__(self, samples: Samples, y: np.ndarray, scaling: Scaling, seed: int) -> None:
+        self.layout, self.scaling = samples.layout, scaling
+        self._fills = column_medians(samples.numbers)
+        self._has_elements = samples.compositions is not None
+        some = sample_rows(len(y), _SCREENING_ROWS, seed)
+        numbers = fill_missing(samples.numbers, self._fills)
+        line = _forward_selection(numbers[some], y[some])
+        positions, self._categories = _screen(samples.take(some), y[some], seed)
+        self._columns: dict[str, _Column] = {}
+        self.leaf_odds: dict[Any, float] = {}
+        positions = list(dict.fromkeys([*line, *positions]))
+        for rank, position in enumerate(positions):
+            versions = _scalings(numbers[:, position], position)
+            self._columns |= versions
+            odds = (1 + 2 / (1 + rank)) / np.sqrt(len(positions)) / len(versions)
+            self.leaf_odds |= {("input", name): odds for name in versions}
+        self.linear = [next(n for n, c in self._columns.items() if c.position == p) for p in line]
+        self.meanings: dict[str, Tree] = {
+            name: ("*", 1 / column.unit, ("+", f"#{column.position}", -column.centre))
+            for name, column in self._columns.items()
+        }
+        self.similarities = [element_similarity(self.layout.elements)] * self._has_elements
+        if self._has_elements:
+            self.leaf_odds |= {("mean", 0): 2.0, ("spread", 0): 2.0 * TUNE["spread"]}
+        for position in self._categories:
+            self.leaf_odds["mean", len(self.similarities)] = 1.0
+            members = len(self.layout.categories[position].levels) + 1
+            self.similarities.append(np.zeros((members, members)))
+
+    def sources(self, samples: Samples) -> tuple[Shares, ...]:
+        """The elements, then each category, whose member 0 is any label that is not listed."""
+        ones = np.ones((len(samples), 1))
+        labels = (
+            Shares(samples.categories[:, [position]] + 1, ones) for position in self._categories
+        )
+        return (*([element_shares(samples)] if self._has_elements else []), *labels)
+
+    def numbers(self, samples: Samples) -> dict[str, np.ndarray]:
+        """The chosen columns, unscaled and without gaps, named as in `meanings`."""
+        positions = {column.position for column in self._columns.values()}
+        return {f"#{p}": fill_missing(samples.numbers[:, p], self._fills[p]) for p in positions}
+
+    def points(self, samples: Samples, y: np.ndarray) -> Points:
+        """Rows as the search sees them."""
+        numbers = self.numbers(samples)
+        columns = {
+            name: (numbers[f"#{column.position}"] - column.centre) / column.unit
+            for name, column in self._columns.items()
+        }
+        return Points(self.sources(samples), columns, self.scaling.scaled(y))
+
+    def name(self, tree: Tree) -> tuple[Tree, tuple[Variable, ...]]:
+        """A finished tree over symbols, and the variable that each stands for."""
+        leaves, named = variables(tree), dict[Any, Variable]()
+        elemental = [leaf for leaf in leaves if self._on_elements(leaf)]
+        for leaf in leaves:
+            if leaf not in elemental:
+                named[leaf] = self._other_variable(leaf, [v.symbol for v in named.values()])
+        counts = {"x": 0, "s": 0}
+        taken = {v.symbol for v in named.values()} | {v.feature.name for v in named.values()}
+        for table in elemental:
+            letter = "s" if table.softness else "x"
+            counts[letter] += 1
+            symbol = symbol_for(f"{letter}{counts[letter]}", taken)
+            kind: Any = "spread" if table.softness else "mean"
+            feature = Feature(symbol, "", "variable")
+            named[table] = Variable(symbol, kind, feature, 0, table.weights, table.softness)
+        order = [
+            *sorted(elemental, key=lambda t: t.softness > 0),
+            *(x for x in leaves if x not in elemental),
+        ]
+        tree = substitute(tree, {leaf: variable.symbol for leaf, variable in named.items()})
+        return tree, tuple(named[leaf] for leaf in order)
+
+    def _on_elements(self, leaf: Any) -> bool:
+        return self._has_elements and isinstance(leaf, Table) and leaf.source == 0
+
+    def _other_variable(self, leaf: Any, taken: list[str]) -> Variable:
+        if isinstance(leaf, str):
+            position = int(leaf[1:])
+            feature = self.layout.features[len(self.layout.descriptors) + position]
+            symbol = symbol_for(self.layout.numbers[position].name, taken)
+            return Variable(symbol, "column", feature, position, self._fills[[position]])
+        position = self._categories[leaf.source - self._has_elements]
+        category = self.layout.categories[position]
+        symbol = symbol_for(category.name, taken)
+        # A category may have several tables, and each needs a name of its own.
+        repeat = symbol.removeprefix(symbol_for(category.name, ())).replace("_", " ")
+        feature = Feature(category.name + repeat, "", "variable")
+        return Variable(symbol, "category", feature, position, leaf.weights, 0.0, category.levels)
+
+
+def _scalings(values: np.ndarray, position: int) -> dict[str, _Column]:
+    """A column in units of its size, which suits products, or of its deviation, or both."""
+    mean, deviation = (float(moment[0]) for moment in standard_scale(values[:, None]))
+    centred = {f"centred {position}": _Column(position, mean, deviation)}
+    scaled = {f"scaled {position}": _Column(position, 0.0, float(np.mean(abs(values))) or 1.0)}
+    if abs(mean) <= FAR_FROM_ZERO * deviation:
+        return scaled
+    return centred | scaled if abs(mean) < 100 * deviation else centred
+
+
+def _forward_selection(numbers: np.ndarray, y: np.ndarray) -> list[int]:
+    """The columns that a linear model takes, in order."""
+    from sklearn.linear_model import orthogonal_mp
+
+    if not numbers.size:
+        return []
+    means, scales = standard_scale(numbers)
+    count = min(_LINEAR_COLUMNS, *numbers.shape)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # it stops early at an exact fit
+        target = (y - y.mean()) / (y.std() or 1.0)
+        path = orthogonal_mp(
+            (numbers - means) / scales, target, n_nonzero_coefs=count, return_path=True
+        )
+    steps_in = (path.reshape(numbers.shape[1], path.size // numbers.shape[1]) != 0).sum(axis=1)
+    return np.argsort(-steps_in, kind="stable")[: max(1, np.count_nonzero(steps_in))].tolist()  # type: ignore[no-any-return]
+
+
+def _screen(samples: Samples, y: np.ndarray, seed: int) -> tuple[list[int], list[int]]:
+    """The numbers and the categories to offer: all, or those that a forest leans on most."""
+    layout = samples.layout
+    numbers, categories = len(layout.numbers), len(layout.categories)
+    if numbers <= _FOREST_COLUMNS and categories <= _CATEGORIES:
+        return list(range(numbers)), list(range(categories))
+    matrix = fill_missing(samples.matrix, column_medians(samples.matrix))
+    means, scales = standard_scale(matrix)
+    forest = grow_forest((matrix - means) / scales, y, trees=40, seed=seed, min_leaf=3)
+    shares = impurity_importance(forest, matrix.shape[1])[len(layout.descriptors) :]
+    owners = np.repeat(np.arange(categories), [len(c.levels) for c in layout.categories]).astype(
+        int
+    )
+    by_category = np.bincount(owners, shares[numbers:], categories)
+    return (
+        np.argsort(-shares[:numbers], kind="stable")[:_FOREST_COLUMNS].tolist(),
+        np.argsort(-by_category, kind="stable")[:_CATEGORIES].tolist(),
+    )

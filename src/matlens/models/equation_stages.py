@@ -1,0 +1,245 @@
+"""The stages of fitting an equation, and the rows and settings that they share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from matlens.chemistry.symbols import ELEMENT_SLOTS
+from matlens.models.contract import HeldOut, Settings
+from matlens.models.equation import Equation, rarity
+from matlens.models.equation_inputs import Encoding
+from matlens.models.equation_lessons import Labelled, Lessons, taught_rows, train_teacher
+from matlens.models.model import predict_rows
+from matlens.parallel import map_threads
+from matlens.symbolic.expressions import Tree, constants, evaluate, prefix, tables
+from matlens.symbolic.finishing import Scaling, finish
+from matlens.symbolic.fitting import TUNE, Objective, Space
+from matlens.symbolic.grammar import Dice, Grammar, Limits
+from matlens.symbolic.search import Contest, Method, Search
+from matlens.symbolic.seeds import seed_trees
+from matlens.tables.samples import Samples
+from matlens.validation.splits import sample_rows
+
+MAX_NODES = 30
+_RANKING_ROWS = 8192
+_FINISHING_ROWS = 20_000
+TUNE.update(
+    real=0.65,
+    prior=0.1,
+    heldk=1500,
+    pickk=500,
+    polish=0.01,
+    cands=1.0,
+    steps=1.0,
+    nb=1.0,
+    psteps=1.0,
+)
+DEBUG = {}
+
+
+class Plan(NamedTuple):
+    """The work of a fit."""
+
+    candidates: int
+    steps: int
+    taught_rows: int
+    finalists: int
+    polishing_steps: int
+
+
+# For a table of 4,000 rows or more.
+_PLANS = {
+    "quick": Plan(640, 150, 20_000, 8, 2500),
+    "normal": Plan(3200, 250, 80_000, 14, 8000),
+    "thorough": Plan(12_800, 400, 160_000, 20, 20_000),
+}
+
+
+class Teaching(NamedTuple):
+    """What a teacher of the training rows provides."""
+
+    lessons: Labelled
+    checks: Labelled  # further rows like the lessons, to which no weight is fitted
+    error: float  # its own, on the held-out rows
+
+
+class Recipe(NamedTuple):
+    """What weights are fitted to besides the measured rows, and the strength of their prior."""
+
+    teaching: Teaching | None
+    prior: float
+
+
+class Stages:
+    """One fit's training and held-out rows, and each thing that is done with them."""
+
+    def __init__(
+        self,
+        rows: Labelled,
+        train: np.ndarray,
+        held: np.ndarray,
+        settings: Settings,
+        variables: int,
+    ) -> None:
+        self.settings, self.held_rows = settings, held
+        self.train, self.held = rows.take(train), rows.take(held)
+        self.everything = rows.take(np.concatenate([train, held]))
+        self.plan = _plan(settings, len(self.everything.y))
+        self.scaling = Scaling.of(self.train.y, settings.classify, rows.y)
+        self.encoding = encoding = Encoding(*self.train, self.scaling, settings.seed)
+        points = encoding.points(*self.train)
+        sources = encoding.sources(self.everything.samples)
+        seen = [np.unique(members[amounts > 0]) for members, amounts in sources]
+        self.space = Space(points, seen, encoding.similarities)
+        self.lessons = Lessons(encoding, self.space, settings.seed)
+        # A table costs a weight for each element, so small tables get few.
+        most_tables = max(1, int(len(train) / max(map(len, seen), default=1) / 1.2))
+        # Room is left for the logistic function, or for two bounds.
+        nodes = min(MAX_NODES - (1 if settings.classify else 4), 5 + len(train) // 4)
+        limits = Limits(variables, most_tables, nodes)
+        self.grammar = Grammar(self.space, points, encoding.leaf_odds, encoding.meanings, limits)
+        self.fitted = 0
+
+    def teach(self) -> Teaching:
+        """Fit a teacher to the training rows, and have it label compositions near them."""
+        teacher, count = train_teacher(self.train, self.settings), self.plan.taught_rows
+        checks = min(_RANKING_ROWS, count // 3)
+        nearby = taught_rows(teacher, self.train.samples, checks + count, self.settings.seed)
+        error = self._error(predict_rows(teacher, self.held.samples, False)[0], self.held.y)
+        return Teaching(nearby.take(slice(checks, None)), nearby.take(slice(checks)), error)
+
+    def search(self, recipe: Recipe, method: Method, earlier: list[Tree]) -> list[Tree]:
+        """The finalists of a search that starts from plain forms and any ``earlier`` trees."""
+        held, others = (
+            rows.take(sample_rows(len(rows.y), _RANKING_ROWS))
+            for rows in (self.held, recipe.teaching.checks if recipe.teaching else self.train)
+        )
+        # Thousands of candidates would overfit a few held-out rows.
+        share = len(held.y) / (len(held.y) + TUNE["heldk"])
+        ranking = self.lessons.scoring((held, share), (others, 1 - share))
+        contest = Contest(self._training(self.train, recipe), ranking, self.plan.steps)
+        search = Search(contest, self.grammar, self.settings.seed, method)
+        search.start(
+            [*earlier, *seed_trees(self.grammar, self.encoding.linear, Dice(self.settings.seed))]
+        )
+        search.run(self.plan.candidates)
+        self.fitted += search.fitted
+        DEBUG["search"] = search
+        return search.population.finalists(self.plan.finalists)
+
+    def polish(self, trees: list[Tree], recipe: Recipe, measured: Labelled) -> list[Tree]:
+        """Fit at length. Without a teacher the rows are few enough for L-BFGS to finish the job."""
+        training, steps = self._training(measured, recipe), self.plan.polishing_steps
+        settling = None if recipe.teaching else self.lessons.settling(measured, training.prior)
+
+        def fit(tree: Tree) -> Tree:
+            program = self.space.compile(tree)
+            before = training.measure(program)
+            training.descend(program, steps if recipe.teaching else steps // 4, TUNE["polish"], 0)
+            if training.measure(program) > 1.5 * before:
+                program = self.space.compile(tree)
+            if settling is not None:
+                settling.converge(program, min(150, 200_000 // len(measured.y)))
+            return self.space.read(program)
+
+        return map_threads(fit, trees)
+
+    def least_error(self, trees: list[Tree]) -> float:
+        """The best scaled error of any of the trees on the held-out rows."""
+        scoring = self.lessons.scoring((self.held, 1.0))
+        return min(scoring.measure(self.space.compile(tree)) for tree in trees)
+
+    def conclude(self, trees: list[Tree], recipe: Recipe) -> list[Equation]:
+        """Score polished trees on the held-out rows, then refit their weights on all rows."""
+        predictions = [self._predict(tree, self.held.samples) for tree in trees]
+        errors = self._steadied_errors(trees, predictions, recipe.teaching)
+        doubts = rarity(self.held.samples, element_support(self.train.samples))
+        if recipe.teaching and self.settings.effort != "quick":
+            teacher, samples = (
+                train_teacher(self.everything, self.settings),
+                self.everything.samples,
+            )
+            lessons = taught_rows(teacher, samples, self.plan.taught_rows, self.settings.seed + 1)
+            recipe = recipe._replace(teaching=recipe.teaching._replace(lessons=lessons))
+        equations = []
+        for number, refitted in enumerate(self.polish(trees, recipe, self.everything)):
+            tree, error = self._finish(refitted, self.everything), errors[number]
+            held_out = HeldOut(self.held_rows, predictions[number], error * doubts)
+            equations.append(
+                Equation(*self.encoding.name(tree), self._count(tree), error, held_out)
+            )
+        return equations
+
+    def _steadied_errors(
+        self, trees: list[Tree], predictions: list[np.ndarray], teaching: Teaching | None
+    ) -> list[float]:
+        """Held-out errors, drawn towards a less noisy forecast of them as far as the rows are few.
+
+        A taught equation errs by the teacher's error and, independently, by its distance from the
+        teacher. Another errs by its training error, raised for each number and node chosen.
+        """
+        direct = np.array([self._error(values, self.held.y) for values in predictions])
+        rows = teaching.checks if teaching else self.train
+        misfits = np.array(
+            [self._error(self._predict(tree, rows.samples), rows.y) for tree in trees]
+        )
+        if teaching is None:
+            chosen = np.array([self._count(tree) + len(prefix(tree)) for tree in trees])
+            forecast = misfits * np.exp(chosen / len(rows.y))
+        elif self.scaling.classify:
+            forecast = teaching.error + misfits - self._error(rows.y, rows.y)
+        else:
+            forecast = np.hypot(teaching.error, misfits)
+        forecast *= direct.sum() / (forecast.sum() or 1.0)
+        share = len(self.held.y) / (len(self.held.y) + TUNE["pickk"])
+        return list(map(float, share * direct + (1 - share) * forecast))
+
+    def _training(self, measured: Labelled, recipe: Recipe) -> Objective:
+        prior = recipe.prior / len(measured.y)
+        if recipe.teaching is None:
+            return self.lessons.training((measured, 1.0), prior=prior)
+        taught = (recipe.teaching.lessons, 1 - TUNE["real"])
+        return self.lessons.training((measured, TUNE["real"]), taught, prior=prior)
+
+    def _predict(self, tree: Tree, samples: Samples) -> np.ndarray:
+        """The predictions of the equation that a tree fitted to the training rows would print."""
+        named, variables = self.encoding.name(self._finish(tree, self.train))
+        values = {variable.symbol: variable.values(samples) for variable in variables}
+        return np.asarray(np.zeros(len(samples)) + evaluate(named, values.__getitem__))
+
+    def _finish(self, tree: Tree, measured: Labelled) -> Tree:
+        some = measured.take(sample_rows(len(measured.y), _FINISHING_ROWS))
+        scaled, columns = self.encoding.points(*some), self.encoding.numbers(some.samples)
+        return finish(tree, scaled, columns, self.encoding.meanings, self.scaling)
+
+    def _count(self, tree: Tree) -> int:
+        """The fitted weights and constants; outer bounds are not fitted."""
+        while isinstance(tree, tuple) and tree[0] in ("max", "min") and isinstance(tree[1], float):
+            tree = tree[2]
+        weights = sum(len(self.space.sources[table.source].seen) for table in tables(tree))
+        return weights + len(constants(tree))
+
+    def _error(self, predictions: np.ndarray, y: np.ndarray) -> float:
+        """The mean absolute error, or the log loss."""
+        if not self.scaling.classify:
+            return float(np.mean(abs(predictions - y)))
+        positive = predictions.clip(1e-6, 1 - 1e-6)
+        return float(-np.mean(y * np.log(positive) + (1 - y) * np.log1p(-positive)))
+
+
+def element_support(samples: Samples) -> np.ndarray:
+    """How many rows hold each element, by atomic number."""
+    compositions = samples.compositions
+    return np.zeros(ELEMENT_SLOTS, int) if compositions is None else compositions.element_counts()
+
+
+def _plan(settings: Settings, rows: int) -> Plan:
+    """Small tables get less work, though not in proportion."""
+    full, share = _PLANS[settings.effort], min(1.0, rows / 4000)
+    return Plan(
+        round(TUNE["cands"] * full.candidates * share**0.35),
+        round(TUNE["steps"] * full.steps * max(share, 0.05) ** 0.25),
+        round(TUNE["nb"] * full.taught_rows * share**0.6),
+        full.finalists,
+        round(TUNE["psteps"] * full.polishing_steps * share**0.4),
+    )

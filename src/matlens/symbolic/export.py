@@ -1,0 +1,138 @@
+"""A tree over named inputs as text, LaTeX or SymPy."""
+
+import keyword
+import operator
+import re
+import unicodedata
+from collections.abc import Collection
+from typing import Any
+
+from matlens.symbolic.expressions import FUNCTIONS, Tree
+
+_SUM, _PRODUCT, _ATOM = range(3)
+# Names that the exported Python module uses.
+_RESERVED = {
+    *FUNCTIONS,
+    "composition",
+    "fractions",
+    "math",
+    "mean",
+    "spread",
+    "sum",
+    "TABLES",
+    "total",
+}
+_GREEK = re.compile(r"GREEK (?:SMALL|CAPITAL) LETTER (\w+)$")
+
+
+def symbol_for(label: str, taken: Collection[str]) -> str:
+    """A name for a user's column that is safe in Python and LaTeX, and not among ``taken``."""
+    letters = unicodedata.normalize("NFKD", label)
+    spelled = "".join(
+        greek[1].lower() + "_" if (greek := _GREEK.match(unicodedata.name(letter, ""))) else letter
+        for letter in letters
+        if not unicodedata.combining(letter)
+    )
+    base = re.sub(r"[^A-Za-z0-9]+", "_", spelled)[:30].strip("_") or "column"
+    if base[0].isdigit() or keyword.iskeyword(base) or base in _RESERVED:
+        base = f"column_{base}"
+    name, number = base, 1
+    while name in taken:
+        number += 1
+        name = f"{base}_{number}"
+    return name
+
+
+def to_text(tree: Tree) -> str:
+    """Text that is also a Python expression, given exp, log and sqrt."""
+    return _write(tree, latex=False)[0]
+
+
+def to_latex(tree: Tree) -> str:
+    """LaTeX, in the subset that matplotlib can typeset too."""
+    return _write(tree, latex=True)[0]
+
+
+def to_sympy(tree: Tree) -> Any:
+    """A SymPy expression whose symbols have the inputs' names."""
+    import sympy
+
+    functions = {
+        "+": operator.add,
+        "-": operator.sub,
+        "*": operator.mul,
+        "/": operator.truediv,
+        # Comparing the arguments takes SymPy seconds, and finds nothing.
+        "max": lambda *parts: sympy.Max(*parts, evaluate=False),
+        "min": lambda *parts: sympy.Min(*parts, evaluate=False),
+        "exp": lambda part: sympy.exp(part, evaluate=False),
+        "log": sympy.log,
+        "sqrt": sympy.sqrt,
+        "logistic": lambda part: 1 / (1 + sympy.exp(-part, evaluate=False)),
+    }
+
+    def build(node: Tree) -> Any:
+        if isinstance(node, tuple):
+            return functions[node[0]](*map(build, node[1:]))  # type: ignore[operator]
+        if isinstance(node, float):
+            whole = node.is_integer() and abs(node) < 1e15
+            return sympy.Integer(int(node)) if whole else sympy.Float(repr(node))
+        return sympy.Symbol(node)
+
+    return build(tree)
+
+
+def _write(tree: Tree, latex: bool) -> tuple[str, int]:
+    """The written tree, and how tightly its outermost operator binds."""
+
+    def part(child: Tree, least: int = _SUM) -> str:
+        text, binding = _write(child, latex)
+        loose = binding < least or (least > _SUM and text.startswith("-"))
+        return _bracket(text, latex) if loose else text
+
+    match tree:
+        case float():
+            return _number(tree, latex), _ATOM
+        case str():
+            return _symbol(tree) if latex else tree, _ATOM
+        case ("logistic", logit):
+            return _write(("/", 1.0, ("+", 1.0, ("exp", ("*", -1.0, logit)))), latex)
+        case ("+", left, float(number)) if number < 0:
+            return _write(("-", left, -number), latex)
+        case ("+", left, ("*", float(number), right)) if number < 0:
+            return _write(("-", left, ("*", -number, right)), latex)
+        case ("+" | "-" as sign, left, right):
+            return f"{part(left)} {sign} {part(right, _PRODUCT)}", _SUM
+        case ("*", -1.0, right):
+            return "-" + part(right, _PRODUCT), _PRODUCT
+        case ("/", left, right) if latex:
+            return rf"\frac{{{part(left)}}}{{{part(right)}}}", _ATOM
+        case ("*" | "/" as sign, left, right):
+            first = part(left) if isinstance(left, float) else part(left, _PRODUCT)
+            between = r" \cdot " if latex else sign
+            return first + between + part(right, _ATOM if sign == "/" else _PRODUCT), _PRODUCT
+        case ("sqrt", inner) if latex:
+            return rf"\sqrt{{{part(inner)}}}", _ATOM
+    name, *children = tree  # type: ignore[misc]
+    while name in ("max", "min") and isinstance(children[0], tuple) and children[0][0] == name:
+        children[:1] = children[0][1:]
+    arguments = (r",\, " if latex else ", ").join(map(part, children))
+    return "\\" * latex + name + _bracket(arguments, latex), _ATOM
+
+
+def _bracket(text: str, latex: bool) -> str:
+    return rf"\left({text}\right)" if latex else f"({text})"
+
+
+def _number(number: float, latex: bool) -> str:
+    text = repr(number).removesuffix(".0")
+    if latex and "e" in text:
+        digits, exponent = text.split("e")
+        return rf"{{{digits} \times 10^{{{int(exponent)}}}}}"
+    return text
+
+
+def _symbol(name: str) -> str:
+    if indexed := re.fullmatch(r"([A-Za-z])(\d+)", name):
+        return f"{indexed[1]}_{{{indexed[2]}}}"
+    return name if len(name) == 1 else r"\mathrm{" + name.replace("_", r"\_") + "}"

@@ -1,0 +1,141 @@
+"""From a fitted tree in scaled units to the equation that is printed, and that predicts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+
+from matlens.symbolic.expressions import (
+    Table,
+    Tree,
+    evaluate,
+    graft,
+    substitute,
+    subtrees,
+    tables,
+    variables,
+)
+from matlens.symbolic.guards import (
+    Interval,
+    ValueOf,
+    guard,
+    interval,
+    significant,
+    table_range,
+    write_floors,
+)
+from matlens.symbolic.points import Points, summarise
+from matlens.symbolic.simplify import simplify
+
+# Rounding a constant may move the predictions by this share of the target's scale, on average.
+_ROUNDING = 5e-4
+_ANY_NUMBER = (-1e36, 1e36)
+# Values this many deviations from zero are fitted as differences from their middle.
+FAR_FROM_ZERO = 4.0
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """The target is ``centre + scale × tree``, held between the bounds that the data obey."""
+
+    classify: bool
+    centre: float = 0.0
+    scale: float = 1.0
+    bounds: Interval = (-np.inf, np.inf)
+    observed: Interval = (0.0, 1.0)
+
+    @classmethod
+    def of(cls, y: np.ndarray, classify: bool, everything: np.ndarray) -> Self:
+        """The scaling of ``y``, with bounds that hold for ``everything``, of which it is a part.
+
+        A target near zero is not centred, so that products stay products.
+        """
+        if classify:
+            return cls(True)
+        middle, low, high = float(np.median(y)), float(everything.min()), float(everything.max())
+        scale = float(np.mean(abs(y - middle))) or abs(middle) or 1.0
+        lower = 0.0 if low >= 0 else -np.inf
+        upper = 0.0 if high <= 0 > low else np.inf
+        # Fractions and percentages that reach the top of their range.
+        if low >= 0 and (0.9 < high <= 1 or high == 100):
+            upper = 1.0 if high <= 1 else 100.0
+        centre = middle if abs(middle) > FAR_FROM_ZERO * scale else 0.0
+        return cls(False, centre, scale, (lower, upper), (low, high))
+
+    def scaled(self, y: Any) -> Any:
+        """Values of the target as the search sees them."""
+        return (y - self.centre) / self.scale
+
+
+def finish(
+    tree: Tree,
+    scaled: Points,
+    columns: Mapping[str, np.ndarray],
+    meanings: Mapping[str, Tree],
+    scaling: Scaling,
+) -> Tree:
+    """A tree in the user's units, with short constants, and with its guards and bounds written out.
+
+    ``scaled`` holds rows that the tree was fitted to, and ``columns`` their unscaled columns.
+    """
+
+    @cache
+    def value_of(leaf: Any) -> np.ndarray:
+        if isinstance(leaf, Table):
+            return summarise(scaled.sources[leaf.source], leaf.weights, leaf.softness)
+        return columns[leaf] if leaf in columns else scaled.columns[leaf]
+
+    tree = substitute(write_floors(tree, value_of), meanings)
+    tree = simplify(("+", ("*", scaling.scale, tree), scaling.centre))
+    tree = substitute(
+        tree, {t: replace(t, softness=significant(t.softness, 3)) for t in tables(tree)}
+    )
+    with np.errstate(all="ignore"):
+        tree = _round_constants(tree, value_of, _ROUNDING * scaling.scale)
+    # Dropping a zero or a one can free further constants, so round again.
+    with np.errstate(all="ignore"):
+        tree = _round_constants(simplify(tree), value_of, _ROUNDING * scaling.scale / 10)
+    leaves = variables(tree)
+    ranges = {
+        leaf: table_range(leaf) if isinstance(leaf, Table) else _ANY_NUMBER for leaf in leaves
+    }
+    tree = guard(tree, value_of, ranges)
+    if scaling.classify:
+        return ("logistic", tree)
+    seen = {name: (values.min(), values.max()) for name, values in columns.items()}
+    return _bound(tree, scaling, interval(tree, ranges), interval(tree, ranges | seen))
+
+
+def _round_constants(tree: Tree, value_of: ValueOf, tolerance: float) -> Tree:
+    """Give each constant the fewest digits that leave the predictions as they are."""
+    reference, nodes = evaluate(tree, value_of), dict(subtrees(tree))
+    for path, constant in nodes.items():
+        if not isinstance(constant, float) or not path:
+            continue
+        options = [significant(constant, digits) for digits in range(1, 17)]
+        if nodes[path[:-1]][0] in "+-":  # type: ignore[index]
+            options.insert(0, 0.0)
+        for option in options:
+            trial = graft(tree, path, option)
+            if np.mean(abs(evaluate(trial, value_of) - reference)) <= tolerance:
+                tree = trial
+                break
+    return tree
+
+
+def _bound(tree: Tree, scaling: Scaling, anywhere: Interval, near_data: Interval) -> Tree:
+    """Hold a tree within the data's bounds, and near their range if it could run far beyond."""
+    (low, high), (lower, upper) = scaling.observed, scaling.bounds
+    span = high - low
+    digits = 1 - int(np.floor(np.log10(span or 1.0)))
+    if np.isinf(upper) and not near_data[1] <= high + 3 * span:
+        upper = round(high + span / 2, digits)
+    if np.isinf(lower) and not near_data[0] >= low - 3 * span:
+        lower = round(low - span / 2, digits)
+    if np.isfinite(upper) and not anywhere[1] <= upper:
+        tree = ("min", upper, tree)
+    if np.isfinite(lower) and not anywhere[0] >= lower:
+        tree = ("max", lower, tree)
+    return tree

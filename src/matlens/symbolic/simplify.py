@@ -1,0 +1,224 @@
+"""Rewriting that keeps a tree's values, so that equivalent forms become one form.
+
+Most of the gain comes from the weights: ``2·x + 1`` is ``x`` with other weights, as fractions sum
+to one, and the sum of two means is a mean. Such rules apply to tables that appear once.
+"""
+
+import math
+from collections import Counter
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from matlens.symbolic.expressions import FUNCTIONS, Table, Tree, prefix
+
+_EXTREMES = {"max": "min", "min": "max"}
+
+
+def simplify(tree: Tree) -> Tree:
+    """An equal tree, no larger, with sums, products and extremes in a standard order."""
+    uses = Counter(node for node in prefix(tree) if isinstance(node, Table))
+    return _Rewriter({table for table, count in uses.items() if count > 1}).rewrite(tree)
+
+
+def tokens(tree: Tree) -> tuple[Any, ...]:
+    """A tree's form in prefix order, without its weights and constants.
+
+    A token is an operator, "constant", ("input", name), ("mean", source), ("spread", source) or,
+    for a table that came before, ("again", its number).
+    """
+    numbers: dict[Table, int] = {}
+    form: list[Any] = []
+    for node in prefix(tree):
+        if isinstance(node, tuple):
+            form.append(node[0])
+        elif isinstance(node, float):
+            form.append("constant")
+        elif isinstance(node, str):
+            form.append(("input", node))
+        elif node in numbers:
+            form.append(("again", numbers[node]))
+        else:
+            numbers[node] = len(numbers)
+            form.append(("spread" if node.softness else "mean", node.source))
+    return tuple(form)
+
+
+class _Rewriter:
+    def __init__(self, shared: set[Table]) -> None:
+        self.shared = shared
+
+    def rewrite(self, tree: Tree) -> Tree:
+        if not isinstance(tree, tuple):
+            return tree
+        operator, children = tree[0], [self.rewrite(child) for child in tree[1:]]
+        if all(isinstance(child, float) for child in children):
+            with np.errstate(all="ignore"):
+                return float(np.nan_to_num(FUNCTIONS[operator](*children), posinf=0, neginf=0))
+        if operator in "+-":
+            return self._sum((operator, *children))
+        if operator in "*/":
+            return self._product((operator, *children))
+        if operator in _EXTREMES:
+            return self._extreme((operator, *children))
+        match operator, children[0]:
+            case ("log", ("exp", inner)) | ("exp", ("log", inner)):
+                return inner  # type: ignore[no-any-return]
+            case "sqrt", ("exp", inner) if (half := self._scaled(inner, 0.5)) is not None:
+                return ("exp", half)
+        return (operator, *children)
+
+    def _scaled(self, tree: Tree, factor: float) -> Tree | None:
+        """``factor × tree`` with no further node, or None."""
+        if factor == 1:
+            return tree
+        if isinstance(tree, float):
+            return tree * factor
+        if isinstance(tree, Table):
+            if tree in self.shared or (tree.softness and factor < 0):
+                return None
+            return Table(tree.source, tree.weights * factor, tree.softness * factor**2)
+        if isinstance(tree, str):
+            return None
+        operator, first = tree[:2]
+        if operator in ("+", "-", "max", "min"):
+            if operator == "-" and factor < 0:
+                return self._scaled(("-", tree[2], first), -factor)
+            left = self._scaled(first, factor)
+            if left is None or (right := self._scaled(tree[2], factor)) is None:
+                return None
+            return (_EXTREMES.get(operator, operator) if factor < 0 else operator, left, right)
+        if operator in "*/":
+            if (left := self._scaled(first, factor)) is not None:
+                return (operator, left, tree[2])
+            # A divisor must keep its sign.
+            if operator == "*" or factor > 0:
+                right = self._scaled(tree[2], factor if operator == "*" else 1 / factor)
+                return None if right is None else (operator, first, right)
+        elif factor > 0 and operator in ("exp", "sqrt"):
+            if operator == "exp":
+                inner = self._shifted(first, math.log(factor))
+            else:
+                inner = self._scaled(first, factor**2)
+            return None if inner is None else (operator, inner)
+        return None
+
+    def _shifted(self, tree: Tree, offset: float) -> Tree | None:
+        """``tree + offset`` with no further node, or None."""
+        if isinstance(tree, float):
+            return tree + offset
+        if isinstance(tree, Table):
+            return Table(tree.source, tree.weights + offset) if self._is_free_mean(tree) else None
+        if isinstance(tree, str):
+            return None
+        operator, first = tree[:2]
+        if operator in "+-":
+            if (left := self._shifted(first, offset)) is not None:
+                return (operator, left, tree[2])
+            right = self._shifted(tree[2], offset if operator == "+" else -offset)
+            return None if right is None else (operator, first, right)
+        if operator in _EXTREMES and (left := self._shifted(first, offset)) is not None:
+            right = self._shifted(tree[2], offset)
+            return None if right is None else (operator, left, right)
+        if operator == "log" and abs(offset) < 2:
+            inner = self._scaled(first, math.exp(offset))
+            return None if inner is None else ("log", inner)
+        return None
+
+    def _is_free_mean(self, tree: Tree) -> bool:
+        return isinstance(tree, Table) and not tree.softness and tree not in self.shared
+
+    def _sum(self, tree: Tree) -> Tree:
+        offset = 0.0
+        means: dict[int, Any] = {}
+        factors: dict[Tree, float] = {}
+        for term, sign in _operands(tree, "+", "-"):
+            if isinstance(term, float):
+                offset += sign * term
+            elif self._is_free_mean(term):
+                means[term.source] = means.get(term.source, 0.0) + sign * term.weights
+            elif isinstance(term, tuple) and term[0] == "*" and isinstance(term[1], float):
+                factors[term[2]] = factors.get(term[2], 0.0) + sign * term[1]
+            else:
+                factors[term] = factors.get(term, 0.0) + sign
+        terms: list[tuple[Tree, int]] = [(Table(*mean), 1) for mean in means.items()]
+        terms += [self._signed(term, factor) for term, factor in factors.items() if factor]
+        for at, (term, sign) in enumerate(terms):
+            if offset and (shifted := self._shifted(term, sign * offset)) is not None:
+                terms[at], offset = (shifted, sign), 0.0
+        terms.sort(key=lambda pair: (-pair[1], _shape(pair[0])))
+        if not terms or terms[0][1] < 0:
+            if len(terms) == 1 and not offset:
+                return ("*", -1.0, terms[0][0])
+            terms.insert(0, (offset, 1))
+        elif offset:
+            terms.append((offset, 1))
+        return _join(terms, "+", "-")
+
+    def _signed(self, term: Tree, factor: float) -> tuple[Tree, int]:
+        """``factor × term`` as a term to add (1) or to subtract (−1)."""
+        for sign in (1, -1):
+            if (scaled := self._scaled(term, sign * factor)) is not None:
+                return scaled, sign
+        return ("*", factor, term), 1
+
+    def _product(self, tree: Tree) -> Tree:
+        factor = 1.0
+        exponent: Tree = 0.0
+        parts: list[tuple[Tree, int]] = []
+        for part, power in _operands(tree, "*", "/"):
+            if isinstance(part, float):
+                factor *= part**power if part else 0.0
+            elif isinstance(part, tuple) and part[0] == "exp":
+                exponent = ("+" if power > 0 else "-", exponent, part[1])
+            elif (part, -power) in parts:
+                parts.remove((part, -power))
+            else:
+                parts.append((part, power))
+        exponent = self._sum(exponent) if exponent else exponent
+        if isinstance(exponent, float):
+            factor *= math.exp(min(exponent, 80))
+        else:
+            parts.append((("exp", exponent), 1))
+        if not parts or not factor:
+            return factor
+        parts.sort(key=lambda pair: (-pair[1], _shape(pair[0])))
+        if parts[0][1] < 0:
+            parts.insert(0, (1.0, 1))
+        product = _join(parts, "*", "/")
+        scaled = self._scaled(product, factor)
+        return ("*", factor, product) if scaled is None else scaled
+
+    def _extreme(self, tree: Any) -> Tree:
+        operator = tree[0]
+        options = list(dict.fromkeys(option for option, _ in _operands(tree, operator, "")))
+        numbers = [option for option in options if isinstance(option, float)]
+        kept = sorted((option for option in options if not isinstance(option, float)), key=_shape)
+        if numbers:
+            kept.insert(0, max(numbers) if operator == "max" else min(numbers))
+        return reduce(lambda left, right: (operator, left, right), kept)
+
+
+def _operands(tree: Tree, operator: str, inverse: str, sign: int = 1) -> list[tuple[Any, int]]:
+    """The terms of a nested sum or product, each with 1, or −1 where it is inverted."""
+    if isinstance(tree, tuple) and tree[0] in (operator, inverse):
+        right = _operands(tree[2], operator, inverse, sign if tree[0] == operator else -sign)
+        return _operands(tree[1], operator, inverse, sign) + right
+    return [(tree, sign)]
+
+
+def _join(operands: list[tuple[Tree, int]], operator: str, inverse: str) -> Tree:
+    tree = operands[0][0]
+    for operand, sign in operands[1:]:
+        tree = (operator if sign > 0 else inverse, tree, operand)
+    return tree
+
+
+def _shape(tree: Tree) -> str:
+    """A sorting key that ignores weights and constants, and puts leaves first."""
+    if isinstance(tree, tuple):
+        return "~" + tree[0] + "".join([_shape(child) for child in tree[1:]])
+    if isinstance(tree, Table):
+        return f"{'%' if tree.softness else '$'}{tree.source}"
+    return tree if isinstance(tree, str) else "#"

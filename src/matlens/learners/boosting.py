@@ -23,6 +23,7 @@ def fit_boosting(
     depth: int = 3,
     feature_share: float = 1.0,
     row_share: float = 1.0,
+    columns: np.ndarray | None = None,
     min_leaf: int = 1,
     best_cuts: bool = True,
     huber: float = np.inf,
@@ -39,6 +40,8 @@ def fit_boosting(
         Minimise the log loss of targets 0 and 1. The trees then add up to log odds.
     feature_share, row_share
         The share of the columns that a node tries, and of the rows that a tree sees.
+    columns
+        The columns to use; all by default. One that is listed twice is tried twice as often.
     min_leaf
         The least weight in a leaf: rows, counted for less where the loss is flat.
     best_cuts
@@ -48,14 +51,14 @@ def fit_boosting(
     """
     X, y = checked_table(X, y)
     random = np.random.default_rng(seed)
-    columns = lay_out(X, np.arange(len(X)), best_cuts, random)
+    table = lay_out(X, np.arange(len(X)), columns, best_cuts, random)
     offset = float(np.log((y.sum() + 0.5) / ((1 - y).sum() + 0.5)) if classify else y.mean())
     rules = Rules(best_cuts, float(feature_share), float(min_leaf), depth, float(classify))
     seeds = random.integers(2**64, size=rounds, dtype=np.uint64)
     nodes = Nodes.empty(rounds * 2 * min(2**depth, len(X)))
     scores, sampled = np.full(len(y), offset), max(1, round(row_share * len(y)))
     bounds = _boost(
-        columns, X, y, scores, classify, float(huber), float(rate), sampled, rules, seeds, nodes
+        table, X, y, scores, classify, float(huber), float(rate), sampled, rules, seeds, nodes
     )
     return dataclasses.replace(nodes.trees(bounds), combine="sum", offset=offset)
 

@@ -21,6 +21,7 @@ def grow_forest(
     trees: int = 100,
     seed: int = 0,
     feature_share: float = 1.0,
+    columns: np.ndarray | None = None,
     min_leaf: int = 1,
     combine: Literal["mean", "median"] = "mean",
 ) -> Trees:
@@ -35,19 +36,21 @@ def grow_forest(
         bootstrap sample and seek each column's best cut.
     feature_share
         The share of the columns that a node tries, on average.
+    columns
+        The columns to use; all by default. One that is listed twice is tried twice as often.
     min_leaf
         The fewest rows in a leaf.
     """
     X, y = checked_table(X, y)
     random = np.random.default_rng(seed)
     distinct, twin = _distinct_rows(X.view(np.uint32))
-    columns = lay_out(X, distinct, kind == "random", random)
+    table = lay_out(X, distinct, columns, kind == "random", random)
     rules = Rules(kind == "random", float(feature_share), float(min_leaf), len(X), 0.0)
     seeds = random.integers(2**64, size=trees, dtype=np.uint64)
 
     def grow_batch(batch: slice) -> Trees:
         nodes = Nodes.empty(2 * len(distinct) * len(seeds[batch]))
-        return nodes.trees(_grow_trees(columns, twin, y, rules, seeds[batch], nodes))
+        return nodes.trees(_grow_trees(table, twin, y, rules, seeds[batch], nodes))
 
     batches = row_blocks(trees, max(1, _BATCH_WORK // len(X)))
     return join_trees(map_threads(grow_batch, batches), combine)

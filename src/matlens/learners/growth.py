@@ -95,10 +95,15 @@ def checked_table(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 def lay_out(
-    X: np.ndarray, rows: np.ndarray, best_cuts: bool, random: np.random.Generator
+    X: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray | None,
+    best_cuts: bool,
+    random: np.random.Generator,
 ) -> Columns:
-    """``rows`` of the float32 columns that vary, shuffled and padded with zeros to whole blocks."""
-    varying = random.permutation(np.flatnonzero((X[0] != X).any(axis=0)))
+    """Part of a float32 table: the columns that vary, shuffled and padded to whole blocks."""
+    chosen = np.arange(X.shape[1])[slice(None) if columns is None else columns]
+    varying = random.permutation(chosen[(X[0] != X).any(axis=0)[chosen]])
     features = np.full(max(1, -(-len(varying) // LANES)) * LANES, -1, np.int32)
     features[: len(varying)] = varying
     values = _gather_blocks(X, rows, features)

@@ -1,8 +1,9 @@
 """Forests and boosted trees as flat arrays."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from numba import njit
@@ -72,6 +73,13 @@ class Trees:
 
         blocks = row_blocks(len(X), _BLOCK_ROWS) or [slice(0)]
         return np.concatenate(map_threads(summarise_block, blocks))
+
+    def first(self, count: int) -> Self:
+        """The first ``count`` trees."""
+        end = self.roots[count] if count < len(self.roots) else len(self.feature)
+        names = ("feature", "threshold", "left", "value", "weight")
+        nodes = {name: getattr(self, name)[:end] for name in names}
+        return replace(self, roots=self.roots[:count], **nodes)
 
     @cached_property
     def _columns_needed(self) -> int:

@@ -1,0 +1,186 @@
+"""Fitting the ensemble: the most accurate model on offer."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from matlens.chemistry.features import Feature
+from matlens.learners.preparation import column_medians
+from matlens.models.contract import Fit, HeldOut, Predictor, Settings
+from matlens.models.ensemble import Blend, Ensemble, Gate, Inputs
+from matlens.models.ensemble_blending import Blended, Pairs, Plane, fit_blend
+from matlens.models.ensemble_members import BUDGETS, Budget, Task, Views
+from matlens.parallel import map_threads, row_blocks
+from matlens.tables.samples import Samples
+from matlens.validation.splits import default_groups, group_folds, sample_rows
+
+_INNER_FOLDS = 5
+_BLOCK_ROWS = 4096
+# Only trees read a table larger than this, and they need no more than single precision.
+_DOUBLE_PRECISION_ROWS = 10_000
+# Zero is a mass when it holds this share of the rows, and this many times any other value's.
+_MASS_SHARE, _MASS_RATIO = 0.1, 3
+_LEAST_ROWS_EACH_SIDE = 8
+# The chances at which a gate starts to open and is fully open.
+_RAMPS = ((0.4, 0.8), (0.45, 0.6), (0.3, 0.7), (0.35, 0.95), (0.1, 0.9))
+_TEACHER = Budget(rows=20_000, held_rows=600, kernel_rows=0, trees=60, rounds=240, nodes=400_000)
+
+
+def fit_ensemble(samples: Samples, y: np.ndarray, groups: np.ndarray, settings: Settings) -> Fit:
+    """Fit forests, boosting and kernel models, and blend them on inner folds of whole groups.
+
+    ``details["members"]`` lists what was tried: each ``member``, the ``part`` that it predicts
+    ("value", "class" or "not zero"), its ``error`` on the inner folds and its ``weight``.
+    """
+    return _fit(samples, y, groups, settings, BUDGETS[settings.effort])
+
+
+def fit_teacher(samples: Samples, y: np.ndarray, settings: Settings) -> Predictor:
+    """A small ensemble that is quick to fit and to ask, for labelling made-up compositions."""
+    budget = replace(_TEACHER, kernel_rows=BUDGETS["quick"].kernel_rows)
+    groups = default_groups(samples)
+    return _fit(
+        samples, y, groups if groups.any() else np.arange(len(y)), settings, budget
+    ).predictor
+
+
+def _fit(
+    samples: Samples, y: np.ndarray, groups: np.ndarray, settings: Settings, budget: Budget
+) -> Fit:
+    rows, notes = sample_rows(len(y), budget.rows, settings.seed), []
+    if len(rows) < len(y):
+        notes.append(
+            f"The ensemble was fitted on {len(rows):,} of {len(y):,} rows, drawn at random."
+        )
+        samples = samples.take(rows)
+    reader = _learn_inputs(samples)
+    task = Task(_read_all(reader, samples), y[rows], groups[rows], settings.classify, settings.seed)
+    pairs = _inner_pairs(task, budget)
+    views, planes = Views.of(reader.features), [] if task.classify else _planes(reader.features)
+    if _has_mass_at_zero(task, pairs):
+        parts = _fit_both_parts(task, pairs, views, planes, budget)
+        final, *inner = _gated(reader, task, pairs, parts["value"], parts["not zero"])
+        notes.append(
+            f"{np.mean(task.y == 0):.0%} of the values are exactly zero, so the ensemble first "
+            "predicts whether a value is zero, and then its size."
+        )
+    else:
+        blended = fit_blend(task, pairs, views, planes, budget)
+        parts = {"class" if task.classify else "value": blended}
+        final, *inner = (Ensemble(reader, blend) for blend in (blended.final, *blended.inner))
+    if final.blend.trend is not None:
+        notes.append("The target is nearly linear, so the ensemble corrects a linear trend.")
+    members = [blended.members.assign(part=part) for part, blended in parts.items()]
+    details = {"members": pd.concat(members, ignore_index=True)}
+    held = _held_out(samples, task, pairs, inner)
+    return Fit(final, replace(held, rows=rows[held.rows]), details, tuple(notes))
+
+
+def _learn_inputs(samples: Samples) -> Inputs:
+    """Keep the columns that vary, and flag the gaps of those that have some."""
+    layout = samples.layout
+    features, start = layout.features, len(layout.descriptors)
+    blocks = row_blocks(len(samples), _BLOCK_ROWS)
+
+    def extremes(rows: slice) -> np.ndarray:
+        matrix = (samples if len(blocks) == 1 else samples.take(rows)).matrix
+        return np.array([np.fmin.reduce(matrix), np.fmax.reduce(matrix)])
+
+    ends = np.vstack(map_threads(extremes, blocks))
+    low, high = np.fmin.reduce(ends), np.fmax.reduce(ends)
+    # Descriptors that differ only by rounding are constant. A user's column has no known scale.
+    noise = np.where(np.arange(len(features)) < start, 1e-9, 0.0)
+    varies = high - low > noise
+    columns = np.flatnonzero(varies) if varies.any() else np.zeros(1, np.intp)
+    fills = np.zeros(len(features))
+    fills[start : start + len(layout.numbers)] = column_medians(samples.numbers)
+    blank = np.isnan(samples.numbers)
+    gapped = start + np.flatnonzero(blank.any(axis=0) & ~blank.all(axis=0))
+    flags = [Feature(f"{features[column].name} is blank", "", "category") for column in gapped]
+    return Inputs((*(features[c] for c in columns), *flags), columns, fills[columns], gapped)
+
+
+def _read_all(reader: Inputs, samples: Samples) -> np.ndarray:
+    if len(samples) <= _DOUBLE_PRECISION_ROWS:
+        return reader.read(samples)
+    X = np.empty((len(samples), len(reader.features)), np.float32)
+
+    def read_block(rows: slice) -> None:
+        X[rows] = reader.read(samples.take(rows))
+
+    map_threads(read_block, row_blocks(len(X), _BLOCK_ROWS))
+    return X
+
+
+def _inner_pairs(task: Task, budget: Budget) -> Pairs:
+    """As many folds as it takes to hold out enough rows; of a large table, one thin fold."""
+    count = max(_INNER_FOLDS, len(task.y) // (2 * budget.held_rows))
+    folds = group_folds(task.groups, count, task.seed)
+    sizes = np.bincount(folds)
+    # The first folds hold the largest groups, so the last say more about new ones.
+    used = np.arange(len(sizes))[::-1][
+        : np.searchsorted(sizes[::-1].cumsum(), budget.held_rows) + 1
+    ]
+    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in used]
+
+
+def _planes(features: tuple[Feature, ...]) -> list[Plane]:
+    """Trends to try: in the user's numbers, and in those with the labels and atom fractions."""
+    kinds = np.array([feature.kind for feature in features])
+    numbers = np.flatnonzero(np.isin(kinds, ["column", "condition"]))
+    wider = np.flatnonzero(np.isin(kinds, ["column", "condition", "category", "fraction"]))
+    choices = [numbers, wider] if len(wider) > len(numbers) else [numbers]
+    return [Plane(columns, kinds[columns] == "fraction") for columns in choices if len(columns)]
+
+
+def _has_mass_at_zero(task: Task, pairs: Pairs) -> bool:
+    zero = task.y == 0
+    if task.classify or not _MASS_SHARE <= zero.mean() < 1:
+        return False
+    commonest_other = np.unique(task.y[~zero], return_counts=True)[1].max()
+    parts = [zero[train] for train, _ in pairs] + [np.concatenate([zero[t] for _, t in pairs])]
+    fewest = min(min(part.sum(), (~part).sum()) for part in parts)
+    return bool(zero.sum() >= _MASS_RATIO * commonest_other and fewest >= _LEAST_ROWS_EACH_SIDE)
+
+
+def _fit_both_parts(
+    task: Task, pairs: Pairs, views: Views, planes: list[Plane], budget: Budget
+) -> dict[str, Blended]:
+    """Blends for the size of the values that are not zero, and for whether a value is one."""
+    other = task.y != 0
+    place = np.cumsum(other) - 1
+    other_pairs = [(place[train[other[train]]], place[test[other[test]]]) for train, test in pairs]
+    jobs = {
+        "value": (task.take(np.flatnonzero(other)), other_pairs, views, planes, budget),
+        "not zero": (replace(task, y=1.0 * other, classify=True), pairs, views, [], budget),
+    }
+    return dict(zip(jobs, map_threads(lambda job: fit_blend(*job), jobs.values()), strict=True))
+
+
+def _gated(
+    reader: Inputs, task: Task, pairs: Pairs, value: Blended, chance: Blended
+) -> list[Ensemble]:
+    """The final ensemble and then the inner ones, with the gate that errs least."""
+
+    def held_out(blends: list[Blend]) -> np.ndarray:
+        tests = zip(blends, pairs, strict=True)
+        return np.concatenate([blend.predict(task.X[test]) for blend, (_, test) in tests])
+
+    values, chances = held_out(value.inner), held_out(chance.inner)
+    y = np.concatenate([task.y[test] for _, test in pairs])
+    gates = [Gate(chance.final, *ramp, bool(task.y.min() >= 0)) for ramp in _RAMPS]
+    gate = min(gates, key=lambda gate: abs(gate.apply(chances, values) - y).mean())
+    blends = zip((value.final, *value.inner), (chance.final, *chance.inner), strict=True)
+    return [Ensemble(reader, size, replace(gate, chance=odds)) for size, odds in blends]
+
+
+def _held_out(samples: Samples, task: Task, pairs: Pairs, inner: list[Ensemble]) -> HeldOut:
+    def predict(fold: int) -> np.ndarray:
+        test = pairs[fold][1]
+        X, model = task.X[test], inner[fold]
+        spreads = np.zeros(len(X)) if task.classify else model.spread(samples.take(test), X)
+        return np.array([model.evaluate(X), spreads])
+
+    predictions, spreads = np.hstack(map_threads(predict, range(len(pairs))))
+    return HeldOut(np.concatenate([test for _, test in pairs]), predictions, spreads)

@@ -7,10 +7,12 @@ from cyclopts import App, CycloptsError, Parameter
 
 from matlens import __version__
 from matlens.cli.datasets import datasets
+from matlens.cli.explain import explain
 from matlens.cli.featurize import featurize
 from matlens.cli.fit import fit
 from matlens.cli.predict import predict
 from matlens.cli.reproduce import reproduce
+from matlens.cli.screen import screen
 from matlens.errors import MatlensError
 
 MISTAKE, FAILURE, INTERRUPTED = 2, 1, 130
@@ -24,7 +26,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for order, command in enumerate((fit, predict, featurize, datasets, reproduce)):
+for order, command in enumerate((fit, predict, explain, screen, featurize, datasets, reproduce)):
     app.command(command, sort_key=order)
 
 

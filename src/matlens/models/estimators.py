@@ -16,6 +16,7 @@ from matlens.models.contract import Effort, Settings
 from matlens.models.file import save_model
 from matlens.models.fitting import fit_kind
 from matlens.models.model import Explanation, Model, ModelKind, assemble_model, training_rows
+from matlens.models.neighbours import nearest_rows
 from matlens.parallel import cores
 from matlens.tables.columns import unit_of
 from matlens.tables.estimator_input import new_frame, new_samples, training_frame
@@ -134,6 +135,11 @@ class ModelEstimator(BaseEstimator):
         samples = self.encode(X)
         with cores(self.n_jobs):
             return self.model_.explain(samples)
+
+    def nearest(self, X: Any, count: int = 5) -> pd.DataFrame:
+        """The ``count`` nearest training compounds of each ``row``, with their measured values."""
+        samples = self.encode(X)
+        return nearest_rows(self.model_, samples, count)
 
     def save(self, path: str | Path) -> None:
         """Write a ``.matlens`` file, which `matlens.load` reads."""

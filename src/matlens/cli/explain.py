@@ -1,0 +1,211 @@
+"""``matlens explain``."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from matlens.cli.figures import check_figure_name, names_figure, save_figure
+from matlens.cli.terminal import announce_compiling, check_output, emit_csv, say, show_table
+from matlens.errors import MatlensError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from matlens.models.model import Explanation, Model
+    from matlens.tables.reading import Source
+
+# More columns than this do not fit a terminal.
+_MOST_COLUMNS = 9
+
+
+def explain(
+    model: Path,
+    /,
+    *rows: str,
+    set: list[str] | None = None,
+    sheet: str | None = None,
+    neighbours: int = 5,
+    limit: int = 20,
+    out: Path | None = None,
+) -> None:
+    """Show what made each prediction, and the nearest training compounds.
+
+    Parameters
+    ----------
+    model
+        A .matlens file, or a study folder for its recommended model.
+    rows
+        A table, or one or more formulas.
+    set
+        COL=VALUE gives an input one value in every row. Repeat for each.
+    sheet
+        The sheet of a workbook.
+    neighbours
+        How many training compounds to show.
+    limit
+        How many rows of a table to show and draw.
+    out
+        A .png, .svg or .pdf saves a figure, numbered if there are several. A .csv saves every
+        contribution of every row.
+    """
+    from matlens.cli.rows import read_rows
+    from matlens.models.file import load_model
+    from matlens.models.neighbours import nearest_rows
+    from matlens.tables.inputs import encode
+
+    if min(neighbours, limit) < 1:
+        raise MatlensError(f"--neighbours is {neighbours} and --limit {limit}. Use 1 or more.")
+    if out and out.suffix.lower() != ".csv":
+        check_figure_name(out, "--out", ", or in .csv for a table")
+    check_output(out, [model, *rows])
+    announce_compiling()
+    loaded = load_model(model)
+    source = read_rows(loaded, rows, set or [], sheet)
+    samples, problems = encode(source.frame, loaded.layout)
+    readable = [row for row in range(len(samples)) if row not in problems]
+    if not readable:
+        raise MatlensError(str(problems[0]) if problems else "The table has no rows to explain.")
+    shown, as_table = readable[: max(limit, len(rows))], out is not None and not names_figure(out)
+    files = _figure_files(out, shown) if out and not as_table else []
+    for file in files:
+        check_output(file, [model, *rows])
+    explanation = loaded.explain(samples.take(readable if as_table else shown))
+    verdicts = loaded.assess(samples.take(shown)).to_dict("records")
+    nearest = nearest_rows(loaded, samples.take(shown), neighbours)
+    subjects = _subjects(loaded, source, shown)
+    for place, subject in enumerate(subjects):
+        _show_verdict(loaded, subject, verdicts[place])
+        _show_contributions(explanation, place)
+        _show_neighbours(loaded, nearest[nearest["row"] == place])
+    _say_what_is_left(source, problems, len(shown), limit)
+    if as_table:
+        emit_csv([_contribution_rows(loaded, source, readable, explanation)], out)
+        say(f"Saved {out}.")
+    if files:
+        _save_figures(loaded, explanation, subjects, verdicts, files)
+
+
+def _subjects(model: "Model", source: "Source", rows: list[int]) -> list[str]:
+    """A name for each row: its formula, with its line where that alone would not tell it apart."""
+    from matlens.tables.inputs import formula_cells
+
+    cells = formula_cells(source.frame, model.layout.roles)
+    if cells is None:
+        return [f"Line {source.lines[row]}" if len(source.frame) > 1 else "The row" for row in rows]
+    repeated = cells.duplicated(keep=False)
+    return [
+        str(cells.iloc[row]).strip() + f" (line {source.lines[row]})" * int(repeated.iloc[row])
+        for row in rows
+    ]
+
+
+def _verdict_lines(model: "Model", subject: str, verdict: dict[Any, Any]) -> list[str]:
+    """The prediction with its interval, and the domain's note."""
+    from matlens.explain.wording import outcome_name
+
+    target = model.target
+    if target.classify:
+        text = f"{outcome_name(target)} is {verdict['probability']:.4g}"
+        text = f"{target.feature.name} = {verdict['prediction']}; {text}"
+    else:
+        value = f"{verdict['prediction']:.4g} {target.feature.unit}".rstrip()
+        interval = f"90% interval {verdict['lower']:.4g} to {verdict['upper']:.4g}"
+        text = f"{target.feature.name} = {value} ({interval})"
+    domain = f"the {model.kind} model's domain"
+    place = f"In {domain}." if verdict["in_domain"] else f"Outside {domain}: {verdict['note']}."
+    return [f"{subject}: {text}", place]
+
+
+def _show_verdict(model: "Model", subject: str, verdict: dict[Any, Any]) -> None:
+    prediction, place = _verdict_lines(model, subject, verdict)
+    say(prediction, "bold", data=True)
+    say(place, None if verdict["in_domain"] else "yellow", data=True)
+    if model.kind == "equation":
+        equation: Any = model.predictor
+        say(f"The equation is {equation.text(model.target.log)}", data=True)
+        for kind in ("mean", "spread"):
+            if symbols := [v.symbol for v in equation.equation.variables if v.kind == kind]:
+                say(f"  {', '.join(symbols)}: {kind} over the atoms of a learned weight", data=True)
+
+
+def _show_contributions(explanation: "Explanation", row: int) -> None:
+    from matlens.report.contributions import contribution_table
+
+    table = contribution_table(explanation, row)
+    # One number of decimals for all, so that the column can be added up by eye.
+    size = table["total"].abs().max() or 1.0
+    decimals = max(0, 3 - math.floor(math.log10(size)))
+    form = f".{decimals}f" if 1e-4 <= size < 1e9 else ".3e"
+    lines = [
+        {
+            "step": step,
+            "contribution": "" if math.isnan(change) else f"{change:+z{form}}",
+            "total": f"{total:z{form}}",
+        }
+        for step, change, total in table.itertuples(index=False)
+    ]
+    kind = "exact" if explanation.exact else "approximate, by sampling"
+    say(f"\nContributions (Shapley values; {kind})", data=True)
+    show_table(lines, data=True)
+
+
+def _show_neighbours(model: "Model", nearest: "pd.DataFrame") -> None:
+    unit, table = model.target.feature.unit, nearest.drop(columns="row")
+    if (table["repeats"] == 1).all():
+        table = table.drop(columns="repeats")
+    table = table.rename(columns={"measured": f"measured ({unit})"} if unit else {})
+    noun = "compounds" if model.layout.roles.has_composition else "rows"
+    say(f"\nNearest training {noun}", data=True)
+    if table.shape[1] > _MOST_COLUMNS:
+        table = table.iloc[:, [*range(_MOST_COLUMNS - 3), -3, -2, -1]]
+    show_table(table.round({"distance": 2}), data=True)
+    say(data=True)
+
+
+def _say_what_is_left(source: "Source", problems: dict[int, Any], shown: int, limit: int) -> None:
+    for row in sorted(problems)[:limit]:
+        say(f"Row {row + 1} cannot be read: {problems[row]}")
+    if len(source.frame) > shown + min(len(problems), limit):
+        say(
+            f"Showed {shown} of {len(source.frame):,} rows. --limit shows more, and "
+            "--out contributions.csv saves them all."
+        )
+
+
+def _contribution_rows(
+    model: "Model", source: "Source", readable: list[int], explanation: "Explanation"
+) -> "pd.DataFrame":
+    """Every row as `predict` gives it, then the mean prediction and each contribution."""
+    import pandas as pd
+
+    from matlens.tables.inputs import beside
+
+    names = [f"contribution of {feature.name}" for feature in explanation.features]
+    parts = pd.DataFrame(explanation.contributions, index=readable, columns=names)
+    parts.insert(0, "mean prediction", explanation.base)
+    parts.insert(0, "exact", pd.Series(explanation.exact, index=readable, dtype="boolean"))
+    return beside(source.text, model.predict_table(source.frame).join(parts))
+
+
+def _figure_files(out: Path, rows: list[int]) -> list[Path]:
+    return [out] if len(rows) == 1 else [out.with_stem(f"{out.stem}-{row + 1}") for row in rows]
+
+
+def _save_figures(
+    model: "Model",
+    explanation: "Explanation",
+    subjects: list[str],
+    verdicts: list[dict[Any, Any]],
+    files: list[Path],
+) -> None:
+    from matlens.report.chart import plain
+    from matlens.report.explanation_charts import contribution_chart
+
+    for place, file in enumerate(files):
+        figure = contribution_chart(explanation, place, model.target, subjects[place]).figure()
+        lines = _verdict_lines(model, subjects[place], verdicts[place])
+        lines[-1] += "" if explanation.exact else " The contributions are approximate."
+        figure.suptitle("\n".join(plain(line, 100) for line in lines), fontsize=9)
+        figure.set_figheight(figure.get_figheight() + 0.5)
+        save_figure(figure, file)
+        say(f"Saved {file}.")

@@ -1,0 +1,176 @@
+"""``matlens screen``."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from matlens.cli.figures import check_figure_name, names_figure, save_figure
+from matlens.cli.terminal import announce_compiling, check_output, emit_csv, progress_display, say
+from matlens.errors import MatlensError
+
+_CANDIDATES = Parameter(group=Group("Candidates", sort_key=1))
+_GOAL = Parameter(group=Group("Goal (with none, every candidate is listed)", sort_key=2))
+_FILTERS = Parameter(group=Group("Filters", sort_key=3))
+_OUTPUT = Parameter(group=Group("Output and running", sort_key=4))
+_SIGNED = Parameter(allow_leading_hyphen=True)
+_LARGE_SPACE = 100_000
+
+
+def screen(
+    *models: Path,
+    candidates: Annotated[str | None, _CANDIDATES] = None,
+    template: Annotated[str | None, _CANDIDATES] = None,
+    elements: Annotated[str | None, _CANDIDATES] = None,
+    min_elements: Annotated[int | None, _CANDIDATES] = None,
+    max_elements: Annotated[int | None, _CANDIDATES] = None,
+    step: Annotated[str | None, _CANDIDATES] = None,
+    set: Annotated[list[str] | None, _CANDIDATES] = None,
+    sheet: Annotated[str | None, _CANDIDATES] = None,
+    maximize: Annotated[bool, _GOAL] = False,
+    minimize: Annotated[bool, _GOAL] = False,
+    near: Annotated[float | None, _GOAL] = None,
+    between: Annotated[tuple[float, float] | None, _GOAL] = None,
+    goal: Annotated[list[str] | None, _GOAL, _SIGNED] = None,
+    top: Annotated[int | None, _GOAL] = None,
+    rank_by: Annotated[Literal["prediction", "cautious", "hopeful"], _GOAL] = "prediction",
+    spacing: Annotated[float | None, _GOAL] = None,
+    extrapolate: Annotated[bool, _GOAL] = False,
+    refine: Annotated[bool, _GOAL] = False,
+    neutral: Annotated[bool, _FILTERS] = False,
+    require: Annotated[list[str] | None, _FILTERS] = None,
+    ban: Annotated[list[str] | None, _FILTERS] = None,
+    out: Annotated[Path | None, _OUTPUT] = None,
+    figure: Annotated[Path | None, _OUTPUT] = None,
+    jobs: Annotated[int | None, _OUTPUT] = None,
+    scheduler: Annotated[str | None, _OUTPUT] = None,
+) -> None:
+    """Run models over many candidates, and list the best as CSV.
+
+    Parameters
+    ----------
+    models
+        Each a .matlens file or a study folder. Several give a Pareto front.
+    candidates
+        A table of candidates.
+    template
+        Free amounts and choices, as in 'Ga{x}In{1-x}As' or '{Ca,Sr,Ba}{Ti,Zr}O3'.
+    elements
+        Mix these, as in Ga,In,As,P.
+    min_elements
+        The fewest elements in a mixture; 1 by default.
+    max_elements
+        The most; 3 by default.
+    step
+        The grid of free amounts or atom fractions; 0.05 by default. It may be such as 1/12.
+    set
+        COL=VALUE, COL=A,B,C or COL=FIRST:LAST:STEP fixes or sweeps a condition, a dopant
+        (Eu2+,Ce3+) or a free amount (0 to 1 by default). Repeat for each.
+    sheet
+        The sheet of a workbook.
+    maximize
+        The highest prediction, or probability, first.
+    minimize
+        The lowest first.
+    near
+        The nearest to this value first.
+    between
+        LOW HIGH: only predictions in this range, the nearest to its middle first.
+    goal
+        One for each of several models, in order: max, min, a value, LOW:HIGH, LOW: or :HIGH.
+    top
+        How many to list; 20 by default, or all of a Pareto front.
+    rank_by
+        The prediction, or the worse (cautious) or better (hopeful) end of its interval.
+    spacing
+        Ratios of the same elements must differ by this share of their range: 0.2 by default,
+        0.05 in a table. 0 lists them all.
+    extrapolate
+        Also rank candidates outside the model's domain.
+    refine
+        Improve an equation's best candidates by gradient, between the points of the grid.
+    neutral
+        Only formulas whose ordinary oxidation states balance. Metals pass.
+    require
+        Elements that every candidate must have, as in Li,O.
+    ban
+        Elements that none may have.
+    out
+        Write the CSV to this file instead of standard output.
+    figure
+        Save a curve (one free amount), a ternary map (two) or a Pareto front: .png, .svg or .pdf.
+    jobs
+        Cores to use; all by default.
+    scheduler
+        The address of a Dask scheduler to spread the work over.
+    """
+    from matlens.studies.screening.screen import Screen
+    from matlens.tables.opening import open_table
+
+    if out and not figure and names_figure(out):
+        out, figure = None, out
+    _check_outputs(out, figure, [*models, *([] if candidates is None else [candidates])])
+    announce_compiling()
+    search = Screen(
+        list(models),
+        candidates=None if candidates is None else open_table(candidates, sheet).source,
+        template=template,
+        elements=elements,
+        min_elements=min_elements,
+        max_elements=max_elements,
+        step=step,
+        set=_settings(set or []),
+        maximize=maximize,
+        minimize=minimize,
+        near=near,
+        between=between,
+        goal=goal,
+        top=top,
+        rank_by=rank_by,
+        spacing=spacing,
+        extrapolate=extrapolate,
+        refine=refine,
+        neutral=neutral,
+        require=require,
+        ban=ban,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+    if figure:
+        search.check_figure()
+    if search.size >= _LARGE_SPACE:
+        fate = "" if search.judge.goals else " With no goal, each is written out."
+        say(f"Screening {search.size:,} candidates.{fate}")
+    with progress_display("Screening") as progress:
+        ranked = list(search.stream(progress)) if search.judge.goals else []
+        if not ranked:
+            emit_csv(search.stream(progress), out)
+    # A ranked list waits until the progress bar has left the terminal.
+    if ranked:
+        emit_csv(ranked, out)
+    for sentence in search.notes():
+        say(sentence)
+    if figure:
+        save_figure(search.figure(), figure)
+        say(f"Saved {figure}.")
+
+
+def _settings(settings: list[str]) -> dict[str, str]:
+    """The values of each name; a name that is set twice is swept over both."""
+    values: dict[str, str] = {}
+    for setting in settings:
+        name, equals, value = setting.rpartition("=")
+        if not equals:
+            raise MatlensError(f"--set {setting!r} has no value. Write COL=VALUE or COL=A,B,C.")
+        name = name.strip()
+        values[name] = f"{values[name]},{value}" if name in values else value
+    return values
+
+
+def _check_outputs(out: Path | None, figure: Path | None, inputs: list[str | Path]) -> None:
+    check_output(out, inputs)
+    if figure:
+        check_figure_name(figure, "--figure")
+        check_output(figure, inputs)
+        if out and out.resolve() == figure.resolve():
+            raise MatlensError(f"--out and --figure are both {out}. Name two files.")

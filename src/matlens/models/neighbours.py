@@ -1,0 +1,102 @@
+"""The training rows most like a new one, with what was measured for them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matlens.errors import MatlensError
+from matlens.models.model import Model
+from matlens.tables.inputs import beside
+from matlens.tables.samples import Samples, equal_rows
+
+# Beside a formula, conditions matter, but less than which compound it is.
+_CONDITION_WEIGHT = 0.1
+
+
+def nearest_rows(model: Model, samples: Samples, count: int = 5) -> pd.DataFrame:
+    """The ``count`` nearest training compounds of each sample, the nearest first.
+
+    A compound (a host with its dopants) comes once, under its nearest conditions.
+
+    Returns
+    -------
+    DataFrame
+        The sample's ``row`` from 0; the neighbour's formula and conditions; ``measured``, the
+        median of its ``repeats``, or for classes the commoner; and ``distance``, which is zero for
+        equal inputs and about one for a step of a standard deviation in every respect.
+    """
+    if count < 1:
+        raise MatlensError(f"The count of neighbours is {count}. Use 1 or more.")
+    compounds, measured = _compounds(model), model.training.measured
+    found: list[tuple[Any, ...]] = []
+    for row in range(len(samples)):
+        distances = _distances(model, samples.take(slice(row, row + 1)))
+        least = np.full(compounds.max() + 1, np.inf)
+        np.minimum.at(least, compounds, distances)
+        for compound in np.argsort(least, kind="stable")[:count]:
+            ties = np.flatnonzero((compounds == compound) & (distances == least[compound]))
+            ties = ties[_same_conditions(model, ties)]
+            found.append((row, ties[0], np.median(measured[ties]), len(ties), least[compound]))
+    table = pd.DataFrame(found, columns=["row", "neighbour", "measured", "repeats", "distance"])
+    if model.target.classify:
+        table["measured"] = model.target.labels(table["measured"].to_numpy())
+    table = beside(_described(model, table.pop("neighbour").to_numpy(int)), table)
+    return table[["row", *table.columns.drop("row")]]
+
+
+def _distances(model: Model, sample: Samples) -> np.ndarray:
+    training, space, roles = model.training, model.domain.space, model.layout.roles
+    labels = len(roles.categories)
+    differs = training.categories != sample.categories
+    gaps = np.hstack([_number_gaps(training.numbers, sample.numbers), differs[:, :labels]])
+    squares = gaps.sum(axis=1) / max(gaps.shape[1], 1)
+    if space is None or training.compositions is None or sample.compositions is None:
+        return np.asarray(np.sqrt(squares))
+    properties = ((space.points - space.locate(sample.compositions)) ** 2).mean(axis=1)
+    # The share of atoms to replace puts the same elements before those that are merely like them.
+    theirs = training.compositions
+    shared = np.minimum(theirs.fractions, sample.compositions.dense()[0, theirs.elements])
+    replaced = (1 - shared.sum(axis=1)).round(12)
+    dopants = differs[:, labels:].sum(axis=1)
+    return np.asarray(np.sqrt(properties + replaced**2 + dopants + _CONDITION_WEIGHT * squares))
+
+
+def _number_gaps(training: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Squared differences in standard deviations; one where just one of the two is blank."""
+    deviations = pd.DataFrame(training).std(ddof=0).to_numpy()
+    gaps = ((training - numbers) / np.where(deviations > 0, deviations, np.inf)) ** 2
+    return np.where(np.isnan(gaps), np.isnan(training) != np.isnan(numbers), gaps)
+
+
+def _compounds(model: Model) -> np.ndarray:
+    """A number per training row: its host and dopants, or with no formula all its inputs."""
+    training = model.training
+    if training.compositions is None:
+        return equal_rows(_conditions(model, slice(None)))
+    ions = training.categories[:, len(model.layout.roles.categories) :]
+    hosts = training.compositions
+    return equal_rows(np.hstack([hosts.elements, hosts.fractions.round(9), ions]))
+
+
+def _conditions(model: Model, rows: np.ndarray | slice) -> np.ndarray:
+    training = model.training
+    return np.hstack([np.nan_to_num(training.numbers[rows], nan=np.inf), training.categories[rows]])
+
+
+def _same_conditions(model: Model, rows: np.ndarray) -> np.ndarray:
+    """Which rows repeat the first: 200 K and 400 K are equally near 300 K, but are not repeats."""
+    conditions = _conditions(model, rows)
+    return np.asarray((conditions == conditions[0]).all(axis=1))
+
+
+def _described(model: Model, rows: np.ndarray) -> pd.DataFrame:
+    training, layout = model.training, model.layout
+    columns = {} if training.formulas is None else {"formula": training.formulas[rows]}
+    for category, codes in zip(layout.categories, training.categories[rows].T, strict=True):
+        columns[category.name] = np.array([*category.levels, ""], dtype=object)[codes]
+    for feature, values in zip(layout.numbers, training.numbers[rows].T, strict=True):
+        # The ion's label already shows its charge.
+        if not (feature.kind == "dopant" and feature.name.endswith("charge")):
+            columns[feature.label] = values
+    return pd.DataFrame(columns)

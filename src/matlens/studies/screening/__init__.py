@@ -1,0 +1,1 @@
+"""Running models over many candidates, to choose what to make next."""

@@ -1,0 +1,44 @@
+"""One 64-bit number for a row, so that equal rows are found among millions without text."""
+
+import numpy as np
+
+from matlens.chemistry.compositions import Compositions
+
+# Atom fractions that agree to four decimals are the same compound. The odd offset keeps round
+# fractions, such as 1/32, off the edge between two values.
+_RESOLUTION, _OFFSET = 1e4, 0.4871
+
+
+def fingerprint(*tables: np.ndarray) -> np.ndarray:
+    """A number for each row of tables of numbers, (rows, any); blanks equal each other."""
+    keys = np.zeros(len(tables[0]), np.uint64)
+    for table in tables:
+        if table.dtype.kind == "f":
+            table = np.where(np.isnan(table), np.inf, table + 0.0).view(np.uint64)
+        for column in table.T:
+            keys = _stirred(keys + column.astype(np.uint64))
+    return keys
+
+
+def system_keys(compositions: Compositions) -> np.ndarray:
+    """A column that is equal where the elements are, (rows, 1)."""
+    return _summed(compositions, compositions.elements.astype(np.uint64))
+
+
+def compound_keys(compositions: Compositions) -> np.ndarray:
+    """A column that is equal where the atom fractions are, (rows, 1)."""
+    shares = (compositions.fractions * _RESOLUTION + _OFFSET).astype(np.uint64)
+    return _summed(compositions, shares << np.uint64(8) | compositions.elements)
+
+
+def _summed(compositions: Compositions, terms: np.ndarray) -> np.ndarray:
+    """A sum, unlike a chain, does not depend on how wide the rows are padded."""
+    return np.asarray((_stirred(terms) * (compositions.elements > 0)).sum(axis=1, keepdims=True))
+
+
+def _stirred(keys: np.ndarray) -> np.ndarray:
+    """A step of the SplitMix64 generator."""
+    keys = keys + np.uint64(0x9E3779B97F4A7C15)
+    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(keys ^ (keys >> np.uint64(31)))

@@ -1,0 +1,96 @@
+"""``--set``: one value, a list such as ``300,600``, or a range such as ``300:900:100``."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matlens.errors import MatlensError, quoted
+from matlens.studies.screening.spaces import check_size
+from matlens.tables.cells import to_numbers
+from matlens.tables.columns import find_column
+from matlens.tables.dopant_cells import read_dopant
+from matlens.tables.roles import DopantColumns
+from matlens.tables.samples import Layout
+
+MAX_SETTINGS = 2_000_000
+_DEFAULT_INTERVALS = 10
+
+
+def sweep_numbers(name: str, given: Any, step: float | None = None) -> np.ndarray:
+    """The distinct values of a number. A range without a step takes ``step``, or ten of them."""
+    is_range = isinstance(given, str) and ":" in given
+    cells = given.split(":") if is_range else _items(given)
+    values, _ = to_numbers(pd.Series(cells, dtype=object))
+    if not len(values) or not np.isfinite(values).all() or (is_range and len(values) > 3):
+        raise MatlensError(
+            f"--set {name}={quoted(given)} is not a number, a list such as 300,600 or a range "
+            "such as 300:900:100 (first, last, step)."
+        )
+    if not is_range:
+        return np.asarray(pd.unique(values))
+    first, last, *stated = values.tolist()
+    step = stated[0] if stated else step or (last - first) / _DEFAULT_INTERVALS
+    if not (last > first and step > 0):
+        raise MatlensError(
+            f"--set {name}={quoted(given)} is an empty range. Write first:last:step, with the "
+            "last above the first and a step above zero."
+        )
+    count = int(min((last - first) / step + 1e-9, 1e300)) + 1
+    check_size(count, f"values of {name}", MAX_SETTINGS, "Use a larger step.")
+    # Rounding turns 0.30000000000000004 into the 0.3 that was meant.
+    decimals = 13 - math.ceil(math.log10(max(abs(first), abs(last))))
+    return np.asarray((first + step * np.arange(count)).round(min(decimals, 300)))
+
+
+def condition_grid(settings: Mapping[str, Any], layouts: Sequence[Layout]) -> pd.DataFrame:
+    """Every combination of the settings, under the models' own headers; one row if none."""
+    known = list(dict.fromkeys(name for layout in layouts for name in layout.roles.conditions))
+    if settings and not known:
+        raise MatlensError(
+            f"--set {quoted(next(iter(settings)))} is no free amount of a template, and the model "
+            "takes only a formula. Leave it out."
+        )
+    given = {find_column(known, name, "--set"): value for name, value in settings.items()}
+    axes = [_axis(name, given, layouts) for name in given]
+    size = math.prod(map(len, axes))
+    check_size(size, "combinations of conditions", MAX_SETTINGS, "Give --set fewer values.")
+    grid = pd.DataFrame(index=range(1))
+    for axis in axes:
+        grid = grid.merge(axis, how="cross")
+    return grid
+
+
+def _axis(name: str, given: Mapping[str, Any], layouts: Sequence[Layout]) -> pd.DataFrame:
+    layout = next(layout for layout in layouts if name in layout.roles.conditions)
+    roles, value = layout.roles, given[name]
+    if isinstance(value, str) and not value.strip():
+        return pd.DataFrame({name: [None]})
+    if name in roles.categories:
+        # A label may have a comma of its own.
+        levels = layout.categories[roles.categories.index(name)].levels
+        is_label = isinstance(value, str) and value in levels
+        return pd.DataFrame({name: [value] if is_label else _items(value)})
+    for dopant in roles.dopants:
+        if name == dopant.element:
+            return _dopant_axis(_items(value), dopant, dopant.charge in given)
+    return pd.DataFrame({name: sweep_numbers(name, value)})
+
+
+def _dopant_axis(ions: list[Any], columns: DopantColumns, charge_is_set: bool) -> pd.DataFrame:
+    """Ions such as Eu2+ fill the column of charges too."""
+    axis = pd.DataFrame({columns.element: ions})
+    if charge_is_set:
+        return axis
+    _, charges, _, faults = read_dopant(axis[columns.element], pd.Series([""] * len(ions)), None)
+    if faults:
+        raise MatlensError(f"--set {faults[min(faults)]} An ion is written as in Eu2+.")
+    return axis.assign(**{columns.charge: charges})
+
+
+def _items(given: Any) -> list[Any]:
+    if isinstance(given, str):
+        return list(dict.fromkeys(item.strip() for item in given.split(",")))
+    return list(dict.fromkeys(given)) if np.iterable(given) else [given]

@@ -1,0 +1,62 @@
+"""Saying what a screen did with its candidates."""
+
+from collections import Counter
+
+import numpy as np
+
+from matlens.studies.screening.judging import Judge
+from matlens.tables.findings import counted
+
+_ROWS_FOR_REASON = 200
+_REASONS = ("unreadable", "filtered", "outside", "out of range", "far leaders")
+
+
+def tally_sentences(judge: Judge, tally: Counter[str]) -> list[str]:
+    """How many were listed, how many were set aside and why, and what to try if none is left."""
+    size, is_ranked = judge.candidates.size, bool(judge.goals)
+    front = f" The Pareto front has {tally['front']:,}." if tally["front"] else ""
+    sentences = [f"Screened {counted(size, 'candidate')} and listed {tally['listed']:,}.{front}"]
+    if tally["unreadable"]:
+        fate = "screen without a goal to see why" if is_ranked else "their note says why"
+        sentences.append(f"{tally['unreadable']:,} could not be read; {fate}.")
+    if tally["filtered"]:
+        sentences.append(f"{tally['filtered']:,} failed the filters.")
+    if is_ranked and not judge.extrapolate:
+        sentences += _domain_sentences(judge, tally)
+    elif tally["outside"]:
+        sentences.append(f"{tally['outside']:,} are outside the domain; their note says why.")
+    if tally["out of range"]:
+        sentences.append(f"{tally['out of range']:,} have a prediction outside the range.")
+    if tally["thinned"] and tally["listed"] < size - sum(tally[r] for r in _REASONS):
+        sentences.append("The others are near ratios of those listed; --spacing 0 lists them too.")
+    return sentences
+
+
+def _domain_sentences(judge: Judge, tally: Counter[str]) -> list[str]:
+    outside = tally["outside"] + tally["far leaders"]
+    text = f"Set aside {counted(outside, 'candidate')} outside the domain"
+    if tally["leaders"]:
+        text += (
+            f" (only {tally['leaders']:,} leaders were checked for distance from the training data)"
+        )
+    if not outside:
+        return [f"{text}."]
+    reason = _commonest_reason(judge)
+    example = f" A common reason: {reason}." if reason else ""
+    return [f"{text}.{example} --extrapolate ranks them too."]
+
+
+def _commonest_reason(judge: Judge) -> str:
+    candidates = judge.candidates
+    count = min(candidates.size, _ROWS_FOR_REASON)
+    views, readable = candidates.encode(
+        np.random.default_rng(0).choice(candidates.size, count, False)
+    )
+    eligible = readable & judge.passes_filters(views)
+    reasons = Counter(
+        reason
+        for model, view in zip(candidates.models, views, strict=True)
+        for note in model.domain.notes(view.take(eligible))
+        for reason in filter(None, note.split("; "))
+    )
+    return max(reasons, key=reasons.__getitem__, default="")

@@ -10,9 +10,8 @@ from matlens.records import record
 from matlens.tables.samples import Samples
 from matlens.validation.calibration import Platt
 
-_LOGISTIC = Platt(1.0, 0.0)
-# Blended probabilities are kept this far from 0 and 1, where log odds are infinite.
-_PROBABILITY_MARGIN = 0.002
+# Probabilities are kept this far from 0 and 1, where log odds are infinite.
+_PROBABILITY_MARGIN = 0.005
 
 
 @record("ensemble_inputs")
@@ -58,19 +57,6 @@ class Forest:
         )
 
 
-@record("ensemble_booster")
-class Booster:
-    """Boosted trees that add up to a value, or to log odds."""
-
-    trees: Trees
-    log_odds: bool
-
-    def predict(self, inputs: np.ndarray) -> np.ndarray:
-        """The value or the probability."""
-        total = self.trees.predict(inputs)
-        return _LOGISTIC.apply(total) if self.log_odds else total
-
-
 @record("ensemble_kernel")
 class Kernel:
     """A kernel model on some columns."""
@@ -83,7 +69,19 @@ class Kernel:
         return self.machine.predict(inputs.take(self.columns, axis=1))
 
 
-Member = Forest | Booster | Kernel
+# Bare trees are boosted ones.
+Member = Forest | Trees | Kernel
+
+
+def member_outputs(member: Member, inputs: np.ndarray, classify: bool) -> np.ndarray:
+    """What is blended: values, or for classes log odds, which boosted trees give directly."""
+    outputs = member.predict(inputs)
+    if not classify or isinstance(member, Trees):
+        return outputs
+    # A kernel may overshoot 0 or 1; what is cut off is added back, to keep the rows' order.
+    bounded = np.clip(outputs, 0, 1)
+    odds = (bounded + _PROBABILITY_MARGIN) / (1 - bounded + _PROBABILITY_MARGIN)
+    return np.asarray(np.log(odds) + (outputs - bounded))
 
 
 @record("ensemble_blend")
@@ -98,10 +96,16 @@ class Blend:
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """Values or probabilities."""
+        if self.calibration is None:
+            return self.mix(inputs, classify=False)
+        return self.calibration.apply(self.mix(inputs, classify=True))
+
+    def mix(self, inputs: np.ndarray, classify: bool) -> np.ndarray:
+        """Values, or log odds before calibration."""
         total = self._base(inputs)
         for member, weight in zip((self.forest, *self.others), self.weights, strict=True):
-            total += weight * member.predict(inputs)
-        return total if self.calibration is None else self.calibration.apply(log_odds(total))
+            total += weight * member_outputs(member, inputs, classify)
+        return total
 
     def scatter(self, inputs: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         """The mean distance of the forest's trees from the blend's ``predictions``."""
@@ -168,13 +172,6 @@ class Ensemble:
 
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> None:
         """No exact routine fits trimmed means, gates or calibration."""
-
-
-def log_odds(probabilities: np.ndarray) -> np.ndarray:
-    """Finite log odds, which keep their order even where a kernel overshoots 0 or 1."""
-    bounded = np.clip(probabilities, 0, 1)
-    odds = (bounded + _PROBABILITY_MARGIN) / (1 - bounded + _PROBABILITY_MARGIN)
-    return np.asarray(np.log(odds) + (probabilities - bounded))
 
 
 def _midmeans(outputs: np.ndarray) -> np.ndarray:

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 from sklearn.linear_model import RidgeCV
 
 from matlens.learners.preparation import standard_scale
-from matlens.learners.trees import join_trees
-from matlens.models.ensemble import Blend, Booster, Forest, Member, Trend, log_odds
+from matlens.learners.trees import Trees, join_trees
+from matlens.models.ensemble import Blend, Forest, Member, Trend, member_outputs
 from matlens.models.ensemble_members import Budget, Candidates, Task, Views, candidates, fit_forest
+from matlens.models.ensemble_weights import Judge
 from matlens.parallel import map_threads
-from matlens.validation.calibration import fit_platt
+from matlens.validation.calibration import Platt, fit_platt
 from matlens.validation.splits import sample_rows
 
 Pairs = list[tuple[np.ndarray, np.ndarray]]
@@ -20,13 +20,11 @@ Pairs = list[tuple[np.ndarray, np.ndarray]]
 # The shares of a booster's rounds among which the inner folds choose.
 _LENGTHS = (1.0, 0.5, 0.25, 0.1, 0.03)
 # A simpler choice stands unless another beats its error by this factor.
-_MARGIN = 0.99
+_MARGIN = 0.98
 _TREND_MARGIN = 0.9
 _TREND_ROWS = 5000
-# The pull of the weights towards equality counts as much as this many groups.
-_PRIOR_GROUPS = 10.0
-# A member with less weight is not worth its time. The forest always stays, to give the spread.
-_LEAST_WEIGHT = 0.06
+# Forests gain most from their final size, so they start with this much of the weight.
+_FOREST_PRIOR = 0.45
 
 
 @dataclass(frozen=True)
@@ -83,7 +81,8 @@ def fit_blend(
         _less_trend(task.take(test), trend)
         for (_, test), (trend, _) in zip(pairs, trials, strict=True)
     ]
-    plan, errors = _choose_plan([members for _, members in trials], held)
+    familiar = np.concatenate([is_familiar(task, *pair) for pair in pairs])
+    plan, errors = _choose_plan([members for _, members in trials], held, familiar)
     forest_shares = _forest_shares(plan, options)
     inner = [
         _assemble(_cut_down(members, forest_shares | plan.lengths), plan, trend)
@@ -93,13 +92,22 @@ def fit_blend(
     trend, members = _fit_members(task, plane, options, shares, budget)
     final = _assemble(members, plan, trend)
     if task.classify:
-        scores = [log_odds(blend.predict(part.X)) for blend, part in zip(inner, held, strict=True)]
-        platt = fit_platt(np.concatenate(scores), np.concatenate([part.y for part in held]))
+        platt = _calibrate(inner, held, ~familiar)
         final, *inner = (replace(blend, calibration=platt) for blend in (final, *inner))
     weights = [plan.weights.get(name, 0.0) for name in names]
     return Blended(
         final, inner, pd.DataFrame({"member": names, "error": errors, "weight": weights})
     )
+
+
+def is_familiar(task: Task, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Which of the ``test`` rows belong to a group that ``train`` has too."""
+    return np.isin(task.groups[test], task.groups[train])
+
+
+def _calibrate(inner: list[Blend], held: list[Task], rows: np.ndarray) -> Platt:
+    scores = [blend.mix(part.X, True) for blend, part in zip(inner, held, strict=True)]
+    return fit_platt(np.concatenate(scores)[rows], np.concatenate([part.y for part in held])[rows])
 
 
 def _choose_plane(
@@ -151,67 +159,56 @@ def _fit_members(
     return trend, {name: fitted[name] for name in shares}
 
 
-def _choose_plan(trials: list[dict[str, Member]], held: list[Task]) -> tuple[_Plan, list[float]]:
-    """The plan, and each member's mean absolute error or, for classes, Brier score."""
-    y, classify = np.concatenate([part.y for part in held]), held[0].classify
+def _choose_plan(
+    trials: list[dict[str, Member]], held: list[Task], familiar: np.ndarray
+) -> tuple[_Plan, list[float]]:
+    """The plan, and each member's error."""
+    classify, names = held[0].classify, list(trials[0])
 
-    def residuals(members: list[Member]) -> np.ndarray:
-        outputs = [member.predict(part.X) for member, part in zip(members, held, strict=True)]
-        return np.asarray(np.concatenate(outputs) - y)
+    def variant_outputs(name: str) -> np.ndarray:
+        by_fold = [
+            [member_outputs(m, part.X, classify) for m in _variants(members[name], classify)]
+            for members, part in zip(trials, held, strict=True)
+        ]
+        return np.hstack(by_fold)
 
-    def error(misses: np.ndarray) -> float:
-        return float(np.mean(misses**2 if classify else abs(misses)))
-
-    def variants(name: str) -> list[np.ndarray]:
-        by_fold = [_variants(members[name], classify) for members in trials]
-        return [residuals(list(members)) for members in zip(*by_fold, strict=True)]
-
-    names = list(trials[0])
-    found = dict(zip(names, map_threads(variants, names), strict=True))
+    found = dict(zip(names, map_threads(variant_outputs, names), strict=True))
     forests = [name for name in names if isinstance(trials[0][name], Forest)]
-    vote = _best([error(misses) for misses in np.mean([found[name] for name in forests], axis=0)])
-    chosen = {n: vote if n in forests else _best([*map(error, found[n])]) for n in names}
-    misses = np.column_stack([found[name][chosen[name]] for name in names])
-    groups = len(np.unique(np.concatenate([part.groups for part in held])))
-    weights = {n: w for n, w in zip(names, _weights(misses, classify, groups), strict=True) if w}
-    lengths = {n: _LENGTHS[chosen[n]] for n in weights if isinstance(trials[0][n], Booster)}
-    return _Plan(weights, lengths, vote == 0 and not classify), [*map(error, misses.T)]
+    y, groups = np.concatenate([p.y for p in held]), np.concatenate([p.groups for p in held])
+    judge = Judge.of(y, classify, groups, familiar, found[forests[0]][0])
+    vote = _best(judge, np.mean([found[name] for name in forests], axis=0))
+    chosen = {name: vote if name in forests else _best(judge, found[name]) for name in names}
+    outputs = np.column_stack([found[name][chosen[name]] for name in names])
+    others = len(names) - len(forests)
+    prior = [_FOREST_PRIOR / len(forests)] * len(forests) + [(1 - _FOREST_PRIOR) / others] * others
+    shares = judge.weights(outputs, np.array(prior)).tolist()
+    weights = {name: share for name, share in zip(names, shares, strict=True) if share}
+    lengths = {n: _LENGTHS[chosen[n]] for n in weights if isinstance(trials[0][n], Trees)}
+    return _Plan(weights, lengths, vote == 0 and not classify), [*map(judge.error, outputs.T)]
 
 
 def _variants(member: Member, classify: bool) -> list[Member]:
-    if isinstance(member, Booster):
+    if isinstance(member, Trees):
         return [_shortened(member, length) for length in _LENGTHS]
     if isinstance(member, Forest) and not classify:
         return [replace(member, trimmed=True), member]
     return [member]
 
 
-def _best(errors: list[float]) -> int:
+def _best(judge: Judge, variants: np.ndarray) -> int:
     """The first, unless another is clearly better."""
+    errors = [judge.error(outputs) for outputs in variants]
     return int(np.argmin([_MARGIN * errors[0], *errors[1:]]))
 
 
-def _shortened(member: Forest | Booster, share: float) -> Forest | Booster:
-    return replace(member, trees=member.trees.first(max(1, round(share * len(member.trees.roots)))))
+def _shortened(member: Member, share: float) -> Member:
+    if isinstance(member, Forest):
+        return replace(member, trees=_first_share(member.trees, share))
+    return _first_share(member, share) if isinstance(member, Trees) else member
 
 
-def _weights(misses: np.ndarray, squared: bool, groups: int) -> list[float]:
-    """Shares that sum to one and minimise the blend's error, drawn towards equal ones."""
-    equal = np.full(misses.shape[1], 1 / misses.shape[1])
-    sizes = np.sqrt((misses**2).mean(axis=0)) if squared else abs(misses).mean(axis=0)
-    misses, pull = misses / (sizes.min() or sizes.max() or 1.0), _PRIOR_GROUPS / (groups + 30)
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        blended, away = misses @ weights, weights - equal
-        smooth = np.hypot(blended, 0.05)
-        losses, slopes = (blended**2, 2 * blended) if squared else (smooth, blended / smooth)
-        return losses.mean() + pull * away @ away, slopes @ misses / len(misses) + 2 * pull * away
-
-    bounds = [(_LEAST_WEIGHT, 1.0)] + [(0.0, 1.0)] * (len(equal) - 1)
-    whole = {"type": "eq", "fun": lambda weights: weights.sum() - 1, "jac": np.ones_like}
-    weights = minimize(loss, equal, jac=True, bounds=bounds, constraints=whole, method="SLSQP").x
-    weights[1:] *= weights[1:] >= _LEAST_WEIGHT
-    return [float(weight) for weight in weights / weights.sum()]
+def _first_share(trees: Trees, share: float) -> Trees:
+    return trees.first(max(1, round(share * len(trees.roots))))
 
 
 def _forest_shares(plan: _Plan, options: Candidates) -> dict[str, float]:
@@ -221,12 +218,7 @@ def _forest_shares(plan: _Plan, options: Candidates) -> dict[str, float]:
 
 
 def _cut_down(members: dict[str, Member], shares: dict[str, float]) -> dict[str, Member]:
-    return {
-        name: _shortened(member, shares.get(name, 1.0))
-        if isinstance(member, Forest | Booster)
-        else member
-        for name, member in members.items()
-    }
+    return {name: _shortened(member, shares.get(name, 1.0)) for name, member in members.items()}
 
 
 def _assemble(members: dict[str, Member], plan: _Plan, trend: Trend | None) -> Blend:

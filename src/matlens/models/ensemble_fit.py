@@ -9,9 +9,10 @@ from matlens.chemistry.features import Feature
 from matlens.learners.preparation import column_medians
 from matlens.models.contract import Fit, HeldOut, Predictor, Settings
 from matlens.models.ensemble import Blend, Ensemble, Gate, Inputs
-from matlens.models.ensemble_blending import Blended, Pairs, Plane, fit_blend
+from matlens.models.ensemble_blending import Blended, Pairs, Plane, fit_blend, is_familiar
 from matlens.models.ensemble_members import BUDGETS, Budget, Task, Views
 from matlens.parallel import map_threads, row_blocks
+from matlens.tables.findings import listed
 from matlens.tables.samples import Samples
 from matlens.validation.splits import default_groups, group_folds, sample_rows
 
@@ -71,10 +72,19 @@ def _fit(
         final, *inner = (Ensemble(reader, blend) for blend in (blended.final, *blended.inner))
     if final.blend.trend is not None:
         notes.append("The target is nearly linear, so the ensemble corrects a linear trend.")
-    members = [blended.members.assign(part=part) for part, blended in parts.items()]
-    details = {"members": pd.concat(members, ignore_index=True)}
+    tried = [blended.members.assign(part=part) for part, blended in parts.items()]
+    details = {"members": pd.concat(tried, ignore_index=True), "method": _method(tried[0], final)}
     held = _held_out(samples, task, pairs, inner)
     return Fit(final, replace(held, rows=rows[held.rows]), details, tuple(notes))
+
+
+def _method(members: pd.DataFrame, ensemble: Ensemble) -> str:
+    """The clause that follows "The ensemble" in a methods paragraph."""
+    used = members[members["weight"] > 0].sort_values("weight", ascending=False, kind="stable")
+    shares = [f"{row.member} ({row.weight:.0%})" for row in used.itertuples()]
+    trend = "" if ensemble.blend.trend is None else ", fitted to the residuals of a linear trend"
+    gate = "" if ensemble.gate is None else ", after a classifier for values that are exactly zero"
+    return f"is a blend of {listed(shares, len(shares))}{trend}{gate}"
 
 
 def _learn_inputs(samples: Samples) -> Inputs:
@@ -114,15 +124,25 @@ def _read_all(reader: Inputs, samples: Samples) -> np.ndarray:
 
 
 def _inner_pairs(task: Task, budget: Budget) -> Pairs:
-    """As many folds as it takes to hold out enough rows; of a large table, one thin fold."""
+    """As many folds as it takes to hold out enough rows; of a large table, one thin fold.
+
+    Each also holds out some rows of the groups that it trains on.
+    """
     count = max(_INNER_FOLDS, len(task.y) // (2 * budget.held_rows))
     folds = group_folds(task.groups, count, task.seed)
-    sizes = np.bincount(folds)
+    random, pairs, held = np.random.default_rng(task.seed), [], 0
     # The first folds hold the largest groups, so the last say more about new ones.
-    used = np.arange(len(sizes))[::-1][
-        : np.searchsorted(sizes[::-1].cumsum(), budget.held_rows) + 1
-    ]
-    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in used]
+    for fold in reversed(range(folds.max() + 1)):
+        unseen = folds == fold
+        others = random.permutation(np.flatnonzero(~unseen))
+        spare = others[pd.Index(task.groups[others]).duplicated()]
+        test = unseen.copy()
+        test[spare[: min(len(spare) // 6, unseen.sum() // 2)]] = True
+        pairs.append((np.flatnonzero(~test), np.flatnonzero(test)))
+        held += unseen.sum()
+        if held >= budget.held_rows:
+            break
+    return pairs
 
 
 def _planes(features: tuple[Feature, ...]) -> list[Plane]:
@@ -176,11 +196,13 @@ def _gated(
 
 
 def _held_out(samples: Samples, task: Task, pairs: Pairs, inner: list[Ensemble]) -> HeldOut:
+    tests = [test[~is_familiar(task, train, test)] for train, test in pairs]
+
     def predict(fold: int) -> np.ndarray:
-        test = pairs[fold][1]
+        test = tests[fold]
         X, model = task.X[test], inner[fold]
         spreads = np.zeros(len(X)) if task.classify else model.spread(samples.take(test), X)
         return np.array([model.evaluate(X), spreads])
 
     predictions, spreads = np.hstack(map_threads(predict, range(len(pairs))))
-    return HeldOut(np.concatenate([test for _, test in pairs]), predictions, spreads)
+    return HeldOut(np.concatenate(tests), predictions, spreads)

@@ -14,9 +14,9 @@ from matlens.learners.gaussian_process import fit_gaussian_process, ridge_machin
 from matlens.learners.kernel_ridge import fit_kernel_ridge
 from matlens.learners.kernels import distances
 from matlens.learners.preparation import standard_scale
-from matlens.learners.trees import impurity_importance
+from matlens.learners.trees import Trees, impurity_importance
 from matlens.models.contract import Effort
-from matlens.models.ensemble import Booster, Forest, Kernel
+from matlens.models.ensemble import Forest, Kernel
 from matlens.validation.splits import sample_rows
 
 # The user's own columns are few beside the descriptors but matter more, so they are repeated
@@ -59,6 +59,23 @@ BUDGETS: dict[Effort, Budget] = {
     "normal": Budget(150_000, 2000, 2500, 240, 1000, 1_200_000),
     "thorough": Budget(1_000_000, 10_000, 6000, 600, 3000, 2_400_000),
 }
+
+
+@dataclass(frozen=True)
+class _Style:
+    """A booster for some thousands of rows. ``distance`` is its rate times its rounds."""
+
+    best_cuts: bool
+    depth: int
+    feature_share: float
+    row_share: float
+    distance: float
+    round_share: float
+
+
+_SMOOTH = _Style(False, 6, feature_share=0.12, row_share=0.7, distance=40, round_share=1.0)
+_DEEP = _Style(True, 10, feature_share=0.025, row_share=0.9, distance=30, round_share=0.6)
+_SHALLOW = _Style(True, 4, feature_share=0.04, row_share=0.7, distance=80, round_share=1.0)
 
 
 @dataclass(frozen=True)
@@ -105,7 +122,7 @@ class Candidates:
     """Functions that fit members, by name. The number is the share of the full size to grow."""
 
     forests: dict[str, Callable[[Task, Budget, float], Forest]]
-    boosters: dict[str, Callable[[Task, Budget, float], Booster]]
+    boosters: dict[str, Callable[[Task, Budget, float], Trees]]
     kernels: dict[str, Callable[[Task], Kernel]]
 
 
@@ -113,23 +130,26 @@ def candidates(views: Views, rows: int, classify: bool, budget: Budget) -> Candi
     """The members worth trying on so many rows."""
     found = Candidates(
         {"extra trees": partial(fit_forest, views.broad)},
-        {"boosting": partial(_fit_booster, views.broad, False)},
+        {"boosting": partial(_fit_booster, views.broad, _SMOOTH)},
         {},
     )
     if classify:
-        found.boosters["boosting with best cuts"] = partial(_fit_booster, views.broad, True)
+        found.boosters["deep boosting"] = partial(_fit_booster, views.broad, _DEEP)
+        found.boosters["shallow boosting"] = partial(_fit_booster, views.broad, _SHALLOW)
     if rows <= budget.kernel_rows:
-        found.kernels["Laplacian kernel, weighted by importance"] = _fit_weighted_kernel
+        found.kernels["an importance-weighted Laplacian kernel"] = _fit_weighted_kernel
     # Kernels that tune themselves cost several times more.
-    tuned = rows <= budget.kernel_rows * 0.6
+    tuned = rows <= budget.kernel_rows * 0.45
     if tuned:
-        found.kernels["Gaussian process on the leading inputs"] = _fit_leading_process
+        found.kernels["a Gaussian process on the leading inputs"] = _fit_leading_process
     if views.direct is not None and rows <= _FULLY_GROWN_ROWS:
         found.forests["extra trees on direct inputs"] = partial(fit_forest, views.direct)
-        found.boosters["boosting on direct inputs"] = partial(_fit_booster, views.direct, False)
+        found.boosters["boosting on direct inputs"] = partial(_fit_booster, views.direct, _SMOOTH)
         if tuned and len(views.direct) <= _MAX_KERNEL_COLUMNS:
-            found.kernels["Laplacian kernel on direct inputs"] = partial(_fit_ridge, views.direct)
-            found.kernels["Gaussian process on direct inputs"] = partial(_fit_process, views.direct)
+            found.kernels["a Laplacian kernel on direct inputs"] = partial(_fit_ridge, views.direct)
+            found.kernels["a Gaussian process on direct inputs"] = partial(
+                _fit_process, views.direct
+            )
     return found
 
 
@@ -155,28 +175,25 @@ def _feature_share(columns: int, of_many: float) -> float:
 
 
 def _fit_booster(
-    columns: np.ndarray, best_cuts: bool, task: Task, budget: Budget, share: float
-) -> Booster:
-    rows = len(task.y)
-    # Best cuts learn more from a round, and cost more.
-    rounds = budget.rounds * (0.6 if best_cuts else 1.0)
-    distance = (30 if best_cuts else 40) * max(1.0, rows / 4000) ** 0.25
-    trees = fit_boosting(
+    columns: np.ndarray, style: _Style, task: Task, budget: Budget, share: float
+) -> Trees:
+    rows, rounds = len(task.y), budget.rounds * style.round_share
+    growth = max(1.0, rows / 4000)
+    return fit_boosting(
         task.X,
         task.y,
         classify=task.classify,
         seed=task.seed,
         rounds=max(1, round(share * rounds)),
-        rate=min(distance / rounds, 0.4),
-        depth=int(np.clip(np.log2(rows) - 5, 5, 9)) + (not best_cuts and rows > 500),
-        feature_share=_feature_share(len(columns), 0.06 if best_cuts else 0.12),
-        row_share=0.7 if rows <= _FULLY_GROWN_ROWS else 0.4,
+        rate=min(style.distance * growth**0.25 / rounds, 0.4),
+        depth=min(style.depth + round(0.7 * np.log2(growth)), 10) - (rows < 500),
+        feature_share=_feature_share(len(columns), style.feature_share),
+        row_share=style.row_share * (1.0 if rows <= _FULLY_GROWN_ROWS else 0.6),
         columns=columns,
         min_leaf=1 + rows // _FULLY_GROWN_ROWS,
-        best_cuts=best_cuts,
+        best_cuts=style.best_cuts,
         huber=1.5,
     )
-    return Booster(trees, task.classify)
 
 
 def _leading(task: Task, count: int) -> tuple[np.ndarray, np.ndarray]:

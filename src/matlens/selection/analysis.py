@@ -1,0 +1,143 @@
+"""The band-gap paper's method from end to end: eliminate, rank, choose a size, tabulate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from matlens.learners.lasso import Lasso
+from matlens.learners.preparation import column_medians, fill_missing
+from matlens.selection.elimination import eliminate
+from matlens.selection.guided import Importances, importances, steady_signs
+from matlens.selection.redundancy import pearson, spearman
+from matlens.selection.shift import feature_shift, subsampling
+from matlens.selection.size_curve import Test, choose_size, size_curve
+from matlens.selection.trials import Trials
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Limits on the work of `eliminate` and `importances`. The defaults are the paper's."""
+
+    most_steps: int | None = None
+    least_similarity: float = 0.0
+    repeats: int = 10
+    rows: int = 200
+    background: int = 400
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The steps of the elimination, the importances of what it left, and the chosen size."""
+
+    steps: pd.DataFrame
+    importances: Importances
+    size: int
+
+    @property
+    def chosen(self) -> list[int]:
+        """The columns of the compact model, by falling importance."""
+        return self.importances.ranking[: self.size]
+
+
+def select(trials: Trials, names: Sequence[str], bounds: Bounds, seed: int = 0) -> Selection:
+    """Choose among all the columns of ``trials``."""
+    everything = range(len(names))
+    left, steps = eliminate(
+        trials,
+        everything,
+        names,
+        most_steps=bounds.most_steps,
+        least_similarity=bounds.least_similarity,
+    )
+    found = importances(
+        trials,
+        left,
+        repeats=bounds.repeats,
+        rows=bounds.rows,
+        background=bounds.background,
+        seed=seed,
+    )
+    return Selection(steps, found, choose_size(trials, found.ranking, trials[everything]))
+
+
+def tabulate(
+    trials: Trials,
+    lasso_trials: Trials,
+    selection: Selection,
+    names: Sequence[str],
+    sizes: Sequence[int],
+    test: Test | None = None,
+) -> dict[str, pd.DataFrame]:
+    """The evidence for a selection, at ``sizes`` and for all columns, beside LASSO's."""
+    ranking = selection.importances.ranking
+    subsets = _leading(ranking, sizes, len(names))
+    curve = size_curve(trials, subsets, names, test)
+    coefficients = lasso_table(lasso_trials, ranking, names)
+    lasso_subsets = _leading(coefficients.index.tolist(), sizes, len(names))
+    nonzero = [
+        (_coefficients(lasso_trials, columns) != 0).sum(axis=1).mean() for columns in lasso_subsets
+    ]
+    tables = {
+        "correlations": _correlations(trials, names),
+        "elimination": selection.steps,
+        "importances": importance_table(selection.importances, names),
+        "sizes": curve.assign(chosen=curve["features"] == selection.size),
+        "lasso_ranking": coefficients.reset_index(drop=True),
+        "lasso_sizes": size_curve(lasso_trials, lasso_subsets, names, test).assign(nonzero=nonzero),
+    }
+    if test is not None:
+        compared = [s for s in subsets[:-1] if 0 <= len(s) - selection.size <= 2] + subsets[-1:]
+        tables["shift"] = feature_shift(trials.X, test[0], names)
+        tables["subsampling"] = subsampling(trials, compared, test)
+    return tables
+
+
+def importance_table(found: Importances, names: Sequence[str]) -> pd.DataFrame:
+    """Means and standard deviations over the splits, by rank; ``sign`` is 0 where they disagree."""
+    table = pd.DataFrame(
+        {
+            "feature": [names[column] for column in found.columns],
+            "permutation": found.permutation.mean(axis=0),
+            "permutation_sd": found.permutation.std(axis=0),
+            "shapley": found.shapley.mean(axis=0),
+            "shapley_sd": found.shapley.std(axis=0),
+            "sign": steady_signs(found.directions),
+        },
+        index=found.columns,
+    )
+    return table.loc[found.ranking].reset_index(drop=True)
+
+
+def lasso_table(lasso_trials: Trials, columns: Sequence[int], names: Sequence[str]) -> pd.DataFrame:
+    """The sizes of LASSO's standardised coefficients, falling, indexed by column number."""
+    columns = sorted(columns)
+    coefficients = _coefficients(lasso_trials, columns)
+    table = pd.DataFrame(
+        {
+            "feature": [names[column] for column in columns],
+            "coefficient": abs(coefficients).mean(axis=0),
+            "coefficient_sd": abs(coefficients).std(axis=0),
+            "sign": steady_signs(coefficients),
+        },
+        index=columns,
+    )
+    return table.sort_values("coefficient", ascending=False, kind="stable")
+
+
+def _coefficients(lasso_trials: Trials, columns: list[int]) -> np.ndarray:
+    models = cast(list[Lasso], lasso_trials[columns].models)
+    return np.array([model.coefficients for model in models])
+
+
+def _leading(ranking: list[int], sizes: Sequence[int], total: int) -> list[list[int]]:
+    return [*(ranking[:size] for size in sizes if size < total), list(range(total))]
+
+
+def _correlations(trials: Trials, names: Sequence[str]) -> pd.DataFrame:
+    """Pearson's below the diagonal and Spearman's above; the target comes last."""
+    X = np.column_stack([fill_missing(trials.X, column_medians(trials.X)), trials.y])
+    matrix = np.tril(pearson(X)) + np.triu(spearman(X), 1)
+    return pd.DataFrame(matrix, [*names, "target"], [str(n + 1) for n in range(len(matrix))])

@@ -1,0 +1,134 @@
+"""The band-gap paper's analysis of any table, at a bounded cost."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from matlens.chemistry.features import Feature
+from matlens.learners.forests import grow_forest
+from matlens.learners.gaussian_process import fit_gaussian_process
+from matlens.learners.lasso import entry_order, fit_lasso
+from matlens.learners.preparation import column_medians, fill_missing
+from matlens.learners.svr import fit_svr
+from matlens.learners.trees import impurity_importance
+from matlens.selection.analysis import Bounds, select, tabulate
+from matlens.selection.redundancy import drop_near_copies
+from matlens.selection.size_curve import Test, random_controls
+from matlens.selection.trials import Learner, Splits, Trials
+from matlens.validation.splits import sample_rows
+
+_FEWEST_ROWS = 8
+_KERNEL_ROWS = 320
+_TEST_ROWS = 500
+_NEAR_COPY = 0.99
+_HELD_OUT_PARTS = 4
+
+
+@dataclass(frozen=True)
+class _Plan:
+    rows: int
+    columns: int
+    splits: int
+    trees: int
+    controls: int
+    bounds: Bounds
+
+
+_PLANS = {
+    "quick": _Plan(800, 10, 6, 12, 4, Bounds(3, 0.7, repeats=2, rows=32, background=8)),
+    "normal": _Plan(1200, 18, 10, 16, 10, Bounds(8, 0.7, repeats=3, rows=64, background=16)),
+    "thorough": _Plan(3000, 24, 20, 40, 40, Bounds(16, 0.5, repeats=10, rows=100, background=50)),
+}
+
+
+def guided_evidence(
+    X: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    features: Sequence[Feature],
+    classify: bool,
+    effort: str,
+    seed: int,
+    test: Test | None = None,
+) -> dict[str, pd.DataFrame]:
+    """The tables of `tabulate`, the random ``controls`` and a row that describes the ``setup``.
+
+    ``X`` may have gaps, and classes are 0 and 1. Columns are chosen on the rows that score them,
+    as in the paper, so held-out errors are optimistic. ``test`` is only ever scored. The result
+    is empty for a table with too few rows or nothing that varies.
+    """
+    plan = _PLANS[effort]
+    rows = sample_rows(len(y), plan.rows, seed)
+    inputs, target = X[rows], y[rows]
+    filled = fill_missing(inputs, column_medians(inputs))
+    if len(rows) < _FEWEST_ROWS or not np.ptp(target) or not np.ptp(filled, axis=0).any():
+        return {}
+    pool = _screen(filled, target, plan.columns, seed)
+    names = [features[column].name for column in pool]
+    if test is not None:
+        known = np.flatnonzero(np.isfinite(test[1]))
+        known = known[sample_rows(len(known), _TEST_ROWS, seed)]
+        test = (test[0][known][:, pool], test[1][known]) if len(known) else None
+    splits = _random_splits(groups[rows], plan.splits, seed)
+    learner, fit = _learner(len(rows), classify, effort, seed)
+    trials, lasso_trials = (Trials(inputs[:, pool], target, splits, f) for f in (fit, fit_lasso))
+    selection = select(trials, names, plan.bounds, seed)
+    ranking = selection.importances.ranking
+    last = len(ranking) if effort == "thorough" else min(len(ranking), selection.size + 3)
+    sizes = sorted({*range(1, last + 1), len(ranking)})
+    tables = tabulate(trials, lasso_trials, selection, names, sizes, test)
+    # With one column or all of them, there is nothing to draw.
+    drawn = [size for size in sizes if 1 < size < len(ranking)]
+    drawn.sort(key=lambda size: abs(size - selection.size))
+    drawn = sorted((drawn[: plan.controls // 2] * plan.controls)[: plan.controls])
+    tables["controls"] = random_controls(trials, ranking, drawn, names, test, seed)
+    setup = {
+        "learner": learner,
+        "splits": len(splits),
+        "rows": len(rows),
+        "table_rows": len(y),
+        "columns": len(pool),
+        "table_columns": X.shape[1],
+    }
+    return tables | {"setup": pd.DataFrame([setup])}
+
+
+def _screen(X: np.ndarray, y: np.ndarray, limit: int, seed: int) -> np.ndarray:
+    """At most ``limit`` columns that vary: by turns LASSO's next and a forest's next."""
+    varying = np.flatnonzero(np.ptp(X, axis=0) > 0)
+    if len(varying) <= limit:
+        return varying
+    distinct = drop_near_copies(X, y, _NEAR_COPY)
+    X = X[:, distinct]
+    forest = grow_forest(X, y, trees=30, seed=seed, feature_share=0.3, min_leaf=2)
+    by_forest = np.argsort(-impurity_importance(forest, len(distinct)), kind="stable")
+    by_turns = np.column_stack([entry_order(X, y), by_forest]).ravel()
+    return np.asarray(np.sort(distinct[pd.unique(by_turns)[:limit]]))
+
+
+def _random_splits(groups: np.ndarray, count: int, seed: int) -> Splits:
+    """Each split holds out a random quarter of the groups."""
+    names, codes = np.unique(groups, return_inverse=True)
+    if len(names) < _HELD_OUT_PARTS:
+        codes = np.arange(len(groups))
+    rng = np.random.default_rng(seed)
+    splits = []
+    for split in range(count):
+        if split % _HELD_OUT_PARTS == 0:
+            parts = rng.permutation(codes.max() + 1)[codes] % _HELD_OUT_PARTS
+        held_out = parts == split % _HELD_OUT_PARTS
+        splits.append((np.flatnonzero(~held_out), np.flatnonzero(held_out)))
+    return splits
+
+
+def _learner(rows: int, classify: bool, effort: str, seed: int) -> tuple[str, Learner]:
+    if classify or rows > _KERNEL_ROWS:
+        return "extra trees", partial(
+            grow_forest, trees=_PLANS[effort].trees, seed=seed, min_leaf=2
+        )
+    if effort == "thorough":
+        return "support vector regression", fit_svr
+    return "a Gaussian process", partial(fit_gaussian_process, per_feature=False)

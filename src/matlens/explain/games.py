@@ -13,18 +13,27 @@ from math import comb
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
-# Games solved side by side: enough to fill vector loops, few enough to stay in the cache.
-GAMES = 128
 # Keeps 0 / 0 out of a game that is worth nothing.
 _TINY = 1e-300
 
 
 @cache
-def quadrature(players: int) -> np.ndarray:
-    """Nodes in [0, 1] and their weights, (nodes, 2), exact for games of that many players."""
-    nodes, weights = np.polynomial.legendre.leggauss(max(1, (players + 1) // 2))
+def quadratures(players: int) -> np.ndarray:
+    """The rules of 1, 2, ... nodes, end to end, up to one that is exact for so many players.
+
+    Each line holds a node in [0, 1] and its weight.
+    """
+    rules = [np.polynomial.legendre.leggauss(nodes) for nodes in range(1, players // 2 + 2)]
+    nodes, weights = np.concatenate(rules, axis=1)
     return np.column_stack([(nodes + 1) / 2, weights / 2])
+
+
+@register_jitable
+def rule_of(rules: np.ndarray, nodes: int) -> np.ndarray:
+    """One rule of `quadratures`. It is exact for twice as many players as it has nodes."""
+    return rules[nodes * (nodes - 1) // 2 : nodes * (nodes + 1) // 2]
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
@@ -42,7 +51,7 @@ def add_product_games(
     Parameters
     ----------
     present, absent : arrays (players, at least games), not negative
-    rule : array from `quadrature`
+    rule : array from `rule_of`
     pairs
         Give Shapley interaction indices too. Row ``j (j + 1) / 2 + i`` of ``out`` then holds
         that of players ``i < j``, and for ``i = j`` the value of player ``j``.

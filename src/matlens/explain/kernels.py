@@ -1,15 +1,20 @@
 """Exact interventional Shapley values of kernel machines."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
-from matlens.explain.games import GAMES, add_product_games, quadrature, shapley_from_coalitions
+from matlens.explain.games import add_product_games, quadratures, rule_of, shapley_from_coalitions
 from matlens.learners.kernels import KernelMachine
 from matlens.parallel import map_threads, row_blocks
 
 _MOST_TABULATED_FEATURES = 13
 _TABULATED_ROWS, _TABULATED_SUPPORT = 256, 16
-_DIRECT_ROWS = 16
+_DIRECT_ROWS, _BACKGROUND_ROWS = 32, 128
+# Games solved side by side: enough to fill vector loops, few enough to stay in the cache.
+_GAMES = 128
+_ROUNDING = 1e-16
 
 
 def kernel_shapley(machine: KernelMachine, X: np.ndarray, background: np.ndarray) -> np.ndarray:
@@ -35,29 +40,56 @@ def _factors(machine: KernelMachine, support: slice, X: np.ndarray) -> np.ndarra
 
 def _from_games(machine: KernelMachine, X: np.ndarray, background: np.ndarray) -> np.ndarray:
     """One product game for each row, background row and support vector."""
-    values, rule = np.zeros(X.shape), quadrature(X.shape[1])
-    for support in row_blocks(len(machine.support), GAMES):
+    values, rules = np.zeros(X.shape), quadratures(X.shape[1])
+    for support in row_blocks(len(machine.support), _GAMES):
         present = _factors(machine, support, X)
         worth = machine.coefficients[support] / len(background)
-        for rows in row_blocks(len(background), GAMES):
-            values += _sum_games(present, _factors(machine, support, background[rows]), worth, rule)
+        for rows in row_blocks(len(background), _BACKGROUND_ROWS):
+            absent = _factors(machine, support, background[rows])
+            values += _sum_games(present, absent, worth, rules)
     return values
 
 
 @njit(cache=True, nogil=True)
 def _sum_games(
-    present: np.ndarray, absent: np.ndarray, worth: np.ndarray, rule: np.ndarray
+    present: np.ndarray, absent: np.ndarray, worth: np.ndarray, rules: np.ndarray
 ) -> np.ndarray:
     rows, features, games = present.shape
     values, work = np.zeros((rows, features)), np.empty((features + 1, games))
+    # A literal would compile the core a second time.
+    pairs: Any = np.bool_(False)
     for row in range(rows):
         out = np.zeros((features, games))
         for other in range(len(absent)):
-            add_product_games(present[row], absent[other], worth, rule, np.bool_(0), work, out)
+            rule = rule_of(rules, _nodes_needed(present[row], absent[other], work[0]))
+            add_product_games(present[row], absent[other], worth, rule, pairs, work, out)
         for feature in range(features):
             for game in range(games):
                 values[row, feature] += out[feature, game]
     return values
+
+
+@njit(cache=True, nogil=True)
+def _nodes_needed(present: np.ndarray, absent: np.ndarray, gaps: np.ndarray) -> int:
+    """The fewest nodes whose error is below rounding; wide kernels need only a few.
+
+    No factor exceeds 1, so with ``g = Σⱼ |present[j] − absent[j]|`` the integrand's k-th derivative
+    is at most ``gᵏ``, and ``n`` nodes err by at most ``4 (g / 4)²ⁿ / (2n)!``.
+    """
+    features, games = present.shape
+    for game in range(games):
+        gaps[game] = 0
+    for feature in range(features):
+        for game in range(games):
+            gaps[game] += abs(present[feature, game] - absent[feature, game])
+    widest = 0.0
+    for game in range(games):
+        widest = max(widest, gaps[game])
+    nodes, error = 0, 4.0
+    while 2 * nodes < features and error > _ROUNDING:
+        nodes += 1
+        error *= (widest / 4) ** 2 / (2 * nodes * (2 * nodes - 1))
+    return nodes
 
 
 def _from_coalitions(machine: KernelMachine, X: np.ndarray, background: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from matlens.explain.games import add_product_games, quadrature
+from matlens.explain.games import add_product_games, quadratures, rule_of
 from matlens.explain.leaves import Leaves
 
 KEY_BITS = 64
@@ -18,7 +18,8 @@ class Request(NamedTuple):
     """The rows to explain, and how.
 
     ``columns`` (features, rows) holds ``explained`` rows and then any background rows, whose
-    ``weights`` sum to 1; the weights of the others are 0. The rest comes from `integration`.
+    ``weights`` sum to 1; the weights of the others are 0. ``rules`` come from `quadratures`, and
+    ``integrals`` from `beta_integrals`.
     """
 
     columns: np.ndarray
@@ -29,12 +30,11 @@ class Request(NamedTuple):
     integrals: np.ndarray
 
 
-def integration(players: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rules of 1, 2, ... nodes, joined, and ``∫₀¹ tᵐ (1 − t)ⁿ dt`` at ``[m + 1, n + 1]``."""
-    rules = [quadrature(2 * nodes) for nodes in range(1, players // 2 + 2)]
-    (nodes, weights), powers = rules[-1].T, np.arange(players + 1)[:, None]
-    integrals = np.einsum("mq,nq->mn", weights * nodes**powers, (1 - nodes) ** powers)
-    return np.concatenate(rules), np.pad(integrals, (1, 0))
+def beta_integrals(players: int) -> np.ndarray:
+    """``∫₀¹ tᵐ (1 − t)ⁿ dt`` at ``[m + 1, n + 1]``, for ``m + n <= players``."""
+    nodes, weights = rule_of(quadratures(players), players // 2 + 1).T
+    powers = np.arange(players + 1)[:, None]
+    return np.pad(np.einsum("mq,nq->mn", weights * nodes**powers, (1 - nodes) ** powers), (1, 0))
 
 
 @register_jitable
@@ -71,8 +71,7 @@ def solve_leaf(
     for player in range(players):
         for game in range(games):
             absent[player, game] = leaves.share[tests[player]]
-    nodes = (players + 1) // 2
-    rule = request.rules[nodes * (nodes - 1) // 2 : nodes * (nodes + 1) // 2]
+    rule = rule_of(request.rules, (players + 1) // 2)
     add_product_games(present, absent, worth, rule, request.pairs, work, results)
     return results
 

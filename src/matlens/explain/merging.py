@@ -48,7 +48,8 @@ def add_rows(target: np.ndarray, table: np.ndarray, picks: np.ndarray) -> None:
     width = target.shape[1]
     for row in range(len(target)):
         for cell in range(0, width, _VECTOR):
-            _add_vector(target, row * width + cell, table, picks[row] * width + cell)
+            at, start = row * width + cell, picks[row] * width + cell
+            _add_vector(target, at, table, start)  # type: ignore[call-arg]
 
 
 @intrinsic

@@ -16,12 +16,14 @@ from matlens.validation.splits import sample_rows
 RULE_ROWS = 2500
 _FEWEST_ROWS, _FEWEST_FOLDS = 15, 2
 _AGREEING_SHARE = 0.9
-# The chance that luck alone yields a rule, however many descriptors and contexts were on offer.
+# The chance that luck yields a rule of one family: main effects, by label, or by range.
 _CHANCE = 0.05
-# The chance of calling an effect different in a context where it is not.
-_CONTEXT_CHANCE = 0.01
 # Of the target's standard deviation.
 _LEAST_SIZE = 0.05
+# The share of a stated effect that the models themselves must show.
+_LEAST_LEARNED = 1 / 3
+# An effect belongs to a context if the other rows show less than this share of it.
+_WEAKER = 2 / 3
 _SCREENING_ROWS = 48
 _MOST_LEVELS, _TESTED_PER_KIND, _MOST_INTERACTIONS = 8, 8, 5
 
@@ -45,6 +47,9 @@ class _Candidate:
     elsewhere: float = 0.0
 
 
+_Confirmed = tuple[_Candidate, Effect]
+
+
 def find_rules(
     final: DescriptorModel,
     folds: Sequence[DescriptorModel],
@@ -64,22 +69,28 @@ def find_rules(
     y : array (rows,)
         The target on the fitted scale.
     fold_numbers : int array (rows,)
-        Each row's position in ``folds``. At most `RULE_ROWS` rows are used.
+        Each row's position in ``folds``, or -1. At most `RULE_ROWS` rows are used.
     """
-    rows = sample_rows(len(y), RULE_ROWS, seed)
+    rows = np.flatnonzero(fold_numbers >= 0)
+    rows = rows[sample_rows(len(rows), RULE_ROWS, seed)]
     samples, codes = samples.take(rows), np.unique(groups[rows], return_inverse=True)[1]
     table = HeldOutRows(final, folds, samples, y[rows], codes, fold_numbers[rows])
     if not final.features or not _has_skill(table, seed):
         return ()
-    known, contexts = _known_cells(samples, final), _contexts(samples, table)
-    # The descriptors were picked from all on offer for how well they fit these same rows.
-    offered = len(samples.layout.features)
+    known = _known_cells(samples, final)
     main = [each for column in range(len(known.T)) for each in _main_effects(table, known, column)]
-    kept = _confirm(table, known, main, _CHANCE / (offered + len(main)))
-    screened = _screen_interactions(table, known, contexts)
-    chance = _CHANCE / (offered + len(contexts) * len(known.T))
-    kept += _distinct(_confirm(table, known, screened, chance))
-    return tuple(word_rule(_finding(table, *pair), target) for pair in kept)
+    # The descriptors were picked from all on offer for how well they fit these same rows.
+    effects = _distinct(_confirm(table, known, main, len(samples.layout.features) + len(main)))
+    interactions = []
+    # A label reads better than a range, so it comes first where both say the same.
+    for family in (_label_contexts(samples), _range_contexts(table, known)):
+        screened = _screen_interactions(table, known, family)
+        interactions += _confirm(table, known, screened, len(family) * len(known.T))
+    return tuple(
+        word_rule(_finding(table, *pair), target)
+        for kept in (effects, _distinct(interactions)[:_MOST_INTERACTIONS])
+        for pair in sorted(kept, key=lambda pair: -abs(pair[1].size.value))
+    )
 
 
 def _has_skill(table: HeldOutRows, seed: int) -> bool:
@@ -94,23 +105,30 @@ def _known_cells(samples: Samples, model: DescriptorModel) -> np.ndarray:
     return ~np.isnan(samples.matrix[:, [columns[feature.name] for feature in model.features]])
 
 
-def _contexts(samples: Samples, table: HeldOutRows) -> list[_Context]:
-    """The commonest labels, and both halves of each numeric descriptor."""
+def _label_contexts(samples: Samples) -> list[_Context]:
+    """The commonest labels."""
     labels = [
         _Context(category_context(category.name, level), codes == code)
         for category, codes in zip(samples.layout.categories, samples.categories.T, strict=True)
         for code, level in enumerate(category.levels)
+        if _FEWEST_ROWS <= (codes == code).sum() <= len(codes) - _FEWEST_ROWS
     ]
-    contexts = sorted(labels, key=lambda context: -context.rows.sum())[:_MOST_LEVELS]
-    known = _known_cells(samples, table.final)
+    return sorted(labels, key=lambda context: -context.rows.sum())[:_MOST_LEVELS]
+
+
+def _range_contexts(table: HeldOutRows, known: np.ndarray) -> list[_Context]:
+    """Both halves of each descriptor that can be cut near its middle."""
+    contexts = []
     for column, feature in enumerate(table.final.features):
         values, given = table.X[:, column], known[:, column]
         if feature.kind != "category" and len(np.unique(values[given])) > 1:
-            contexts += [
-                _Context(text, given & rows, column)
-                for text, rows in range_context(feature, values, given)
+            sides = [
+                _Context(t, given & rows, column)
+                for t, rows in range_context(feature, values, given)
             ]
-    return [c for c in contexts if _FEWEST_ROWS <= c.rows.sum() <= len(table.y) - _FEWEST_ROWS]
+            if min(side.rows.sum() for side in sides) >= max(_FEWEST_ROWS, given.sum() / 5):
+                contexts += sides
+    return contexts
 
 
 def _quantiles(values: np.ndarray, *shares: float) -> list[float]:
@@ -183,38 +201,38 @@ def _screen_interactions(
     found = [
         _Candidate(change, shift, context, rest)
         for (change, context), shift, rest in zip(pairs, inside, outside, strict=True)
-        if shift and rest / shift < 2 / 3
+        if shift and rest / shift < _WEAKER
     ]
     found.sort(
         key=lambda each: (
             -min(abs(each.shift - each.elsewhere), abs(each.shift)) * each.change.rows.sum() ** 0.5
         )
     )
-    labelled = [each for each in found if each.context and each.context.column < 0]
-    ranged = [each for each in found if each not in labelled]
-    return labelled[:_TESTED_PER_KIND] + ranged[:_TESTED_PER_KIND]
+    return found[:_TESTED_PER_KIND]
 
 
 def _confirm(
-    table: HeldOutRows, known: np.ndarray, candidates: list[_Candidate], chance: float
-) -> list[tuple[_Candidate, Effect]]:
-    """The candidates that hold, by falling size."""
+    table: HeldOutRows, known: np.ndarray, candidates: list[_Candidate], tries: int
+) -> list[_Confirmed]:
+    """The candidates that hold, given so many ``tries``; those the final model leans on first."""
 
     def confirmed(candidate: _Candidate) -> Effect | None:
         effect, sign = table.effect(candidate.change), np.sign(candidate.shift)
         holds = (
             _folds_agree(sign * effect.by_fold)
-            and sign * effect.support.value > effect.support.margin(chance)
+            and sign * effect.support.value > effect.support.margin(_CHANCE / tries)
             and sign * effect.size.value > effect.size.margin(_CHANCE)
             and sign * effect.size.value > _LEAST_SIZE * table.y.std()
+            and sign * np.nanmean(effect.by_fold) > _LEAST_LEARNED * abs(effect.size.value)
         )
         if holds and candidate.context:
-            holds = _stands_out(effect, table.effect(_elsewhere(candidate.change, known)), sign)
+            outside = table.effect(_elsewhere(candidate.change, known))
+            holds = _stands_out(effect, outside, sign, candidate.context.column < 0)
         return effect if holds else None
 
     effects = zip(candidates, map_threads(confirmed, candidates), strict=True)
     pairs = [(candidate, effect) for candidate, effect in effects if effect]
-    return sorted(pairs, key=lambda pair: -abs(pair[1].size.value))
+    return sorted(pairs, key=lambda pair: -abs(pair[0].shift))
 
 
 def _folds_agree(shifts: np.ndarray) -> bool:
@@ -224,47 +242,54 @@ def _folds_agree(shifts: np.ndarray) -> bool:
     )
 
 
-def _stands_out(inside: Effect, outside: Effect, sign: float) -> bool:
-    """Whether an effect is stronger than in the other rows, or opposite to theirs."""
-    if not np.isfinite(outside.size.error):
-        # The descriptor does not vary there by itself.
-        return True
+def _stands_out(inside: Effect, outside: Effect, sign: float, labelled: bool) -> bool:
+    """Whether an effect is stronger than in the other rows, or opposite to theirs.
+
+    Readers look for a label's own effect, so every fold's word is enough for that. A range is of
+    interest only as an interaction, which the held-out rows must bear out.
+    """
+    gaps = inside.by_fold - outside.by_fold
+    if labelled:
+        return _folds_agree(sign * gaps) and outside.size.value / inside.size.value < _WEAKER
     gap = Estimate(
         inside.size.value - outside.size.value,
         float(np.hypot(inside.size.error, outside.size.error)),
         min(inside.size.freedom, outside.size.freedom),
     )
-    return sign * gap.value > gap.margin(_CONTEXT_CHANCE)
+    return sign * gap.value > gap.margin(_CHANCE / _TESTED_PER_KIND)
 
 
-def _distinct(pairs: list[tuple[_Candidate, Effect]]) -> list[tuple[_Candidate, Effect]]:
-    """The strongest interactions, none of them twice. A label reads better than a range."""
-    kept: list[tuple[_Candidate, Effect]] = []
-    for pair in sorted(pairs, key=lambda pair: _context_column(pair[0]) >= 0):
+def _distinct(pairs: list[_Confirmed]) -> list[_Confirmed]:
+    """Leave out whatever repeats something earlier."""
+    kept: list[_Confirmed] = []
+    for pair in pairs:
         if not any(_repeats(pair, earlier) for earlier in kept):
             kept.append(pair)
-    return sorted(kept[:_MOST_INTERACTIONS], key=lambda pair: -abs(pair[1].size.value))
+    return kept
 
 
-def _context_column(candidate: _Candidate) -> int:
-    return candidate.context.column if candidate.context else -1
-
-
-def _repeats(pair: tuple[_Candidate, Effect], earlier: tuple[_Candidate, Effect]) -> bool:
-    """The same two descriptors the other way round, or the same effect in much the same rows."""
-    first, second = pair[0], earlier[0]
-    if first.change.column != second.change.column:
-        columns = first.change.column, second.change.column
-        return columns == (_context_column(second), _context_column(first))
+def _repeats(pair: _Confirmed, earlier: _Confirmed) -> bool:
+    """One interaction the other way round, or the same or a tied effect in much the same rows."""
+    (first, effect), (second, earlier_effect) = pair, earlier
+    columns = first.change.column, second.change.column
+    if (
+        first.context
+        and second.context
+        and columns == (second.context.column, first.context.column)
+    ):
+        return True
+    same = columns[0] == columns[1] and first.shift * second.shift > 0
+    tied = columns[0] in earlier_effect.companions or columns[1] in effect.companions
     rows, others = first.change.rows, second.change.rows
-    overlap = (rows & others).sum() / min(rows.sum(), others.sum())
-    return bool(first.shift * second.shift > 0 and overlap > 2 / 3)
+    return bool((same or tied) and (rows & others).sum() > 2 / 3 * min(rows.sum(), others.sum()))
 
 
 def _finding(table: HeldOutRows, candidate: _Candidate, effect: Effect) -> Finding:
-    change = candidate.change
+    change, features = candidate.change, table.final.features
+    siblings = table.siblings(change.column)
     return Finding(
-        feature=table.final.features[change.column],
+        feature=features[change.column],
+        companions=tuple(features[column] for column in effect.companions if not siblings[column]),
         context=candidate.context.text if candidate.context else "",
         start=change.start,
         end=change.end,

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+# From this size of `importance_table`'s trend on, a feature is said to act in one direction.
+CLEAR_TREND = 0.5
 _DEPENDENCE_BINS = 8
 
 

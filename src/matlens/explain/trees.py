@@ -5,11 +5,13 @@ are merged twice: into classes that a bundle of neighbouring leaves cannot tell 
 leaf into patterns. One game is solved for each pattern, and the results are handed back up.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
-from matlens.explain.games import with_main_effects
-from matlens.explain.leaf_games import KEY_BITS, Request, integration, result_count, solve_leaf
+from matlens.explain.games import quadratures, with_main_effects
+from matlens.explain.leaf_games import KEY_BITS, Request, beta_integrals, result_count, solve_leaf
 from matlens.explain.leaves import Leaves, list_leaves
 from matlens.explain.merging import add_rows, merge_keys, padded
 from matlens.learners.trees import Trees
@@ -55,7 +57,8 @@ def _explain(trees: Trees, X: np.ndarray, background: np.ndarray | None, pairs: 
     width = result_count(X.shape[1], pairs)
     batches = row_blocks(len(trees.roots), -(-len(trees.roots) // _TREE_BATCHES))
     parts = map_threads(lambda batch: list_leaves(trees, batch), batches)
-    rules, integrals = integration(max(int(np.diff(leaves.starts).max()) for leaves in parts))
+    players = max(int(np.diff(leaves.starts).max()) for leaves in parts)
+    rules, integrals = quadratures(players), beta_integrals(players)
 
     def explain(rows: slice) -> np.ndarray:
         # The background comes last, so that the sets which hold explained rows come first.
@@ -76,7 +79,9 @@ def _sum_leaves(leaves: Leaves, request: Request) -> np.ndarray:
     bit_of, place_of = np.full(len(leaves.feature), -1), np.empty(features, np.int64)
     bundle, keys = np.empty(features + KEY_BITS, np.int64), np.empty(rows, np.uint64)
     examples, classes = np.empty(rows, np.uint32), np.empty(rows, np.uint32)
-    slots, first = np.empty(8 * rows, np.int32), np.int64(0)
+    slots = np.empty(8 * rows, np.int32)
+    # A literal would compile the callees a second time.
+    first: Any = np.int64(0)
     while first < len(leaves.value):
         end, size = _gather_bundle(leaves, first, bit_of, bundle)
         _write_keys(leaves, bundle[:size], request.columns, keys)

@@ -7,6 +7,7 @@ import numpy as np
 
 from matlens.chemistry.features import Feature
 from matlens.records import record
+from matlens.tables.findings import listed
 from matlens.tables.target import Target
 
 # A "column" is one of the user's that is not known to be a condition.
@@ -15,9 +16,13 @@ RuleKind = Literal["material", "condition", "column"]
 
 @dataclass(frozen=True)
 class Finding:
-    """An effect on the fitted scale, ``size ± margin``, where the target is ``typical``."""
+    """An effect on the fitted scale, ``size ± margin``, where the target is ``typical``.
+
+    ``companions`` change along with ``feature``, so that their effects cannot be told from its own.
+    """
 
     feature: Feature
+    companions: tuple[Feature, ...]
     context: str
     start: float
     end: float
@@ -61,10 +66,8 @@ def word_rule(finding: Finding, target: Target) -> Rule:
         shifts, unit = 100 * np.expm1(shifts), "%"
     size, lower, upper = shifts.tolist()
     # Enough digits to show the interval's width and that it leaves out zero.
-    step = min(max(finding.margin / abs(finding.size), 0.05) * abs(size), abs(lower), abs(upper))
-    texts = [
-        number(shift, min(step, abs(size) / 10), signed=True) for shift in (size, lower, upper)
-    ]
+    step = min(abs(size) / 10, abs(lower), abs(upper), max((upper - lower) / 2, abs(size) / 100))
+    texts = [number(shift, step, signed=True) for shift in (size, lower, upper)]
     shift = _with_unit(texts[0], unit)
     if target.log:
         plain = float(np.exp(finding.typical)) * size / 100
@@ -75,6 +78,9 @@ def word_rule(finding: Finding, target: Target) -> Rule:
         f"{outcome_name(target)} of {shift} ({texts[1]} to {texts[2]}{'%' * target.log}; "
         f"{finding.rows:,} rows; same sign in {finding.agreeing_folds} of {finding.folds} folds)."
     )
+    if finding.companions:
+        names = listed([f"“{feature.name}”" for feature in finding.companions], 3)
+        sentence += f" The shift includes that of {names}, which cannot be held fixed."
     return Rule(
         sentence,
         _kind(finding.feature),
@@ -101,7 +107,8 @@ def outcome_name(target: Target) -> str:
 
 def category_context(category: str, level: str) -> str:
     """The opening of a rule for the rows with one label."""
-    return f"For {level}" if category == "dopant" else f"Where {category} is {level}"
+    is_ion = category == "dopant" and level != "none"
+    return f"For {level}" if is_ion else f"Where {category} is {level}"
 
 
 def range_context(
@@ -109,6 +116,8 @@ def range_context(
 ) -> list[tuple[str, np.ndarray]]:
     """The openings and rows of rules for each half of a descriptor, cut at a round number."""
     distinct, counts = np.unique(values[given], return_counts=True)
+    if distinct.tolist() == [0, 1]:
+        return [(f"Where {_state(feature, flag)}", values == flag) for flag in (False, True)]
     below = np.abs(np.cumsum(counts[:-1]) - given.sum() / 2).argmin()
     low, high = distinct[below : below + 2]
     # Rounding may move the cut past a few rows, but past no large block of equal ones.
@@ -125,7 +134,8 @@ def number(value: float, step: float, signed: bool = False) -> str:
     decimals, sign = _decimals(step), "+" if signed else ""
     rounded = round(value, decimals) + 0.0
     if rounded and not 1e-4 <= abs(rounded) < 1e7:
-        text = f"{rounded:{sign}.{max(0, decimals - _decimals(abs(rounded)))}e}"
+        digits, power = f"{rounded:{sign}.{max(0, decimals - _decimals(abs(rounded)))}e}".split("e")
+        text = f"{digits}e{int(power)}"
     else:
         text = f"{rounded:{sign},.{max(0, decimals) if rounded or decimals < 5 else 0}f}"
     return text.replace("-", "−")
@@ -143,11 +153,18 @@ def _name(feature: Feature) -> str:
     return f"the condition {feature.name}" if feature.kind == "condition" else feature.name
 
 
+def _state(feature: Feature, flag: bool) -> str:
+    """A clause for one value of a feature that is 0 or 1, such as "dopant is not Eu²⁺"."""
+    if " is " not in feature.name:
+        return f"{_name(feature)} is {flag:d}"
+    return feature.name if flag else feature.name.replace(" is ", " is not ", 1)
+
+
 def _action(finding: Finding) -> str:
     feature, ends = finding.feature, (finding.start, finding.end)
-    if feature.kind == "category":
-        return f"the label “{feature.name}”, against the other labels,"
-    step = (finding.end - finding.start) / 5
+    if ends == (0, 1) and " is " in feature.name:
+        return f"“{feature.name}” being true rather than false"
+    step = (finding.end - finding.start) / 10
     if all(end == round(end) for end in ends) and finding.end - finding.start < 1000:
         step = 1
     start, end = (number(end, step) for end in ends)

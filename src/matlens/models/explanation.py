@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, fields
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from matlens.explain.trees import tree_interactions
 from matlens.explain.wording import Rule
 from matlens.learners.forests import grow_forest
 from matlens.learners.trees import Trees, impurity_importance
+from matlens.models.compact import CompactPredictor
 from matlens.models.contract import Predictor, Settings
 from matlens.models.model import Model
 from matlens.records import record
@@ -65,8 +67,8 @@ def explain_compact(
     settings: Settings,
 ) -> Evidence:
     """Explain ``model``. Each of ``fold_predictors`` was fitted on its pair's training rows."""
-    predictor, y = model.predictor, model.target.to_fitted(measured)
-    names, learner = [f.label for f in predictor.features], getattr(predictor, "learner", None)
+    predictor, y = cast(CompactPredictor, model.predictor), model.target.to_fitted(measured)
+    names, learner = [f.label for f in predictor.features], predictor.learner
     shown = sample_rows(len(y), _SHAPLEY_ROWS[settings.effort], settings.seed)
     X = predictor.inputs(samples.take(shown))
     contributions, exact = _contributions(model, X, settings.seed)
@@ -102,7 +104,7 @@ def _contributions(model: Model, X: np.ndarray, seed: int) -> tuple[np.ndarray, 
 
 
 def _importances(
-    predictor: Predictor,
+    predictor: CompactPredictor,
     samples: Samples,
     y: np.ndarray,
     groups: np.ndarray,
@@ -130,7 +132,7 @@ def _importances(
         settings.classify,
         settings.seed,
     )
-    trees = getattr(predictor, "learner", None)
+    trees = predictor.learner
     if not isinstance(trees, Trees):
         trees = grow_forest(X, y, trees=50, seed=settings.seed)
     shares = side_by_side(

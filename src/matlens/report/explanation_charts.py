@@ -3,17 +3,15 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from matlens.explain.wording import outcome_name
 from matlens.models.explanation import Evidence
 from matlens.models.model import Explanation
 from matlens.report import explanation_figures as figures
 from matlens.report.chart import Chart
+from matlens.report.contributions import contribution_table
 from matlens.tables.findings import amount
 from matlens.tables.target import Target
-
-_MOST_STEPS = 10
 
 
 def explanation_charts(evidence: Evidence, target: Target) -> list[Chart]:
@@ -62,31 +60,6 @@ def contribution_chart(explanation: Explanation, row: int, target: Target, subje
         "Shapley value. Together they reach the prediction.",
         contribution_table(explanation, row),
         partial(figures.contribution_figure, label=label),
-    )
-
-
-def contribution_table(explanation: Explanation, row: int) -> pd.DataFrame:
-    """Each ``step`` from the mean to a row's prediction, its ``contribution`` and the ``total``."""
-    contributions, values = explanation.contributions[row], explanation.values[row]
-    order = np.argsort(-abs(contributions), kind="stable")
-    shown, rest = np.split(order, [len(order) if len(order) <= _MOST_STEPS else _MOST_STEPS - 1])
-    steps, changes = [], contributions[shown].tolist()
-    for column in shown:
-        feature, value = explanation.features[column], values[column]
-        if feature.kind == "category":
-            steps.append(f"{feature.name}: {'yes' if value else 'no'}")
-        else:
-            steps.append(f"{feature.name} = {amount(value, feature.unit)}")
-    if len(rest):
-        steps.append(f"{len(rest)} others")
-        changes.append(contributions[rest].sum())
-    totals = explanation.base + np.cumsum([0, *changes, 0])
-    return pd.DataFrame(
-        {
-            "step": ["mean prediction", *steps, "prediction"],
-            "contribution": [np.nan, *changes, np.nan],
-            "total": totals,
-        }
     )
 
 

@@ -8,11 +8,11 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from matlens.explain.summaries import CLEAR_TREND
 from matlens.explain.wording import number
 from matlens.report.chart import BLUE, GREY, ORANGE, PALETTE, SEQUENTIAL, new_figure, plain
 
 _NAME_WIDTH = 36
-_CLEAR_TREND = 0.5
 _SWARM_POINTS = 3000
 _RANK_COLOURS = {"cmap": SEQUENTIAL, "vmin": 0, "vmax": 1, "linewidths": 0, "rasterized": True}
 
@@ -25,7 +25,7 @@ def importance_figure(table: pd.DataFrame, unit: str = "") -> Figure:
         -1: ("more lowers it", BLUE),
         0: ("no one direction", GREY),
     }
-    trends = (np.sign(table["trend"]) * (table["trend"].abs() >= _CLEAR_TREND)).astype(int)
+    trends = (np.sign(table["trend"]) * (table["trend"].abs() >= CLEAR_TREND)).astype(int)
     bars = axes.barh(
         range(len(table)), table["importance"], 0.7, color=[looks[t][1] for t in trends]
     )
@@ -92,7 +92,8 @@ def interaction_figure(table: pd.DataFrame, unit: str = "") -> Figure:
     axes.set_xticks(places, [f"[{place + 1}]" for place in places])
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
-    figure.colorbar(cells, label=_label("Mean absolute value", unit), shrink=0.8)
+    bar = figure.colorbar(cells, shrink=0.8)
+    bar.set_label(_label("Mean absolute value", unit), labelpad=10)
     return figure
 
 

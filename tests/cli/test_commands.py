@@ -22,7 +22,8 @@ def model(perovskites, tmp_path_factory):
 
 
 def test_predict_keeps_every_row_as_typed(cli, model, tmp_path):
-    rows = "id,Formula,Temperature (K)\n007,SrTiO3,300.0\n008,SiOx,300\n009,PbTiO3,300\n010,CaZrO3,hot\n"
+    rows = "id,Formula,Temperature (K)\n007,SrTiO3,300.0\n"
+    rows += "008,SiOx,300\n009,PbTiO3,300\n010,CaZrO3,hot\n"
     (tmp_path / "new.csv").write_text(rows)
     status, output, messages = cli("predict", model, "new.csv")
     table = read(output)

@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from matlens.explain.summaries import CLEAR_TREND
 from matlens.models.model import Model
 from matlens.report.results import Results
-from matlens.tables.findings import amount, counted, listed
+from matlens.tables.findings import amount, counted, listed, named
 
 _MOST_DRIVERS = 3
 _MOST_NAMES = 8
@@ -63,7 +64,8 @@ def model_size(results: Results, model: Model) -> str:
     """Such as "5 descriptors"."""
     entry = results.summary["models"][model.kind]
     if model.kind == "equation":
-        return f"{counted(entry['variables'], 'variable')}, {counted(entry['weights'], 'fitted weight')}"
+        weights = counted(entry["weights"], "fitted weight")
+        return f"{counted(entry['variables'], 'variable')}, {weights}"
     noun = "descriptor" if model.layout.roles.has_composition else "input"
     return counted(len(model.predictor.features), noun)
 
@@ -108,15 +110,15 @@ def _accuracy(results: Results) -> str:
     scores, baseline = entry["scores"], summary["baseline"]["scores"]
     if results.target.classify:
         text = (
-            f"On unseen {unseen} it is right {scores['balanced_accuracy']:.0%} of the time, counting "
-            f"both classes alike ({_error(results, scores)}); the baseline, "
+            f"On unseen {unseen} it is right {scores['balanced_accuracy']:.0%} of the time, "
+            f"counting both classes alike ({_error(results, scores)}); the baseline, "
             f"{baseline['balanced_accuracy']:.0%}."
         )
     else:
         text = (
-            f"On unseen {unseen} it is off by {_error(results, scores)} on average; the baseline, by "
-            f"{_error(results, baseline)}. Its 90% intervals held {scores['coverage']:.0%} of the "
-            "measured values."
+            f"On unseen {unseen} it is off by {_error(results, scores)} on average; the baseline, "
+            f"by {_error(results, baseline)}. Its 90% intervals held {scores['coverage']:.0%} of "
+            "the measured values."
         )
     if entry["test_scores"]:
         text += f" On the test table: {_error(results, entry['test_scores'])}."
@@ -124,25 +126,28 @@ def _accuracy(results: Results) -> str:
 
 
 def _drivers(results: Results, models: dict[str, Model]) -> str:
-    if not results.summary["beats_baseline"]:
-        lead = "Read this with caution, as no model beat the baseline. "
-    else:
-        lead = ""
+    target, source = results.target, models.get("compact") or list(models.values())[-1]
+    names = {feature.label: feature.name for feature in source.predictor.features}
     ranked = results.tables["drivers"]
-    target, source = results.target, ranked["model"].iloc[0]
+    ranked = ranked[ranked["importance"] > 0].head(_MOST_DRIVERS)
+    if ranked.empty:
+        return f"Nothing: the {source.kind} model is a constant."
 
-    def effect(size: float) -> str:
-        return f"{100 * size:.2g} points" if target.classify else amount(size, target.feature.unit)
+    def driver(label: str, size: float, trend: float) -> str:
+        way = "rises with" if trend > 0 else "falls with"
+        effect = (
+            f"{100 * size:.2g} points" if target.classify else amount(size, target.feature.unit)
+        )
+        return f"{way if abs(trend) >= CLEAR_TREND else 'varies with'} {names[label]} ({effect})"
 
-    parts = [
-        f"{row.feature} ({'±' if not row.direction else '+' if row.direction > 0 else '−'}"
-        f"{effect(row.effect)})"
-        for row in ranked.head(_MOST_DRIVERS).itertuples()
-    ]
-    moved = f"the probability of “{target.classes[1]}”" if target.classes else "the prediction"
+    subject = f"the chance of “{target.classes[1]}”" if target.classes else target.feature.name
+    caution = (
+        "" if results.summary["beats_baseline"] else " As no model beat the baseline, doubt this."
+    )
     return (
-        f"{lead}In the {source} model, chiefly {listed(parts)}. In brackets is how far each "
-        f"typically moves {moved}: + if more of it goes with more, − with less, ± if that varies."
+        f"In the {source.kind} model, {subject} "
+        f"{listed([driver(*row) for row in ranked.itertuples(index=False)])}. In brackets is how "
+        f"far each typically moves a prediction.{caution}"
     )
 
 
@@ -173,9 +178,9 @@ def _data(results: Results) -> str:
 
 def _columns(results: Results) -> str:
     inputs, unused = results.summary["inputs"], results.summary["unused_columns"]
-    text = f"Inputs: {listed([f'“{name}”' for name in inputs], _MOST_NAMES)}."
+    text = f"Inputs: {listed(list(map(named, inputs)), _MOST_NAMES)}."
     if unused:
-        names = listed([f"“{name}”" for name in unused], 4 * _MOST_NAMES)
+        names = listed(list(map(named, unused)), 4 * _MOST_NAMES)
         text += f" Not used: {names}. --feature makes a column an input."
     return text
 

@@ -3,8 +3,6 @@
 from functools import cached_property
 from pathlib import Path
 
-import pandas as pd
-
 from matlens.models.model import Model
 from matlens.report.answers import answer
 from matlens.report.methods import citations, methods_paragraph
@@ -45,7 +43,7 @@ class Report:
         caption = (
             f"Scores on {validation['held_out']} held out from training; ★ marks the model to use. "
         ) + (
-            "ROC AUC is 0.5 for guessing and 1 at best; a lower Brier score means better probabilities."
+            "ROC AUC is 0.5 for guessing and 1 at best; a lower Brier score is better."
             if results.target.classify
             else "MAE is the mean absolute error; RMSE weighs large errors more; R² is 1 at best."
         )
@@ -97,10 +95,8 @@ class Report:
         if len(results.excluded):
             reasons = results.excluded.groupby("reason", sort=False)["line"].agg(["size", "first"])
             reasons = reasons.sort_values("size", ascending=False, kind="stable").reset_index()
-            headers = ["Reason", "Rows", "First line"]
-            blocks.append(
-                Table("Rows that were left out.", pd.DataFrame(reasons.set_axis(headers, axis=1)))
-            )
+            reasons.columns = ["Reason", "Rows", "First line"]
+            blocks.append(Table("Rows that were left out.", reasons))
         return blocks
 
     def _method_blocks(self) -> list[Block]:
@@ -108,6 +104,7 @@ class Report:
         return [
             methods_paragraph(self._results, self._models),
             Bullets(citations(self._results, self._models)),
-            f"This repeats the study, on the table whose SHA-256 starts {summary['input']['sha256'][:16]}:",
+            "This repeats the study, on the table whose SHA-256 hash starts "
+            f"{summary['input']['sha256'][:16]}:",
             Code(summary["command"]),
         ]

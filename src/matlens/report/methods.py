@@ -34,8 +34,8 @@ def methods_paragraph(results: Results, models: dict[str, Model]) -> str:
         task = "the logarithm of " * target.log + target.feature.label
     sentences = [
         f"We modelled {task} with matlens {summary['versions']['matlens']} (effort "
-        f"{summary['options']['effort']}, seed {summary['seed']}), on {summary['rows']['used']:,} of "
-        f"the table's {summary['rows']['read']:,} rows.",
+        f"{summary['options']['effort']}, seed {summary['seed']}), on {summary['rows']['used']:,} "
+        f"of the table's {summary['rows']['read']:,} rows.",
         _inputs(results),
         *(_model(results, model) for model in models.values()),
         f"Errors are pooled over {validation['folds']}-fold cross-validation that held out "
@@ -46,12 +46,12 @@ def methods_paragraph(results: Results, models: dict[str, Model]) -> str:
     if summary["split"] == "system":
         dopants = " and dopants" * bool(layout.roles.dopants)
         sentences.append(
-            f"A row's system is its set of elements, leaving out those under 2 atomic percent{dopants}."
+            f"A row's system is its set of elements, without those under 2 at.%{dopants}."
         )
     if not target.classify:
         sentences.append(
-            "The 90% intervals are conformal, calibrated on the out-of-fold residuals and scaled by "
-            "each model's own uncertainty; their coverage was measured leaving one fold out."
+            "The 90% intervals are conformal, calibrated on the out-of-fold residuals and scaled "
+            "by each model's own uncertainty; their coverage was measured leaving one fold out."
         )
     sentences.append(
         f"The baseline was {summary['baseline']['description']}, the best on inner folds of a "

@@ -82,8 +82,8 @@ def guided_blocks(results: Results) -> list[Block]:
         return []
     return [
         "This analysis removes correlated descriptors, ranks the rest by their importance to one "
-        "learner, and adds them one by one. It sees all rows, so its errors are optimistic; it is a "
-        "second opinion, and chose nothing in the models above.",
+        "learner, and adds them one by one. It sees all rows, so its errors are optimistic; it is "
+        "a second opinion, and chose nothing in the models above.",
         *guided_charts(results.details["guided"], results.target),
     ]
 

@@ -17,6 +17,7 @@ from matlens.tables.target import spans_decades
 
 # Rough times, for ordering the tasks and for the estimate of time remaining.
 _FIT_COSTS = {"equation": 3.0, "compact": 1.0, "ensemble": 1.0}
+_EXPLANATION_COST = 0.7
 _AUDIT, _BASELINE, _PROBE = "Audit of the table", "Baseline", "Random split and learning curve"
 _GUIDED, _EXPLANATION = "Analysis of the descriptors", "Explanations and design rules"
 _DRIVERS = "Main drivers"
@@ -33,8 +34,7 @@ def run_study(
     """The results and the final models. ``provenance`` goes into the summary as it is."""
     settings = Settings(problem.target.classify, options.effort, options.seed)
     tasks = _tasks(problem, options.kinds, settings)
-    explanation_cost = float("compact" in options.kinds)
-    total_cost = sum(task.cost for task in tasks) + explanation_cost
+    total_cost = sum(task.cost for task in tasks) + _EXPLANATION_COST
     runner = Runner(problem, settings, total_cost, checkpoints, client, progress)
     done = runner.run(tasks)
 
@@ -50,22 +50,22 @@ def run_study(
         for kind, fit in fits.items()
     }
     details: dict[str, Any] = {kind: fit.details for kind, fit in fits.items()}
-    # Drivers are best named by the model with the fewest named descriptors.
-    named = next(models[kind] for kind in ("compact", "ensemble", "equation") if kind in models)
-    closing = [Task(_DRIVERS, 0.0, steps.find_drivers, (named,))]
+    notes = (*_notes(problem), *(note for fit in fits.values() for note in fit.notes))
     if "compact" in models:
         arguments = (models["compact"], [fold.predictor for fold in folds["compact"]], settings)
-        closing.append(Task(_EXPLANATION, explanation_cost, steps.explain_model, arguments))
-    done |= runner.run(closing)
-    if "compact" in models:
-        details |= {"explanation": done[_EXPLANATION], "guided": done[_GUIDED]}
+        task = Task(_EXPLANATION, _EXPLANATION_COST, steps.explain_model, arguments)
+        explanation = runner.run([task])[_EXPLANATION]
+        details |= {"explanation": explanation, "guided": done[_GUIDED]}
+        drivers, notes = explanation.tables["shapley_importance"], notes + explanation.notes
+    else:
+        # The ensemble's inputs have names; an equation's are learned.
+        task = Task(_DRIVERS, _EXPLANATION_COST, steps.find_drivers, (models[options.kinds[-1]],))
+        drivers = runner.run([task])[_DRIVERS]
 
     summary, predictions, tables = score_study(
         problem, models, pooled, done[_BASELINE], done[_PROBE], options.seed
     )
-    tables["drivers"] = done[_DRIVERS]
-    parts = [*fits.values(), *([done[_EXPLANATION]] if "compact" in models else [])]
-    notes = (*_notes(problem), *(note for part in parts for note in part.notes))
+    tables["drivers"] = drivers
     findings = done[_AUDIT]
     summary |= {"audit": [finding.text for finding in findings], "notes": list(notes), **provenance}
     results = Results(

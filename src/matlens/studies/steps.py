@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from matlens.explain.summaries import importance_table
 from matlens.models.baseline import fit_baseline
 from matlens.models.contract import Fit, Predictor, Settings
 from matlens.models.explanation import Evidence, explain_compact
@@ -17,8 +18,7 @@ from matlens.tables.audit import Finding, audit
 from matlens.validation.splits import sample_rows
 
 PROBE_ROWS = 5000
-_DRIVER_ROWS = 120
-_CLEAR_TREND = 0.5
+_DRIVER_ROWS = 30
 
 
 @record("fold_result")
@@ -117,19 +117,9 @@ def explain_model(
 
 
 def find_drivers(problem: Problem, model: Model) -> pd.DataFrame:
-    """Each feature's mean absolute Shapley value, and its direction if it has a clear one."""
-    limit = _DRIVER_ROWS // 5 if model.kind == "ensemble" else _DRIVER_ROWS
-    explanation = model.explain(problem.rows.samples.take(sample_rows(len(problem.y), limit)))
-    contributions = pd.DataFrame(explanation.contributions)
-    with np.errstate(all="ignore"):
-        trends = contributions.rank().corrwith(pd.DataFrame(explanation.values).rank())
-    drivers = {
-        "model": model.kind,
-        "feature": [feature.name for feature in explanation.features],
-        "effect": contributions.abs().mean(),
-        "direction": np.sign(trends.where(trends.abs() > _CLEAR_TREND, 0)).astype(int),
-    }
-    return pd.DataFrame(drivers).sort_values("effect", ascending=False, ignore_index=True)
+    """The importance of each feature, for a study that has no compact model to say so."""
+    found = model.explain(problem.rows.samples.take(sample_rows(len(problem.y), _DRIVER_ROWS)))
+    return importance_table([f.label for f in found.features], found.values, found.contributions)
 
 
 def _fit(problem: Problem, kind: ModelKind, settings: Settings, rows: np.ndarray) -> Fit:

@@ -48,17 +48,17 @@ def compare(task, ours, peer, X, peer_rows):
     }
 
 
-def kernel_row(features):
+def kernel_row(features, gamma=1e-3):
     frame, dataset = load_dataset("band-gaps")
     y = frame.pop(dataset.target).to_numpy()
     X = frame.select_dtypes("number").to_numpy(float)[:, :features]
     train, test, y_train, _ = train_test_split(X, y, test_size=0.25, random_state=0)
     scaler = StandardScaler().fit(train)
     train, test = scaler.transform(train), scaler.transform(test)
-    model = SVR(gamma=1e-3, C=1e4, epsilon=0.01).fit(train, y_train)
+    model = SVR(gamma=gamma, C=1e4, epsilon=0.01).fit(train, y_train)
     explainer = shap.KernelExplainer(model.predict, train)
     return compare(
-        f"{X.shape[1]} features, {len(model.support_)} support vectors",
+        f"{X.shape[1]} features, γ = {gamma}, {len(model.support_)} support vectors",
         lambda rows: shapley_values(model, rows, train),
         lambda rows: explainer.shap_values(rows, nsamples=100, silent=True),
         test,
@@ -70,7 +70,7 @@ def kernel():
     title = (
         "Exact SVR values against KernelExplainer with 100 samples (the difference is its error)"
     )
-    print_table(title, [kernel_row(features) for features in (5, 11, 18)])
+    print_table(title, [kernel_row(5), kernel_row(11), kernel_row(18), kernel_row(18, "scale")])
 
 
 def phosphors():

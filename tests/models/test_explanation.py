@@ -1,5 +1,7 @@
 import io
 import zipfile
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,9 @@ import pytest
 
 import matlens
 from matlens.chemistry.features import Feature
+from matlens.explain.games import coalitions, pairs_from_coalitions
+from matlens.learners.forests import grow_forest
+from matlens.learners.gaussian_process import fit_gaussian_process
 from matlens.models.compact_fit import fit_compact
 from matlens.models.contract import Settings
 from matlens.models.explanation import explain_compact
@@ -91,3 +96,16 @@ def test_the_public_functions_explain_our_estimators(explained):
     pairs = matlens.shapley_interactions(estimator, FRAME[:4])
     assert pairs.sum(axis=2) == pytest.approx(matlens.shapley_values(estimator, FRAME[:4]))
     assert pairs == pytest.approx(pairs.transpose(0, 2, 1))
+
+
+@pytest.mark.parametrize(
+    "fit", [grow_forest, partial(grow_forest, combine="median"), fit_gaussian_process]
+)
+def test_our_interactions_are_those_of_the_prediction_shown_for_any_learner(explained, fit):
+    model, samples, _ = explained
+    X = model.predictor.inputs(samples)
+    model = replace(model, predictor=replace(model.predictor, learner=fit(X, SIGNAL)))
+    mixtures = [np.where(members, X[0], model.background) for members in coalitions(X.shape[1])]
+    expected = pairs_from_coalitions(np.array([[model.evaluate(m).mean() for m in mixtures]]))[0]
+    pairs = matlens.shapley_interactions(as_estimator(model), FRAME[:1])[0]
+    assert pairs - np.diag(pairs.diagonal()) == pytest.approx(expected, abs=1e-8)

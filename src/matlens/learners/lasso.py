@@ -42,27 +42,18 @@ def fit_lasso(X: np.ndarray, y: np.ndarray) -> Lasso:
         centre = -held_out.sum(axis=0) / count
         covariance = (products - held_out.T @ held_out) / count - centre[:, None] * centre
         points = held_out - centre
-        misses = _path(covariance, PENALTIES, work) @ points[:, :-1].T - points[:, -1]
+        misses = _path(covariance, work) @ points[:, :-1].T - points[:, -1]
         errors += np.einsum("ij,ij->i", misses, misses) / len(held_out)
-    coefficients = _path(products / len(y), PENALTIES, work)[errors.argmin()]
+    coefficients = _path(products / len(y), work)[errors.argmin()]
     return Lasso(coefficients * scale, float(y.mean()), means, scales)
 
 
-def entry_order(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """All columns, in the order in which a falling penalty lets them in."""
-    covariance = np.corrcoef(X, y, rowvar=False)
-    penalties = abs(covariance[-1, :-1]).max() * np.geomspace(0.95, 0.003, 40)
-    path = abs(_path(covariance, penalties, workspace(X.shape[1])))
-    entries = (path.cumsum(axis=0) == 0).sum(axis=0)
-    return np.lexsort((-path.max(axis=0), entries))
-
-
-def _path(covariance: np.ndarray, penalties: np.ndarray, work: Workspace) -> np.ndarray:
+def _path(covariance: np.ndarray, work: Workspace) -> np.ndarray:
     """Coefficients (penalties, inputs), from the covariance of the inputs and, last, the target."""
     inputs = len(covariance) - 1
     gram = covariance[:-1, :-1] + JITTER * np.eye(inputs)
-    path = np.zeros((len(penalties), inputs))
-    _fill_path(gram, covariance[-1, :-1], np.zeros(inputs, bool), penalties, path, work)
+    path = np.zeros((len(PENALTIES), inputs))
+    _fill_path(gram, covariance[-1, :-1], np.zeros(inputs, bool), PENALTIES, path, work)
     return path
 
 

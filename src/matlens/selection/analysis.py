@@ -95,6 +95,13 @@ def tabulate(
     return tables
 
 
+def setup_table(learner: str, trials: Trials, table_shape: tuple[int, ...]) -> pd.DataFrame:
+    """One row that says what was analysed, and how much of the whole table that is."""
+    headers = ["learner", "splits", "rows", "columns", "table_rows", "table_columns"]
+    row = [learner, len(trials.splits), *trials.X.shape, *table_shape]
+    return pd.DataFrame([row], columns=headers)
+
+
 def importance_table(found: Importances, names: Sequence[str]) -> pd.DataFrame:
     """Means and standard deviations over the splits, by rank; ``sign`` is 0 where they disagree."""
     table = pd.DataFrame(

@@ -10,12 +10,14 @@ import pandas as pd
 from matlens.chemistry.features import Feature
 from matlens.learners.forests import grow_forest
 from matlens.learners.gaussian_process import fit_gaussian_process
-from matlens.learners.lasso import entry_order, fit_lasso
+from matlens.learners.lasso import fit_lasso
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.learners.svr import fit_svr
 from matlens.learners.trees import impurity_importance
-from matlens.selection.analysis import Bounds, select, tabulate
-from matlens.selection.redundancy import drop_near_copies
+from matlens.selection.analysis import Bounds, select, setup_table, tabulate
+from matlens.selection.paths import forward_order
+from matlens.selection.pools import Table, make_pool
+from matlens.selection.readability import obscurities
 from matlens.selection.size_curve import Test, random_controls
 from matlens.selection.trials import Learner, Splits, Trials
 from matlens.validation.splits import sample_rows
@@ -23,7 +25,6 @@ from matlens.validation.splits import sample_rows
 _FEWEST_ROWS = 8
 _KERNEL_ROWS = 320
 _TEST_ROWS = 500
-_NEAR_COPY = 0.99
 _HELD_OUT_PARTS = 4
 
 
@@ -38,9 +39,9 @@ class _Plan:
 
 
 _PLANS = {
-    "quick": _Plan(800, 10, 6, 12, 4, Bounds(3, 0.7, repeats=2, rows=32, background=8)),
-    "normal": _Plan(1200, 18, 10, 16, 10, Bounds(8, 0.7, repeats=3, rows=64, background=16)),
-    "thorough": _Plan(3000, 24, 20, 40, 40, Bounds(16, 0.5, repeats=10, rows=100, background=50)),
+    "quick": _Plan(1000, 10, 6, 16, 4, Bounds(3, 0.7, repeats=2, rows=32, background=8)),
+    "normal": _Plan(2000, 18, 10, 24, 10, Bounds(8, 0.7, repeats=3, rows=64, background=16)),
+    "thorough": _Plan(4000, 24, 20, 40, 40, Bounds(16, 0.5, repeats=10, rows=100, background=50)),
 }
 
 
@@ -66,7 +67,9 @@ def guided_evidence(
     filled = fill_missing(inputs, column_medians(inputs))
     if len(rows) < _FEWEST_ROWS or not np.ptp(target) or not np.ptp(filled, axis=0).any():
         return {}
-    pool = _screen(filled, target, plan.columns, seed)
+    pool = _screen(
+        Table(filled, target, groups[rows], obscurities(features), classify, seed), plan.columns
+    )
     names = [features[column].name for column in pool]
     if test is not None:
         known = np.flatnonzero(np.isfinite(test[1]))
@@ -85,28 +88,20 @@ def guided_evidence(
     drawn.sort(key=lambda size: abs(size - selection.size))
     drawn = sorted((drawn[: plan.controls // 2] * plan.controls)[: plan.controls])
     tables["controls"] = random_controls(trials, ranking, drawn, names, test, seed)
-    setup = {
-        "learner": learner,
-        "splits": len(splits),
-        "rows": len(rows),
-        "table_rows": len(y),
-        "columns": len(pool),
-        "table_columns": X.shape[1],
-    }
-    return tables | {"setup": pd.DataFrame([setup])}
+    return tables | {"setup": setup_table(learner, trials, X.shape)}
 
 
-def _screen(X: np.ndarray, y: np.ndarray, limit: int, seed: int) -> np.ndarray:
-    """At most ``limit`` columns that vary: by turns LASSO's next and a forest's next."""
-    varying = np.flatnonzero(np.ptp(X, axis=0) > 0)
-    if len(varying) <= limit:
-        return varying
-    distinct = drop_near_copies(X, y, _NEAR_COPY)
-    X = X[:, distinct]
-    forest = grow_forest(X, y, trees=30, seed=seed, feature_share=0.3, min_leaf=2)
-    by_forest = np.argsort(-impurity_importance(forest, len(distinct)), kind="stable")
-    by_turns = np.column_stack([entry_order(X, y), by_forest]).ravel()
-    return np.asarray(np.sort(distinct[pd.unique(by_turns)[:limit]]))
+def _screen(table: Table, limit: int) -> np.ndarray:
+    """At most ``limit`` columns: by turns the next of forward selection and of a forest."""
+    pool = make_pool(table, near_copy=None)
+    if len(pool.columns) > limit:
+        pool = make_pool(table)
+    if len(pool.columns) <= limit:
+        return pool.columns
+    forest = grow_forest(pool.X, pool.y, trees=30, seed=pool.seed, feature_share=0.3, min_leaf=2)
+    by_forest = np.argsort(-impurity_importance(forest, len(pool.columns)), kind="stable")[:limit]
+    by_turns = np.column_stack([forward_order(pool.X, pool.y, pool.groups, limit), by_forest])
+    return np.asarray(np.sort(pool.columns[pd.unique(by_turns.ravel())[:limit]]))
 
 
 def _random_splits(groups: np.ndarray, count: int, seed: int) -> Splits:

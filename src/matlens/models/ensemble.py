@@ -86,19 +86,24 @@ def member_outputs(member: Member, inputs: np.ndarray, classify: bool) -> np.nda
 
 @record("ensemble_blend")
 class Blend:
-    """A weighted mean of a forest and other members, plus any trend, or calibrated for classes."""
+    """A weighted mean of a forest and other members, plus any trend, or calibrated for classes.
+
+    No value is predicted below ``floor``.
+    """
 
     forest: Forest
     others: tuple[Member, ...]
     weights: tuple[float, ...]
     trend: Trend | None = None
     calibration: Platt | None = None
+    floor: float | None = None
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """Values or probabilities."""
-        if self.calibration is None:
-            return self.mix(inputs, classify=False)
-        return self.calibration.apply(self.mix(inputs, classify=True))
+        if self.calibration is not None:
+            return self.calibration.apply(self.mix(inputs, classify=True))
+        values = self.mix(inputs, classify=False)
+        return values if self.floor is None else np.maximum(values, self.floor)
 
     def mix(self, inputs: np.ndarray, classify: bool) -> np.ndarray:
         """Values, or log odds before calibration."""
@@ -127,22 +132,25 @@ class Gate:
     chance: Blend
     shut: float
     open: float
-    non_negative: bool
 
     def apply(self, chances: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Predictions from the chances and the values given that they are not zero."""
         opening = np.clip((chances - self.shut) / (self.open - self.shut), 0, 1)
         # Adding zero turns -0.0 into 0.0.
-        return np.asarray(opening * (np.maximum(values, 0) if self.non_negative else values) + 0.0)
+        return np.asarray(opening * values + 0.0)
 
 
 @record("ensemble")
 class Ensemble:
-    """The `Predictor`. With a ``gate``, ``blend`` was fitted to the rows that are not zero."""
+    """The `Predictor`. With a ``gate``, ``blend`` was fitted to the rows that are not zero.
+
+    ``typical_error`` is the mean absolute error on the inner folds.
+    """
 
     reader: Inputs
     blend: Blend
     gate: Gate | None = None
+    typical_error: float = 1.0
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -165,7 +173,8 @@ class Ensemble:
         values = self.blend.predict(inputs)
         scatter = self.blend.scatter(inputs, values)
         if self.gate is None:
-            return scatter
+            # The trees' scatter is a noisy guide, and taken at its word it wastes width.
+            return np.asarray(np.sqrt(scatter) * np.sqrt(self.typical_error))
         chances = self.gate.chance.predict(inputs)
         shown = self.gate.apply(chances, values)
         return np.asarray((1 - chances) * abs(shown) + chances * np.hypot(values - shown, scatter))

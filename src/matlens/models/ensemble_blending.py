@@ -21,9 +21,10 @@ Pairs = list[tuple[np.ndarray, np.ndarray]]
 _LENGTHS = (1.0, 0.5, 0.25, 0.1, 0.03)
 # A simpler choice stands unless another beats its error by this factor.
 _MARGIN = 0.98
+# Short trials with long steps overfit sooner than the final booster, and rankings are noisy.
+_RANKING_MARGIN = 0.9
 _TREND_MARGIN = 0.9
 _TREND_ROWS = 5000
-# Forests gain most from their final size, so they start with this much of the weight.
 _FOREST_PRIOR = 0.45
 
 
@@ -94,6 +95,9 @@ def fit_blend(
     if task.classify:
         platt = _calibrate(inner, held, ~familiar)
         final, *inner = (replace(blend, calibration=platt) for blend in (final, *inner))
+    elif task.y.min() >= 0 and plane is None:
+        # Boosting and kernels overshoot a little; only a trend has reason to go below zero.
+        final, *inner = (replace(blend, floor=0.0) for blend in (final, *inner))
     weights = [plan.weights.get(name, 0.0) for name in names]
     return Blended(
         final, inner, pd.DataFrame({"member": names, "error": errors, "weight": weights})
@@ -179,12 +183,17 @@ def _choose_plan(
     vote = _best(judge, np.mean([found[name] for name in forests], axis=0))
     chosen = {name: vote if name in forests else _best(judge, found[name]) for name in names}
     outputs = np.column_stack([found[name][chosen[name]] for name in names])
-    others = len(names) - len(forests)
-    prior = [_FOREST_PRIOR / len(forests)] * len(forests) + [(1 - _FOREST_PRIOR) / others] * others
-    shares = judge.weights(outputs, np.array(prior)).tolist()
+    shares = judge.weights(outputs, _prior(names, forests, classify)).tolist()
     weights = {name: share for name, share in zip(names, shares, strict=True) if share}
     lengths = {n: _LENGTHS[chosen[n]] for n in weights if isinstance(trials[0][n], Trees)}
     return _Plan(weights, lengths, vote == 0 and not classify), [*map(judge.error, outputs.T)]
+
+
+def _prior(names: list[str], forests: list[str], classify: bool) -> np.ndarray:
+    """Equal weights, but for values the forests, which err least in absolute terms, share more."""
+    is_forest = np.isin(names, forests)
+    share = is_forest.mean() if classify else _FOREST_PRIOR
+    return np.where(is_forest, share / is_forest.sum(), (1 - share) / (~is_forest).sum())
 
 
 def _variants(member: Member, classify: bool) -> list[Member]:
@@ -198,7 +207,9 @@ def _variants(member: Member, classify: bool) -> list[Member]:
 def _best(judge: Judge, variants: np.ndarray) -> int:
     """The first, unless another is clearly better."""
     errors = [judge.error(outputs) for outputs in variants]
-    return int(np.argmin([_MARGIN * errors[0], *errors[1:]]))
+    return int(
+        np.argmin([(_RANKING_MARGIN if judge.classify else _MARGIN) * errors[0], *errors[1:]])
+    )
 
 
 def _shortened(member: Member, share: float) -> Member:

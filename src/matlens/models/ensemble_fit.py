@@ -74,7 +74,7 @@ def _fit(
         notes.append("The target is nearly linear, so the ensemble corrects a linear trend.")
     tried = [blended.members.assign(part=part) for part, blended in parts.items()]
     details = {"members": pd.concat(tried, ignore_index=True), "method": _method(tried[0], final)}
-    held = _held_out(samples, task, pairs, inner)
+    final, held = _held_out(samples, task, pairs, final, inner)
     return Fit(final, replace(held, rows=rows[held.rows]), details, tuple(notes))
 
 
@@ -189,20 +189,26 @@ def _gated(
 
     values, chances = held_out(value.inner), held_out(chance.inner)
     y = np.concatenate([task.y[test] for _, test in pairs])
-    gates = [Gate(chance.final, *ramp, bool(task.y.min() >= 0)) for ramp in _RAMPS]
+    gates = [Gate(chance.final, *ramp) for ramp in _RAMPS]
     gate = min(gates, key=lambda gate: abs(gate.apply(chances, values) - y).mean())
     blends = zip((value.final, *value.inner), (chance.final, *chance.inner), strict=True)
     return [Ensemble(reader, size, replace(gate, chance=odds)) for size, odds in blends]
 
 
-def _held_out(samples: Samples, task: Task, pairs: Pairs, inner: list[Ensemble]) -> HeldOut:
+def _held_out(
+    samples: Samples, task: Task, pairs: Pairs, final: Ensemble, inner: list[Ensemble]
+) -> tuple[Ensemble, HeldOut]:
+    """``final`` with its typical error, and the inner predictions for unseen groups."""
     tests = [test[~is_familiar(task, train, test)] for train, test in pairs]
+    rows, folds = np.concatenate(tests), range(len(tests))
+    predictions = np.concatenate(map_threads(lambda f: inner[f].evaluate(task.X[tests[f]]), folds))
+    if task.classify:
+        return final, HeldOut(rows, predictions, np.zeros(len(rows)))
+    error = float(abs(predictions - task.y[rows]).mean())
 
-    def predict(fold: int) -> np.ndarray:
-        test = tests[fold]
-        X, model = task.X[test], inner[fold]
-        spreads = np.zeros(len(X)) if task.classify else model.spread(samples.take(test), X)
-        return np.array([model.evaluate(X), spreads])
+    def spread(fold: int) -> np.ndarray:
+        model = replace(inner[fold], typical_error=error)
+        return model.spread(samples.take(tests[fold]), task.X[tests[fold]])
 
-    predictions, spreads = np.hstack(map_threads(predict, range(len(pairs))))
-    return HeldOut(np.concatenate(tests), predictions, spreads)
+    spreads = np.concatenate(map_threads(spread, folds))
+    return replace(final, typical_error=error), HeldOut(rows, predictions, spreads)

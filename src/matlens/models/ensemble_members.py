@@ -25,6 +25,8 @@ _OWN_SHARE = 0.25
 _MAX_REPEATS = 12
 # A forest's leaves grow in proportion once it has more rows than this.
 _FULLY_GROWN_ROWS = 12_000
+# With more rows than this, trees find what matters among all the descriptors.
+_DIRECT_ROWS = 3000
 _SCOUT_TREES = 24
 _MAX_KERNEL_COLUMNS = 128
 _LEADING_COLUMNS = 24
@@ -142,7 +144,7 @@ def candidates(views: Views, rows: int, classify: bool, budget: Budget) -> Candi
     tuned = rows <= budget.kernel_rows * 0.45
     if tuned:
         found.kernels["a Gaussian process on the leading inputs"] = _fit_leading_process
-    if views.direct is not None and rows <= _FULLY_GROWN_ROWS:
+    if views.direct is not None and rows <= _DIRECT_ROWS:
         found.forests["extra trees on direct inputs"] = partial(fit_forest, views.direct)
         found.boosters["boosting on direct inputs"] = partial(_fit_booster, views.direct, _SMOOTH)
         if tuned and len(views.direct) <= _MAX_KERNEL_COLUMNS:

@@ -22,7 +22,7 @@ from matlens.report.chart import BLUE, GREY, PALETTE, RED, SEQUENTIAL, new_figur
 
 _MOST_BANDS = 3
 _MOST_NAMES = 8
-_MAP_COLUMNS = 3
+_MAP_COLUMNS = 2
 _HEIGHT = math.sqrt(3) / 2
 _STAR = {"marker": "*", "markersize": 13, "markeredgecolor": "black", "linestyle": "none"}
 _DOT = {"marker": "o", "markersize": 5, "markeredgecolor": "black", "linestyle": "none"}
@@ -58,13 +58,13 @@ def map_figure(
 ) -> Figure:
     """Predictions over two amounts: a ternary map if they share ``total``, otherwise a square."""
     models, count = data.groupby("model", sort=False), data["series"].nunique()
-    columns = 2 if count == 4 else min(count, _MAP_COLUMNS)
+    columns = min(count, _MAP_COLUMNS)
     lines = math.ceil(count / columns)
-    height = 0.9 + len(models) * lines * (4.6 if columns == 1 else 6.6 / columns + 0.3)
+    height = 0.9 + len(models) * lines * (5.4 if columns == 1 else 2.9)
     figure, axes = new_figure(len(models) * lines, columns, height=height, squeeze=False)
     for panels, (_, rows) in zip(axes.reshape(len(models), -1), models, strict=True):
         colours = ScalarMappable(Normalize(rows["value"].min(), rows["value"].max()), SEQUENTIAL)
-        bar = figure.colorbar(colours, ax=list(panels), shrink=0.8, aspect=25)
+        bar = figure.colorbar(colours, ax=list(panels), shrink=0.8 / lines, aspect=25)
         bar.set_label(plain(rows["label"].iloc[0], 40))
         for panel, (name, series) in zip(panels, rows.groupby("series", sort=False), strict=False):
             _draw_map(panel, series, colours, total)
@@ -113,7 +113,9 @@ def _draw_curve(axes: Any, series: pd.DataFrame, colour: str, banded: bool) -> N
         band = {"color": colour, "alpha": 0.15, "linewidth": 0, "rasterized": len(x) > 500}
         axes.fill_between(x, series["lower"], series["upper"], **band)
     axes.plot(x, values, ":", color=colour, linewidth=1.2)
-    axes.plot(x, values.where(series["in_domain"]), color=colour, marker="." if len(x) < 30 else "")
+    inside = series["in_domain"].to_numpy()
+    alone = inside & ~np.append(inside[1:], False) & ~np.append(False, inside[:-1])
+    axes.plot(x, values.where(inside), color=colour, marker=".", markevery=alone.tolist())
     axes.plot(x, series["measured"], color=colour, **_DOT)
     axes.plot(x[series["best"]], values[series["best"]], color=colour, zorder=3, **_STAR)
 
@@ -126,7 +128,7 @@ def _draw_map(
     scale = {"norm": colours.norm, "cmap": colours.cmap}
     outside = ~series["in_domain"].to_numpy()
     if np.linalg.matrix_rank(np.column_stack([x - x[0], y - y[0]]), tol=1e-9) < 2:
-        # Filters can leave only a line of points, which has no triangles.
+        # Two amounts that are tied to each other give a line of points, and no triangles.
         axes.scatter(x, y, c=series["value"], marker="s", **scale)
         axes.plot(x[outside], y[outside], "x", color="white")
     else:
@@ -148,7 +150,8 @@ def _draw_triangle(
     axes: Any, series: pd.DataFrame, amounts: Sequence[str], total: float, size: int
 ) -> None:
     """The frame: x rises along the base to the right, and y up the right side to the top."""
-    axes.set(aspect="equal", xlim=(-0.14, 1.14), ylim=(-0.2, _HEIGHT + 0.1))
+    # A fixed aspect upsets the layout of panels that share a colour bar; the height is set to suit.
+    axes.set(xlim=(-0.14, 1.14), ylim=(-0.2, _HEIGHT + 0.1))
     axes.set_axis_off()
     axes.plot([0, 1, 0.5, 0], [0, 0, _HEIGHT, 0], color="black", linewidth=0.8)
     for share in (0.2, 0.4, 0.6, 0.8):
@@ -161,15 +164,15 @@ def _draw_triangle(
             axes.plot(*_projected(np.array(x), np.array(y), 1.0), color="white", alpha=0.4, lw=0.5)
         tick = f"{share * total:.3g}"
         axes.text(share - 0.015, -0.025, tick, ha="center", va="top", fontsize=size - 1)
-        axes.text(1.02 - share / 2, share * _HEIGHT, tick, va="center", fontsize=size - 1)
+        axes.text(1.035 - share / 2, share * _HEIGHT, tick, va="center", fontsize=size - 1)
     centred = {"ha": "center", "va": "center", "fontsize": size + 1}
     axes.text(0.5, -0.13, plain(amounts[0]) + " →", **centred)
-    axes.text(0.92, 0.52, "← " + plain(amounts[1]), rotation=-60, **centred)
+    axes.text(0.94, 0.52, "← " + plain(amounts[1]), rotation=-60, **centred)
     corners = {(0, 0): (0.0, -0.13), (total, 0): (1.0, -0.13), (0, total): (0.5, _HEIGHT + 0.06)}
     for corner, place in corners.items():
         formulas = series["formula"][np.isclose(series[["x", "y"]], corner).all(axis=1)]
         if len(formulas):
-            axes.text(*place, plain(formulas.iloc[0], 30), **centred)
+            axes.text(*place, plain(formulas.iloc[0], 30), in_layout=False, **centred)
 
 
 def _projected(x: np.ndarray, y: np.ndarray, total: float | None) -> tuple[np.ndarray, np.ndarray]:

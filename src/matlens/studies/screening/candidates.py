@@ -95,11 +95,13 @@ class Listed:
         self.models, self.conditions = models, conditions
         self.size = len(source.frame) * len(conditions)
         # The column of formulas is found once, from the whole table, and given each model's name.
-        self._formula = None
-        for roles in (model.layout.roles for model in models):
-            if (cells := formula_cells(self._frame, roles)) is not None:
-                self._frame = self._frame.assign(**{roles.formula or "formula": cells})
-                self._formula = self._formula or cells.name
+        found = {
+            roles.formula or "formula": cells
+            for roles in (model.layout.roles for model in models)
+            if (cells := formula_cells(self._frame, roles)) is not None
+        }
+        self._formula = next((cells.name for cells in found.values()), None)
+        self._frame = self._frame.assign(**found)
 
     def encode(self, numbers: np.ndarray) -> tuple[Views, np.ndarray]:
         """These candidates for each model, and which of them can be read."""

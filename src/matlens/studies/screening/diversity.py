@@ -7,7 +7,6 @@ from numba import njit
 
 from matlens.chemistry.compositions import Compositions
 from matlens.studies.screening.candidates import Candidates, Enumerated, Views
-from matlens.studies.screening.element_spaces import ElementSpace
 from matlens.studies.screening.fingerprints import compound_keys, fingerprint, system_keys
 
 _ROWS_FOR_EXTENT = 2000
@@ -53,16 +52,15 @@ class Spacing:
     fraction and each number differs by less than ``share`` of its extent over all candidates. With
     a share of zero only repeats are alike.
 
-    Where any elements may mix, a family need not have the same ones: otherwise the best compound
-    would come again with a trace of each.
+    On a grid, only the elements that a template chooses between define a family: otherwise the
+    best compound would come again with a trace of every other element.
     """
 
     def __init__(self, candidates: Candidates, share: float) -> None:
         count = min(candidates.size, _ROWS_FOR_EXTENT)
         some = np.random.default_rng(0).choice(candidates.size, count, replace=False)
         views, readable = candidates.encode(np.append(some, [0, candidates.size - 1]))
-        space = candidates.space if isinstance(candidates, Enumerated) else None
-        self._mixing = space.elements if isinstance(space, ElementSpace) else None
+        self._space = candidates.space if isinstance(candidates, Enumerated) else None
         self.share = share
         self._fraction_unit = share * (_extents(_compositions(views).dense()[readable]).max() or 1)
         extents = _extents(_numbers(views)[readable])
@@ -77,10 +75,12 @@ class Spacing:
             keys = fingerprint(compound_keys(compositions), *labels, *(v.numbers for v in views))
             # A compound's key is rounded, so the fractions must still tell the finest steps apart.
             return Places(keys, compositions.fractions / _SAME_FRACTION, numbers[:, :0])
-        if self._mixing is None:
+        if self._space is None:
             fractions, labels = compositions.fractions, [*labels, system_keys(compositions)]
         else:
-            fractions = compositions.dense()[:, self._mixing]
+            dense = compositions.dense()
+            fractions = dense[:, self._space.elements]
+            labels.append(dense[:, self._space.alternatives] > 0)
         return Places(
             fingerprint(np.isnan(numbers), *labels),
             fractions / self._fraction_unit,
@@ -113,10 +113,11 @@ def _admit(families: np.ndarray, coordinates: np.ndarray, held: int, in_turn: bo
     for row in range(len(families)):
         member = latest[families[row]] if row >= held else -1
         while member >= 0 and admitted[row]:
-            gap = 0.0
+            admitted[row] = False
             for axis in range(coordinates.shape[1]):
-                gap = max(gap, abs(coordinates[row, axis] - coordinates[member, axis]))
-            admitted[row] = gap > 1 - 1e-6
+                if abs(coordinates[row, axis] - coordinates[member, axis]) > 1 - 1e-6:
+                    admitted[row] = True
+                    break
             member = earlier[member]
         if row < held or (in_turn and admitted[row]):
             earlier[row], latest[families[row]] = latest[families[row]], row

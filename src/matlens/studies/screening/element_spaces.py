@@ -39,6 +39,7 @@ class ElementSpace:
                 f"--step {float(step):g} does not divide 1. Use one such as 0.1, 0.05 or 1/12."
             )
         self.elements = np.array(list(dict.fromkeys([*elements, *required])), np.uint8)
+        self.alternatives = self.elements[:0]
         is_required = np.isin(self.elements, required)
         self._required, self._optional = is_required.nonzero()[0], (~is_required).nonzero()[0]
         self._parts, given = step.denominator, len(self._required)

@@ -1,4 +1,4 @@
-"""What a screen's figure shows: the whole grid of a few series, whatever the goal."""
+"""What a screen's figure shows: the whole grid of a few series, whatever the goal and filters."""
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -10,12 +10,13 @@ from matlens.chemistry.symbols import ATOMIC_NUMBERS, SYMBOLS
 from matlens.errors import MatlensError
 from matlens.explain.wording import outcome_name
 from matlens.models.model import Model
-from matlens.studies.screening.candidates import Enumerated, take_views
+from matlens.studies.screening.candidates import Enumerated
 from matlens.studies.screening.element_spaces import ElementSpace
 from matlens.studies.screening.goals import ranked_goals
 from matlens.studies.screening.judging import Judge
 from matlens.studies.screening.results import Tabulator
 from matlens.studies.screening.templates import Template
+from matlens.tables.columns import unit_of
 from matlens.validation.splits import sample_rows
 
 if TYPE_CHECKING:
@@ -96,12 +97,9 @@ def _series_table(
         choice, setting = divmod(series, settings)
         numbers = (choice * points + sample_rows(points, _MOST_POINTS)) * settings + setting
         views, _ = candidates.encode(numbers)
-        if not (kept := judge.passes_filters(views)).any():
+        if not judge.passes_filters(views).any():
             continue
-        views = take_views(views, kept)
-        rows = [
-            tabulator.table(views, *candidates.describe(numbers[kept], views)).assign(_best=False)
-        ]
+        rows = [tabulator.table(views, *candidates.describe(numbers, views)).assign(_best=False)]
         if listing is not None and (starred := np.flatnonzero(owners[:_MOST_STARS] == series)).size:
             rows.append(listing.table.iloc[starred].assign(_best=True))
         parts.append(pd.concat(rows).assign(_series=_series_name(candidates, numbers[:1])))
@@ -121,9 +119,11 @@ def _series_name(candidates: Enumerated, number: np.ndarray) -> str:
     points, settings = candidates.locate(number)
     space, conditions = candidates.space, candidates.conditions
     words = space.chosen(points.choices[0]) if isinstance(space, Template) else []
-    for name in conditions.columns[conditions.nunique() > 1]:
-        value = conditions[name].iloc[settings[0]]
-        words.append(f"{name} = {value:g}" if isinstance(value, float) else str(value))
+    for header in conditions.columns[conditions.nunique() > 1]:
+        value, (name, unit) = conditions[header].iloc[settings[0]], unit_of(header)
+        words.append(
+            f"{name} {value:g} {unit}".rstrip() if isinstance(value, float) else str(value)
+        )
     return ", ".join(words)
 
 
@@ -132,7 +132,7 @@ def _panel(table: pd.DataFrame, model: Model, prefix: str, models: int) -> pd.Da
     target = model.target
     ends = ["probability"] * 3 if target.classify else ["prediction", "lower", "upper"]
     sources = zip(["value", "lower", "upper"], ends, strict=True)
-    label = outcome_name(target) if target.classify else target.feature.label
+    label = outcome_name(target).removeprefix("the ") if target.classify else target.feature.label
     return pd.DataFrame(
         {
             "model": prefix,

@@ -24,6 +24,7 @@ from matlens.tables.opening import frame_source, open_table
 from matlens.tables.reading import Source
 
 DEFAULT_MOST_ELEMENTS = 3
+MAX_TOP = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,12 @@ class ScreenOptions:
     ban: Elements = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "set", dict(self.set or {}))
         if self.rank_by not in get_args(RankBy):
             choices = ", ".join(get_args(RankBy))
             raise MatlensError(f"--rank-by is {quoted(self.rank_by)}. Use one of {choices}.")
-        if self.top is not None and self.top < 1:
-            raise MatlensError(f"--top is {self.top}. Use 1 or more.")
+        if self.top is not None and not 1 <= self.top <= MAX_TOP:
+            raise MatlensError(f"--top is {self.top}. Use from 1 to {MAX_TOP:,}.")
         if self.spacing is not None and not 0 <= self.spacing <= 1:
             raise MatlensError(f"--spacing is {self.spacing}. Use a share from 0 to 1.")
         if self.elements is None and (self.min_elements, self.max_elements) != (None, None):
@@ -67,9 +69,9 @@ class ScreenOptions:
     def judge(self, models: Sequence[Model]) -> Judge:
         """The candidates, with the filters and goals that they face."""
         filters = self._filters(models)
-        # A list of the top of a classifier can only mean the likeliest.
         aims = self.goal, self.maximize, self.minimize, self.near, self.between
         goals = read_goals(len(models), *aims)
+        # The top of a classifier's list can only mean the likeliest.
         if not goals and self.top is not None and all(m.target.classify for m in models):
             goals = read_goals(len(models), "max", False, False, None, None)
         judge = Judge(

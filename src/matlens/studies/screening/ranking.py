@@ -13,8 +13,8 @@ from matlens.studies.screening.streaming import Runner
 
 # So many of the best are remembered. If they yield too short a list, the space is scanned again.
 POOL_ROWS = 2_000_000
-# In a larger space only the leaders are searched for a near training composition.
-THOROUGH_ROWS = 100_000
+# Candidates times training rows. Beyond this only the leaders are searched for a near one.
+THOROUGH_PAIRS = 500_000_000
 _FIRST_BATCH, _LARGEST_BATCH, _CHECK_ROWS = 256, 65_536, 4096
 
 
@@ -22,7 +22,9 @@ def best_candidates(
     judge: Judge, runner: Runner, spacing: Spacing, top: int
 ) -> tuple[np.ndarray, Counter[str]]:
     """The numbers of the ``top`` best, none like a better one, and the tally of those set aside."""
-    picks, places, thorough = np.zeros(0, np.int64), spacing.nowhere, runner.size <= THOROUGH_ROWS
+    training_rows = sum(len(model.training.measured) for model in judge.candidates.models)
+    thorough = runner.size * training_rows <= THOROUGH_PAIRS
+    picks, places = np.zeros(0, np.int64), spacing.nowhere
     pool, tally = _gather(runner.results(_scan, (judge, thorough, spacing, places)))
     while True:
         start, count = 0, _FIRST_BATCH

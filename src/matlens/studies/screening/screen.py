@@ -26,7 +26,7 @@ from matlens.studies.screening.wording import tally_sentences
 DEFAULT_TOP = 20
 # A table's rows were chosen by somebody, so only its close series are thinned.
 GRID_SPACING, TABLE_SPACING = 0.2, 0.05
-MAX_ROWS_IN_MEMORY = 10_000_000
+MAX_ROWS_IN_MEMORY = 5_000_000
 
 
 class Screen:
@@ -39,7 +39,7 @@ class Screen:
     tally : Counter
         After a run, how many were ``unreadable``, ``filtered``, ``outside`` the domain or
         ``out of range``; and how many ``leaders`` had the full domain check, and were
-        ``far leaders``.
+        ``far leaders``. ``listed`` counts the rows given, and ``front`` the whole Pareto front.
     """
 
     def __init__(
@@ -83,7 +83,7 @@ class Screen:
 
     def notes(self) -> list[str]:
         """Sentences that say what the last run set aside."""
-        return tally_sentences(self.judge, self.tally)
+        return tally_sentences(self.judge, self.tally, self.options.top or DEFAULT_TOP)
 
     def check_figure(self) -> None:
         """Raise an error if there is nothing that `figure` can draw."""
@@ -104,9 +104,9 @@ class Screen:
         else:
             share = GRID_SPACING if isinstance(candidates, Enumerated) else TABLE_SPACING
             spacing = Spacing(candidates, share if options.spacing is None else options.spacing)
-            top = options.top or DEFAULT_TOP
-            numbers, self.tally = best_candidates(judge, runner, spacing, top)
-            self.tally["thinned"] = int(spacing.share > 0 and len(numbers) < top)
+            numbers, self.tally = best_candidates(
+                judge, runner, spacing, options.top or DEFAULT_TOP
+            )
         if options.refine and isinstance(candidates, Enumerated) and len(numbers):
             return self._refined(candidates, numbers)
         views, _ = candidates.encode(numbers)

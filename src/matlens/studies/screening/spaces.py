@@ -50,7 +50,8 @@ class Mixtures:
         both = Compositions.concatenate([read, meant])
         elements, fractions = (np.split(part, 2) for part in (both.elements, both.fractions))
         misread = ((elements[0] != elements[1]) | (fractions[0] != fractions[1])).any(axis=1)
-        # Sodium nitride, NaN, passes for a blank, and Ca1.5H2O for a hydrate.
+        # Ca1.5H2O would pass for a hydrate, and other programs take NaN for a blank.
+        misread |= texts == "NaN"
         texts[misread] = Mixtures(self.elements[misread], self.amounts[misread])._written(True)
         return texts
 
@@ -72,6 +73,9 @@ class Space(Protocol):
 
     size: int
     names: tuple[str, ...]
+    # Every element that can occur, and those that are alternatives for a site.
+    elements: np.ndarray
+    alternatives: np.ndarray
     # Of each free amount: the least and greatest value, and the spacing of its grid.
     lowest: np.ndarray
     highest: np.ndarray

@@ -1,6 +1,5 @@
 """Working through the candidates in blocks, a few at a time, so that memory stays bounded."""
 
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ from matlens.parallel import available_cores, cores
 from matlens.studies.cluster import spread_calls
 
 BLOCK_ROWS = 16_384
-_BLOCKS_PER_THREAD = 6
+_BLOCKS_PER_THREAD = 4
 
 Progress = Callable[[str, float], None]
 
@@ -27,26 +26,19 @@ class Runner:
 
     def results(self, function: Callable[[Any, np.ndarray], Any], shared: Any) -> Iterator[Any]:
         """``function(shared, numbers)`` for each block of candidates, in order."""
-        starts = range(0, max(self.size, 1), BLOCK_ROWS)
         threads = sum(self.client.nthreads().values()) if self.client else available_cores()
-        wave = _BLOCKS_PER_THREAD * max(threads, 1)
-        finished: dict[int, Any] = {}
-        done, lock = 0, threading.Lock()
-
-        def finish(number: int, result: Any) -> None:
-            nonlocal done
-            with lock:
-                finished[number], done = result, min(done + BLOCK_ROWS, self.size)
-                if self.progress and len(starts) > 1:
-                    self.progress(f"{done:,} of {self.size:,} candidates", done / self.size)
-
-        for first in range(0, len(starts), wave):
+        wave = BLOCK_ROWS * _BLOCKS_PER_THREAD * max(threads, 1)
+        for first in range(0, self.size, wave):
+            done = min(first + wave, self.size)
             calls = [
-                (_run_block, (function, start, min(start + BLOCK_ROWS, self.size)))
-                for start in starts[first : first + wave]
+                (_run_block, (function, start, min(start + BLOCK_ROWS, done)))
+                for start in range(first, done, BLOCK_ROWS)
             ]
+            finished: dict[int, Any] = {}
             with cores(self.jobs):
-                spread_calls(calls, shared, self.client, finish)
+                spread_calls(calls, shared, self.client, finished.__setitem__)
+            if self.progress and self.size > wave:
+                self.progress(f"{done:,} of {self.size:,} candidates", done / self.size)
             yield from (finished.pop(number) for number in range(len(calls)))
 
 

@@ -40,6 +40,10 @@ class Template:
         gaps = [max(len(axis) - 1, 1) for axis in self._axes]
         self.steps = (self.highest - self.lowest) / gaps
         self._tables = [_option_table(site) for site in self.sites]
+        self.elements = _distinct([elements for elements, _ in self._tables])
+        self.alternatives = _distinct(
+            [elements for elements, _ in self._tables if len(elements) > 1]
+        )
         self._grid = self._possible_points()
         self.grid_size = len(self._grid)
         self.size = math.prod(len(site.options) for site in self.sites) * self.grid_size
@@ -131,6 +135,10 @@ def _option_table(site: Site) -> tuple[np.ndarray, np.ndarray]:
         elements[row, : len(option)] = [ATOMIC_NUMBERS[symbol] for symbol in option]
         amounts[row, : len(option)] = list(option.values())
     return elements, amounts
+
+
+def _distinct(tables: list[np.ndarray]) -> np.ndarray:
+    return np.array(sorted({z for table in tables for z in table.flat} - {0}), np.uint8)
 
 
 def _overlaps(tables: list[np.ndarray]) -> list[tuple[int, int]]:

@@ -11,24 +11,25 @@ _ROWS_FOR_REASON = 200
 _REASONS = ("unreadable", "filtered", "outside", "out of range", "far leaders")
 
 
-def tally_sentences(judge: Judge, tally: Counter[str]) -> list[str]:
-    """How many were listed, how many were set aside and why, and what to try if none is left."""
+def tally_sentences(judge: Judge, tally: Counter[str], top: int) -> list[str]:
+    """How many were listed, how many were set aside and why, and why a list is short of ``top``."""
     size, is_ranked = judge.candidates.size, bool(judge.goals)
     front = f" The Pareto front has {tally['front']:,}." if tally["front"] else ""
     sentences = [f"Screened {counted(size, 'candidate')} and listed {tally['listed']:,}.{front}"]
     if tally["unreadable"]:
-        fate = "screen without a goal to see why" if is_ranked else "their note says why"
+        fate = "screen without a goal to see why" if is_ranked else "the note says why"
         sentences.append(f"{tally['unreadable']:,} could not be read; {fate}.")
     if tally["filtered"]:
         sentences.append(f"{tally['filtered']:,} failed the filters.")
     if is_ranked and not judge.extrapolate:
         sentences += _domain_sentences(judge, tally)
     elif tally["outside"]:
-        sentences.append(f"{tally['outside']:,} are outside the domain; their note says why.")
+        sentences.append(f"{tally['outside']:,} fell outside the domain; the note says why.")
     if tally["out of range"]:
-        sentences.append(f"{tally['out of range']:,} have a prediction outside the range.")
-    if tally["thinned"] and tally["listed"] < size - sum(tally[r] for r in _REASONS):
-        sentences.append("The others are near ratios of those listed; --spacing 0 lists them too.")
+        sentences.append(f"{tally['out of range']:,} had a prediction outside the range.")
+    eligible = size - sum(tally[reason] for reason in _REASONS)
+    if is_ranked and not front and tally["listed"] < min(top, eligible):
+        sentences.append("The rest repeat those listed, or are within --spacing of one.")
     return sentences
 
 

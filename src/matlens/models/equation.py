@@ -11,7 +11,7 @@ from matlens.chemistry.features import Feature
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.errors import MatlensError
 from matlens.models.contract import HeldOut
-from matlens.models.equation_source import python_source
+from matlens.models.equation_exports import python_source
 from matlens.parallel import map_threads, row_blocks
 from matlens.records import record
 from matlens.symbolic.export import to_latex, to_sympy, to_text
@@ -239,6 +239,16 @@ class EquationPredictor:
     def python(self, log: bool = False) -> str:
         """The source of a module with a function ``predict``, which needs only `math`."""
         return python_source(self.text(log), self.equation.variables)
+
+    def summary(self, log: bool = False) -> dict[str, Any]:
+        """Plain values that describe the equation."""
+        return {
+            "expression": self.text(log),
+            "variables": self.variable_count,
+            "weights": self.weight_count,
+            "nodes": self.equation.nodes,
+            "definitions": self.definitions(),
+        }
 
     def definitions(self) -> dict[str, str]:
         """What each symbol stands for."""

@@ -50,9 +50,19 @@ def fit_equation(
     enough = front[-1].error * (1 + TOLERANCE) + NEGLIGIBLE * stages.scaling.scale
     chosen = next(at for at, equation in enumerate(front) if equation.error <= enough)
     predictor = EquationPredictor(front, chosen, element_support(samples.take(used)))
-    details = {"candidates": stages.fitted, "taught": bool(recipe.teaching), "held_out": len(held)}
+    details = {"candidates": stages.fitted, "method": _method(stages, recipe)}
     notes = (f"The equation was fitted on a sample of {len(used):,} rows.",) * (len(used) < len(y))
     return Fit(predictor, predictor.equation.held_out, details, notes)
+
+
+def _method(stages: Stages, recipe: Recipe) -> str:
+    """The fit in a clause, for the report."""
+    taught = f" and to {stages.plan.taught_rows:,} nearby compositions labelled by an ensemble"
+    return (
+        f"is the smallest equation within {TOLERANCE:.0%} of the best held-out error among "
+        f"{stages.fitted:,} forms tried by tree search and genetic programming, fitted to the "
+        f"measured rows{taught if recipe.teaching else ''}"
+    )
 
 
 def _hold_out(y: np.ndarray, groups: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:

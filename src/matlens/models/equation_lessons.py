@@ -9,7 +9,8 @@ from matlens.models.contract import Predictor, Settings
 from matlens.models.equation_inputs import Encoding
 from matlens.models.model import predict_rows
 from matlens.symbolic.basis import element_similarity
-from matlens.symbolic.fitting import TUNE, Objective, Space
+from matlens.symbolic.fitting import Objective
+from matlens.symbolic.space import TUNE, Space
 from matlens.symbolic.kernels import Loss
 from matlens.symbolic.neighbours import nearby_compositions
 from matlens.tables.samples import Samples

@@ -1,5 +1,6 @@
 """The stages of fitting an equation, and the rows and settings that they share."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from matlens.models.equation_inputs import Encoding
 from matlens.models.equation_lessons import Labelled, Lessons, taught_rows, train_teacher
 from matlens.models.model import predict_rows
 from matlens.parallel import map_threads
-from matlens.symbolic.expressions import Tree, constants, evaluate, prefix, tables
+from matlens.symbolic.expressions import Tree, constants, evaluate, prefix, tables, without_bounds
 from matlens.symbolic.finishing import Scaling, finish
-from matlens.symbolic.fitting import TUNE, Objective, Space
+from matlens.symbolic.fitting import Objective
+from matlens.symbolic.space import TUNE, Space
 from matlens.symbolic.grammar import Dice, Grammar, Limits
 from matlens.symbolic.search import Contest, Method, Search
 from matlens.symbolic.seeds import seed_trees
@@ -25,10 +27,11 @@ _RANKING_ROWS = 8192
 _FINISHING_ROWS = 20_000
 TUNE.update(
     real=0.65,
-    prior=0.1,
-    heldk=1500,
+    ktrain=0,
+    prior=0.01,
+    heldk=5000,
     pickk=500,
-    polish=0.01,
+    polish=0.02,
     cands=1.0,
     steps=1.0,
     nb=1.0,
@@ -49,9 +52,9 @@ class Plan(NamedTuple):
 
 # For a table of 4,000 rows or more.
 _PLANS = {
-    "quick": Plan(640, 150, 20_000, 8, 2500),
-    "normal": Plan(3200, 250, 80_000, 14, 8000),
-    "thorough": Plan(12_800, 400, 160_000, 20, 20_000),
+    "quick": Plan(960, 80, 12_000, 8, 2000),
+    "normal": Plan(6400, 100, 40_000, 14, 6000),
+    "thorough": Plan(25_600, 150, 120_000, 20, 20_000),
 }
 
 
@@ -90,7 +93,9 @@ class Stages:
         points = encoding.points(*self.train)
         sources = encoding.sources(self.everything.samples)
         seen = [np.unique(members[amounts > 0]) for members, amounts in sources]
-        self.space = Space(points, seen, encoding.similarities)
+        self.space = Space(points, seen, encoding.similarities, ELEMENT_SLOTS)
+        # The search is quicker with a coarser prior. The rows are packed alike for both.
+        self.coarse = Space(points, seen, encoding.similarities, TUNE["rank"])
         self.lessons = Lessons(encoding, self.space, settings.seed)
         # A table costs a weight for each element, so small tables get few.
         most_tables = max(1, int(len(train) / max(map(len, seen), default=1) / 1.2))
@@ -116,8 +121,12 @@ class Stages:
         )
         # Thousands of candidates would overfit a few held-out rows.
         share = len(held.y) / (len(held.y) + TUNE["heldk"])
-        ranking = self.lessons.scoring((held, share), (others, 1 - share))
-        contest = Contest(self._training(self.train, recipe), ranking, self.plan.steps)
+        k = TUNE["ktrain"]
+        ranking = self.lessons.scoring(
+            (held, share * (1 - k)), (others, (1 - share) * (1 - k)), *[(self.train, k)] * (k > 0)
+        )
+        objectives = self._training(self.train, recipe), ranking
+        contest = Contest(*(replace(o, space=self.coarse) for o in objectives), self.plan.steps)
         search = Search(contest, self.grammar, self.settings.seed, method)
         search.start(
             [*earlier, *seed_trees(self.grammar, self.encoding.linear, Dice(self.settings.seed))]
@@ -214,10 +223,8 @@ class Stages:
 
     def _count(self, tree: Tree) -> int:
         """The fitted weights and constants; outer bounds are not fitted."""
-        while isinstance(tree, tuple) and tree[0] in ("max", "min") and isinstance(tree[1], float):
-            tree = tree[2]
         weights = sum(len(self.space.sources[table.source].seen) for table in tables(tree))
-        return weights + len(constants(tree))
+        return weights + len(constants(without_bounds(tree)))
 
     def _error(self, predictions: np.ndarray, y: np.ndarray) -> float:
         """The mean absolute error, or the log loss."""

@@ -110,6 +110,31 @@ def constants(tree: Tree) -> list[float]:
     return [node for node in prefix(tree) if isinstance(node, float)]
 
 
+def operands(tree: Tree, operator: str, inverse: str, sign: int = 1) -> list[tuple[Any, int]]:
+    """The terms of a nested sum or product, each with 1, or with −1 where it is inverted."""
+    if isinstance(tree, tuple) and tree[0] in (operator, inverse):
+        right = operands(tree[2], operator, inverse, sign if tree[0] == operator else -sign)
+        return operands(tree[1], operator, inverse, sign) + right
+    return [(tree, sign)]
+
+
+def join(terms: list[tuple[Any, int]], operator: str, inverse: str) -> Tree:
+    """The sum or product that has these `operands`."""
+    tree: Tree = terms[0][0]
+    if terms[0][1] < 0:
+        tree = (inverse, 1.0 if operator == "*" else 0.0, tree)
+    for term, sign in terms[1:]:
+        tree = (operator if sign > 0 else inverse, tree, term)
+    return tree
+
+
+def without_bounds(tree: Tree) -> Tree:
+    """A tree without the constants that hold its value from above and below."""
+    while isinstance(tree, tuple) and tree[0] in ("max", "min") and isinstance(tree[1], float):
+        tree = tree[2]
+    return tree
+
+
 def subtrees(tree: Tree, path: Path = ()) -> Iterator[tuple[Path, Tree]]:
     """Every subtree, with the positions that lead to it."""
     yield path, tree

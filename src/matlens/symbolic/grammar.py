@@ -18,12 +18,14 @@ from matlens.symbolic.expressions import (
     tables,
     variables,
 )
-from matlens.symbolic.fitting import MAX_TABLES, TUNE, Space
+from matlens.symbolic.space import MAX_TABLES, TUNE, Space
 from matlens.symbolic.guards import floor_of, guard_nodes
 from matlens.symbolic.points import Points, summarise
 from matlens.symbolic.simplify import simplify
 
 SOFTNESS = 0.01
+# Scaling a spread scales its softness, which must stay above the rounding errors of float32.
+_LEAST_SOFTNESS = 1e-6
 TUNE.update(spread=1.0)
 OPERATOR_ODDS = dict(zip(BINARY + UNARY, (3, 1.5, 4, 1.5, 2, 2, 2, 0.5, 0.5), strict=True))
 _PROBE_ROWS = 256
@@ -80,7 +82,12 @@ class Grammar:
     def size(self, tree: Tree) -> int | None:
         """Printed nodes plus one for each table; None for a tree beyond the limits."""
         leaves = variables(tree)
-        count = sum(isinstance(leaf, Table) for leaf in leaves)
+        softness = [leaf.softness for leaf in leaves if isinstance(leaf, Table)]
+        if not all(
+            not delta or _LEAST_SOFTNESS < delta < 1 / _LEAST_SOFTNESS for delta in softness
+        ):
+            return None
+        count = len(softness)
         if count < len(leaves):
             tree = simplify(substitute(tree, self.meanings))
             leaves = variables(tree)
@@ -117,7 +124,7 @@ class Grammar:
         if kind == "input":
             return str(which)
         source = self.space.sources[which]
-        coordinates = dice.arrays.normal(0, 0.3 / np.sqrt(len(source.seen)), len(source.seen))
+        coordinates = dice.arrays.normal(0, 0.3 / np.sqrt(len(source.seen)), len(source.precisions))
         coordinates[0] = dice.uniform(0.5, 1.5)
         return Table(which, source.to_weights @ coordinates, SOFTNESS * (kind == "spread"))
 

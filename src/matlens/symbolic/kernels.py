@@ -64,12 +64,12 @@ class Tape(NamedTuple):
 
 
 class Basis(NamedTuple):
-    """The square map from fitted coordinates to table weights, and its transpose."""
+    """Table weights are ``matrix @ shared coordinates + own * own coordinates``."""
 
-    matrix: np.ndarray  # float32 (slots, slots), block diagonal
+    matrix: np.ndarray  # float32 (slots, shared), both multiples of LANES
     transposed: np.ndarray
-    spans: np.ndarray  # int32 (slots / LANES, 2): the columns that each eight rows touch
-    precisions: np.ndarray  # float32 (slots,): of the prior on each coordinate
+    own: np.ndarray  # float32 (slots,)
+    precisions: np.ndarray  # float32 (shared + slots,): of the prior on each coordinate
 
 
 class _Scratch(NamedTuple):
@@ -102,12 +102,12 @@ def _make_scratch(tape: Tape, basis: Basis) -> _Scratch:
 
 
 @_helper
-def _multiply(transposed: Any, spans: Any, source: Any, target: Any) -> None:
+def _multiply(transposed: Any, source: Any, target: Any) -> None:
     """target = matrix @ source, eight rows at a time so that the sums do not wait on each other."""
-    size = len(transposed)
-    for group in range(len(spans)):
+    size = transposed.shape[1]
+    for group in range(size // LANES):
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = spread_out(0)
-        for column in range(spans[group, 0], spans[group, 1]):
+        for column in range(len(transposed)):
             vector, at = load(source, column * LANES), column * size + group * LANES
             s0 = s0 + vector * item(transposed, at)
             s1 = s1 + vector * item(transposed, at + 1)
@@ -308,18 +308,22 @@ def _objective(
     gradient: Any,
 ) -> float:
     """The mean loss of a range of rows. Its gradient is written unless that array is empty."""
-    constants = len(scratch.tables)
-    _multiply(basis.transposed, basis.spans, parameters, scratch.tables)
+    own, constants = len(basis.transposed) * LANES, len(basis.precisions) * LANES
+    _multiply(basis.transposed, parameters, scratch.tables)
+    for at in range(0, len(scratch.tables), LANES):
+        part = load(parameters, own + at) * item(basis.own, at >> 3)
+        store(scratch.tables, at, load(scratch.tables, at) + part)
+        store(scratch.table_slopes, at, spread_out(0))
     for step in range(len(tape.code)):
         if tape.code[step, 0] == CONSTANT:
             for at in range((LANES + step) * BLOCK, (LANES + step + 1) * BLOCK, LANES):
                 store(scratch.values, at, spread_out(parameters[constants + tape.code[step, 1]]))
                 store(scratch.adjoints, at, spread_out(0))
-    for at in range(0, constants, LANES):
-        store(scratch.table_slopes, at, spread_out(0))
     value = _pass_rows(tape, rows, loss, start, stop, scratch, len(gradient) > 0)
     if len(gradient):
-        _multiply(basis.matrix, basis.spans, scratch.table_slopes, gradient)
+        _multiply(basis.matrix, scratch.table_slopes, gradient)
+        for at in range(0, len(scratch.tables), LANES):
+            store(gradient, own + at, load(scratch.table_slopes, at) * item(basis.own, at >> 3))
         for step in range(len(tape.code)):
             if tape.code[step, 0] == CONSTANT:
                 sums = spread_out(0)
@@ -336,7 +340,7 @@ def mean_loss(
 ) -> float:
     """The mean loss of the first ``count`` rows, a multiple of `BLOCK`, without the prior.
 
-    ``parameters`` holds the coordinates, (slots, LANES) flattened, then the constants, padded to
+    ``parameters`` holds the coordinates, with a table in each lane, then the constants, padded to
     whole vectors. ``gradient`` is like it and is overwritten, or is empty.
     """
     scratch, start = _make_scratch(tape, basis), np.int64(0)
@@ -369,7 +373,7 @@ def descend(
         pace = min((step + 1) / 10, 1 - step / steps) * np.sqrt(1 - square_fading) / (1 - fading)
         for at in range(0, size, LANES):
             position, slope = load(parameters, at), load(gradient, at)
-            if at < len(scratch.tables):
+            if at < len(basis.precisions) * LANES:
                 slope = slope + position * (prior * item(basis.precisions, at >> 3))
             first = load(mean, at) * _MOMENTUM + slope * (1 - _MOMENTUM)
             second = load(square, at) * _SQUARE_MOMENTUM + slope * slope * (1 - _SQUARE_MOMENTUM)

@@ -1,6 +1,8 @@
 """The hybrid search: tree search and genetic programming around one population."""
 
-from collections.abc import Sequence
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -19,10 +21,23 @@ Method = Literal["hybrid", "tree", "genetic"]
 NEGLIGIBLE = 2e-3
 _ROLLOUT_SHARE = {"hybrid": 0.15, "tree": 1.0, "genetic": 0.0}
 _CROSSOVER_SHARE = 0.12
-_BATCH = 32
+_BATCH = 64
+_LARGEST_SIZE, _HOPELESS = 64, 1e6
 _KEPT_PER_SIZE = 3
 _ATTEMPTS = 20
-TUNE.update(r1=0.03, r2=0.015, rfresh=0.08, margin=0.04, long=3, parsimony=0.002, elite=0.7)
+TUNE.update(
+    r1=0.03,
+    r2=0.04,
+    rfresh=0.15,
+    trial=0.2,
+    keep=0.3,
+    rounds=(3, 6),
+    parsimony=0.002,
+    elite=0.7,
+    top=6,
+    roll=0.15,
+    cross=0.12,
+)
 
 
 class Candidate(NamedTuple):
@@ -56,9 +71,12 @@ class Population:
     def __init__(self) -> None:
         self.by_size: dict[int, list[Candidate]] = {}
 
-    def bar(self, size: int) -> float:
-        """The least error at this size or under."""
-        return min((kept[0].error for s, kept in self.by_size.items() if s <= size), default=np.inf)
+    def bars(self) -> np.ndarray:
+        """By size, the least error at that size or under, kept above zero."""
+        errors = np.full(_LARGEST_SIZE + 1, _HOPELESS)
+        for size, kept in self.by_size.items():
+            errors[size] = kept[0].error
+        return np.minimum.accumulate(errors) + NEGLIGIBLE
 
     def offer(self, candidate: Candidate) -> bool:
         """Add a candidate if it is among the best of its size, and say whether it is."""
@@ -96,7 +114,7 @@ class Population:
 
 
 class Search:
-    """Proposes batches of new forms in one thread, and fits them in many.
+    """Proposes batches of new forms and fits them on all cores.
 
     A batch depends only on the batches before it, so the result is the same on any number of cores.
     """
@@ -104,29 +122,30 @@ class Search:
     def __init__(self, contest: Contest, grammar: Grammar, seed: int, method: Method = "hybrid"):
         self.contest, self.grammar, self.dice = contest, grammar, Dice(seed)
         self.population, self.fitted = Population(), 0
-        self._rollout_share = _ROLLOUT_SHARE[method]
+        self._rollout_share = _ROLLOUT_SHARE[method] if method != "hybrid" else TUNE["roll"]
         self._breeder, self._tree = Breeder(grammar, self.dice), TreeSearch(grammar, self.dice)
         self._seen: set[Form] = set()
+        # Recent errors after each round, over the best error at their size.
+        self._lags: list[deque[float]] = [deque(maxlen=2 * _BATCH) for _ in TUNE["rounds"]]
 
     def start(self, trees: Sequence[Tree]) -> None:
         """Fit the first members of the population."""
-        proposals = [self._admit(tree, False, ()) for tree in trees]
-        self._fit([proposal for proposal in proposals if proposal], race=False)
+        self._fit((self._admit(tree, False, ()) for tree in trees), len(trees), race=False)
 
     def run(self, candidates: int) -> None:
         """Fit about this many new forms, or fewer if none is left."""
         for _ in range(-(-candidates // _BATCH)):
-            ranked, front = self.population.ranked(), self.population.front()
-            with np.errstate(all="ignore"):
-                batch = [self._propose(ranked, front) for _ in range(_BATCH)]
-            if not any(batch):
+            ranked, front, before = self.population.ranked(), self.population.front(), self.fitted
+            self._fit((self._propose(ranked, front) for _ in range(_BATCH)), _BATCH, race=True)
+            if self.fitted == before:
                 return
-            self._fit([proposal for proposal in batch if proposal], race=True)
 
     def _propose(self, ranked: list[Candidate], front: list[Candidate]) -> _Proposal | None:
         def parent() -> Tree:
             if self.dice.random() < TUNE["elite"]:
-                return ranked[min(int(self.dice.expovariate(1 / 6)), len(ranked) - 1)].tree
+                return ranked[
+                    min(int(self.dice.expovariate(1 / TUNE["top"])), len(ranked) - 1)
+                ].tree
             return self.dice.choice(self.dice.choice((front, ranked))).tree
 
         rollout = not ranked or self.dice.random() < self._rollout_share
@@ -134,7 +153,7 @@ class Search:
             path: Form = ()
             if rollout:
                 tree, path = self._tree.propose()
-            elif self.dice.random() < _CROSSOVER_SHARE:
+            elif self.dice.random() < TUNE["cross"]:
                 tree = self._breeder.cross(parent(), parent())
             else:
                 tree = self._breeder.mutate(parent())
@@ -156,30 +175,51 @@ class Search:
             else _Proposal(tree, size, inherits, path, self.dice.getrandbits(31))
         )
 
-    def _fit(self, proposals: list[_Proposal], race: bool) -> None:
-        bars = {p.size: self.population.bar(p.size) if race else np.inf for p in proposals}
-        results = map_threads(lambda p: self._fit_one(p, bars[p.size]), proposals)
-        self.fitted += len(proposals)
-        for proposal, candidate in zip(proposals, results, strict=True):
-            accepted = self.population.offer(candidate)
-            reward = 1 / (1 + candidate.error * (1 + TUNE["parsimony"] * candidate.size))
-            self._tree.propagate(proposal.path, candidate.tree, reward, visit=False)
-            if accepted:
-                self._tree.propagate(tokens(candidate.tree), candidate.tree, reward, visit=True)
+    def _fit(self, proposals: Iterator[_Proposal | None], count: int, race: bool) -> None:
+        """Fit a batch. A candidate goes on to a longer round if it leads as few recent ones did."""
+        bars = self.population.bars()
+        cuts = [np.quantile(lags, TUNE["keep"]) if race and lags else np.inf for lags in self._lags]
+        numbered, turn = enumerate(proposals), threading.Lock()
 
-    def _fit_one(self, proposal: _Proposal, bar: float) -> Candidate:
-        """A short descent, then a longer one unless the candidate is far from the front."""
+        @np.errstate(all="ignore")
+        def work(_: int) -> tuple[int, _Proposal, Tree, list[float]] | None:
+            # Proposals come in one order whichever thread asks, while the others are fitting.
+            with turn:
+                number, proposal = next(numbered)
+            if proposal is None:
+                return None
+            return (
+                number,
+                proposal,
+                *self._race(proposal, [cut * bars[proposal.size] for cut in cuts]),
+            )
+
+        for _, proposal, tree, errors in sorted(filter(None, map_threads(work, range(count)))):
+            if race:
+                for lags, error in zip(self._lags, errors, strict=False):
+                    lags.append(min(error, _HOPELESS) / bars[proposal.size])
+            self._report(Candidate(tree, proposal.size, errors[-1]), proposal.path)
+
+    def _report(self, candidate: Candidate, path: Form) -> None:
+        """Pass a result back to the root, and forward from there if the population takes it."""
+        self.fitted += 1
+        reward = 1 / (1 + candidate.error * (1 + TUNE["parsimony"] * candidate.size))
+        self._tree.propagate(path, candidate.tree, reward, visit=False)
+        if self.population.offer(candidate):
+            self._tree.propagate(tokens(candidate.tree), candidate.tree, reward, visit=True)
+
+    def _race(self, proposal: _Proposal, cuts: list[float]) -> tuple[Tree, list[float]]:
+        """The fitted tree, and its error after each round that it ran."""
         training, ranking, steps = self.contest.training, self.contest.ranking, self.contest.steps
         program = training.space.compile(proposal.tree)
         if proposal.inherits:
             training.descend(program, steps, TUNE["r1"], proposal.seed)
         else:
             training.fit_afresh(program, steps, proposal.seed)
-        error = ranking.measure(program)
-        margin = TUNE["margin"] * (1 if proposal.inherits else 3)
-        if error < bar * (1 + margin) + 0.01:
-            rate = TUNE["r2"] if proposal.inherits else TUNE["r1"]
-            training.descend(program, int(TUNE["long"] * steps), rate, proposal.seed + steps)
-            error = ranking.measure(program)
-        tree = training.space.read(program) if np.isfinite(error) else proposal.tree
-        return Candidate(tree, proposal.size, error)
+        errors = [ranking.measure(program)]
+        for length, cut in zip(TUNE["rounds"], cuts, strict=True):
+            if not errors[-1] < cut:
+                break
+            training.descend(program, length * steps, TUNE["r2"], proposal.seed + length * steps)
+            errors.append(ranking.measure(program))
+        return training.space.read(program) if errors[-1] < np.inf else proposal.tree, errors

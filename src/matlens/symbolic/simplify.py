@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from matlens.symbolic.expressions import FUNCTIONS, Table, Tree, prefix
+from matlens.symbolic.expressions import FUNCTIONS, Table, Tree, join, operands, prefix
 
 _EXTREMES = {"max": "min", "min": "max"}
 
@@ -73,12 +73,14 @@ class _Rewriter:
         """``factor × tree`` with no further node, or None."""
         if factor == 1:
             return tree
+        if not factor:
+            return 0.0
         if isinstance(tree, float):
             return tree * factor
         if isinstance(tree, Table):
             if tree in self.shared or (tree.softness and factor < 0):
                 return None
-            return Table(tree.source, tree.weights * factor, tree.softness * factor**2)
+            return Table(tree.source, tree.weights * factor, tree.softness * factor * factor)
         if isinstance(tree, str):
             return None
         operator, first = tree[:2]
@@ -100,7 +102,7 @@ class _Rewriter:
             if operator == "exp":
                 inner = self._shifted(first, math.log(factor))
             else:
-                inner = self._scaled(first, factor**2)
+                inner = self._scaled(first, factor * factor)
             return None if inner is None else (operator, inner)
         return None
 
@@ -133,7 +135,7 @@ class _Rewriter:
         offset = 0.0
         means: dict[int, Any] = {}
         factors: dict[Tree, float] = {}
-        for term, sign in _operands(tree, "+", "-"):
+        for term, sign in operands(tree, "+", "-"):
             if isinstance(term, float):
                 offset += sign * term
             elif self._is_free_mean(term):
@@ -154,7 +156,7 @@ class _Rewriter:
             terms.insert(0, (offset, 1))
         elif offset:
             terms.append((offset, 1))
-        return _join(terms, "+", "-")
+        return join(terms, "+", "-")
 
     def _signed(self, term: Tree, factor: float) -> tuple[Tree, int]:
         """``factor × term`` as a term to add (1) or to subtract (−1)."""
@@ -167,9 +169,9 @@ class _Rewriter:
         factor = 1.0
         exponent: Tree = 0.0
         parts: list[tuple[Tree, int]] = []
-        for part, power in _operands(tree, "*", "/"):
+        for part, power in operands(tree, "*", "/"):
             if isinstance(part, float):
-                factor *= part**power if part else 0.0
+                factor *= 1 / part if part and power < 0 else part
             elif isinstance(part, tuple) and part[0] == "exp":
                 exponent = ("+" if power > 0 else "-", exponent, part[1])
             elif (part, -power) in parts:
@@ -184,35 +186,18 @@ class _Rewriter:
         if not parts or not factor:
             return factor
         parts.sort(key=lambda pair: (-pair[1], _shape(pair[0])))
-        if parts[0][1] < 0:
-            parts.insert(0, (1.0, 1))
-        product = _join(parts, "*", "/")
+        product = join(parts, "*", "/")
         scaled = self._scaled(product, factor)
         return ("*", factor, product) if scaled is None else scaled
 
     def _extreme(self, tree: Any) -> Tree:
         operator = tree[0]
-        options = list(dict.fromkeys(option for option, _ in _operands(tree, operator, "")))
+        options = list(dict.fromkeys(option for option, _ in operands(tree, operator, "")))
         numbers = [option for option in options if isinstance(option, float)]
         kept = sorted((option for option in options if not isinstance(option, float)), key=_shape)
         if numbers:
             kept.insert(0, max(numbers) if operator == "max" else min(numbers))
         return reduce(lambda left, right: (operator, left, right), kept)
-
-
-def _operands(tree: Tree, operator: str, inverse: str, sign: int = 1) -> list[tuple[Any, int]]:
-    """The terms of a nested sum or product, each with 1, or −1 where it is inverted."""
-    if isinstance(tree, tuple) and tree[0] in (operator, inverse):
-        right = _operands(tree[2], operator, inverse, sign if tree[0] == operator else -sign)
-        return _operands(tree[1], operator, inverse, sign) + right
-    return [(tree, sign)]
-
-
-def _join(operands: list[tuple[Tree, int]], operator: str, inverse: str) -> Tree:
-    tree = operands[0][0]
-    for operand, sign in operands[1:]:
-        tree = (operator if sign > 0 else inverse, tree, operand)
-    return tree
 
 
 def _shape(tree: Tree) -> str:

@@ -1,13 +1,16 @@
-"""An equation as a Python module that needs nothing but the standard library."""
+"""An equation as files, among them a Python module that needs only the standard library."""
 
 import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from matlens.chemistry.symbols import SYMBOLS
+from matlens.tables.target import Target
 
 if TYPE_CHECKING:
-    from matlens.models.equation import Variable
+    from matlens.models.equation import EquationPredictor, Variable
 
 _HEAD = '''"""An equation fitted by matlens."""
 
@@ -33,6 +36,23 @@ _COMPOSITION = """\
     total = sum(composition.values())
     fractions = {element: amount / total for element, amount in composition.items()}
 """
+
+
+def equation_files(predictor: "EquationPredictor", target: Target) -> dict[str, str | pd.DataFrame]:
+    """The exports, by file name."""
+    definitions = [f"{symbol}: {meaning}" for symbol, meaning in predictor.definitions().items()]
+    files: dict[str, str | pd.DataFrame] = {
+        "equation.txt": "\n".join([predictor.text(target.log), "", *definitions, ""]),
+        "equation.tex": predictor.latex(target.log) + "\n",
+        "equation.py": predictor.python(target.log),
+        "equation_front.csv": predictor.front_table(target.log),
+    }
+    if not (elements := predictor.element_tables()).empty:
+        support = {"training rows": predictor.support[1:]}
+        files["equation_elements.csv"] = elements.assign(**support).reset_index()
+    if not (categories := predictor.category_tables()).empty:
+        files["equation_categories.csv"] = categories
+    return files
 
 
 def python_source(expression: str, variables: Sequence["Variable"]) -> str:

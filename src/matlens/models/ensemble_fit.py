@@ -10,7 +10,7 @@ from matlens.learners.preparation import column_medians
 from matlens.models.contract import Fit, HeldOut, Predictor, Settings
 from matlens.models.ensemble import Blend, Ensemble, Gate, Inputs
 from matlens.models.ensemble_blending import Blended, Pairs, Plane, fit_blend, is_familiar
-from matlens.models.ensemble_members import BUDGETS, Budget, Task, Views
+from matlens.models.ensemble_members import BUDGETS, Budget, Task, Views, leading_columns
 from matlens.parallel import map_threads, row_blocks
 from matlens.tables.findings import listed
 from matlens.tables.samples import Samples
@@ -20,6 +20,8 @@ _INNER_FOLDS = 5
 _BLOCK_ROWS = 4096
 # Only trees read a table larger than this, and they need no more than single precision.
 _DOUBLE_PRECISION_ROWS = 10_000
+_SCOUT_ROWS = 12_000
+_LARGE_TABLE_DESCRIPTORS = 96
 # Zero is a mass when it holds this share of the rows, and this many times any other value's.
 _MASS_SHARE, _MASS_RATIO = 0.1, 3
 _LEAST_ROWS_EACH_SIDE = 8
@@ -55,9 +57,10 @@ def _fit(
             f"The ensemble was fitted on {len(rows):,} of {len(y):,} rows, drawn at random."
         )
         samples = samples.take(rows)
-    reader = _learn_inputs(samples)
-    task = Task(_read_all(reader, samples), y[rows], groups[rows], settings.classify, settings.seed)
-    pairs = _inner_pairs(task, budget)
+    y, groups = y[rows], groups[rows]
+    pairs = _inner_pairs(groups, budget, settings.seed)
+    reader = _narrowed(_learn_inputs(samples), samples, y, pairs, settings.seed)
+    task = Task(_read_all(reader, samples), y, groups, settings.classify, settings.seed)
     views, planes = Views.of(reader.features), [] if task.classify else _planes(reader.features)
     if _has_mass_at_zero(task, pairs):
         parts = _fit_both_parts(task, pairs, views, planes, budget)
@@ -111,6 +114,21 @@ def _learn_inputs(samples: Samples) -> Inputs:
     return Inputs((*(features[c] for c in columns), *flags), columns, fills[columns], gapped)
 
 
+def _narrowed(reader: Inputs, samples: Samples, y: np.ndarray, pairs: Pairs, seed: int) -> Inputs:
+    """For a large table, only the most useful descriptors: all would not fit the cache."""
+    never_held = np.setdiff1d(np.arange(len(y)), np.concatenate([test for _, test in pairs]))
+    described = reader.columns < len(samples.layout.descriptors)
+    if len(never_held) < _SCOUT_ROWS or described.sum() <= _LARGE_TABLE_DESCRIPTORS:
+        return reader
+    rows = never_held[sample_rows(len(never_held), _SCOUT_ROWS, seed)]
+    scouting = Task(reader.read(samples.take(rows)), y[rows], rows, False, seed)
+    ranked, _ = leading_columns(scouting, len(reader.features))
+    dropped = ranked[ranked < described.sum()][_LARGE_TABLE_DESCRIPTORS:]
+    features = tuple(f for place, f in enumerate(reader.features) if place not in dropped)
+    columns, fills = np.delete(reader.columns, dropped), np.delete(reader.fills, dropped)
+    return Inputs(features, columns, fills, reader.gapped)
+
+
 def _read_all(reader: Inputs, samples: Samples) -> np.ndarray:
     if len(samples) <= _DOUBLE_PRECISION_ROWS:
         return reader.read(samples)
@@ -123,19 +141,19 @@ def _read_all(reader: Inputs, samples: Samples) -> np.ndarray:
     return X
 
 
-def _inner_pairs(task: Task, budget: Budget) -> Pairs:
+def _inner_pairs(groups: np.ndarray, budget: Budget, seed: int) -> Pairs:
     """As many folds as it takes to hold out enough rows; of a large table, one thin fold.
 
     Each also holds out some rows of the groups that it trains on.
     """
-    count = max(_INNER_FOLDS, len(task.y) // (2 * budget.held_rows))
-    folds = group_folds(task.groups, count, task.seed)
-    random, pairs, held = np.random.default_rng(task.seed), [], 0
+    count = max(_INNER_FOLDS, len(groups) // (2 * budget.held_rows))
+    folds = group_folds(groups, count, seed)
+    random, pairs, held = np.random.default_rng(seed), [], 0
     # The first folds hold the largest groups, so the last say more about new ones.
     for fold in reversed(range(folds.max() + 1)):
         unseen = folds == fold
         others = random.permutation(np.flatnonzero(~unseen))
-        spare = others[pd.Index(task.groups[others]).duplicated()]
+        spare = others[pd.Index(groups[others]).duplicated()]
         test = unseen.copy()
         test[spare[: min(len(spare) // 6, unseen.sum() // 2)]] = True
         pairs.append((np.flatnonzero(~test), np.flatnonzero(test)))

@@ -24,7 +24,10 @@ from matlens.validation.splits import sample_rows
 _OWN_SHARE = 0.25
 _MAX_REPEATS = 12
 # A forest's leaves grow in proportion once it has more rows than this.
-_FULLY_GROWN_ROWS = 12_000
+_FULLY_GROWN_ROWS = 45_000
+_LEAST_TREES = 16
+# Beyond this many rows a booster has fewer rounds, each on fewer of the rows.
+_LARGE_ROWS = 12_000
 # With more rows than this, trees find what matters among all the descriptors.
 _DIRECT_ROWS = 3000
 _SCOUT_TREES = 24
@@ -57,9 +60,9 @@ class Budget:
 
 
 BUDGETS: dict[Effort, Budget] = {
-    "quick": Budget(40_000, 1200, 600, 120, 300, 600_000),
-    "normal": Budget(150_000, 2000, 2500, 240, 1000, 1_200_000),
-    "thorough": Budget(1_000_000, 10_000, 6000, 600, 3000, 2_400_000),
+    "quick": Budget(150_000, 1200, 600, 120, 300, 800_000),
+    "normal": Budget(400_000, 2000, 2500, 240, 1000, 1_800_000),
+    "thorough": Budget(1_000_000, 10_000, 6000, 600, 3000, 3_600_000),
 }
 
 
@@ -158,11 +161,11 @@ def candidates(views: Views, rows: int, classify: bool, budget: Budget) -> Candi
 def fit_forest(columns: np.ndarray, task: Task, budget: Budget, share: float) -> Forest:
     """Extra trees on ``columns``: ``share`` of as many as the budget allows."""
     min_leaf = -(-len(task.y) // _FULLY_GROWN_ROWS)
-    nodes_per_tree = 2 * len(task.y) // min_leaf
+    affordable = max(_LEAST_TREES, budget.nodes * min_leaf / (2 * len(task.y)))
     trees = grow_forest(
         task.X,
         task.y,
-        trees=max(1, round(share * min(budget.trees, budget.nodes / nodes_per_tree))),
+        trees=max(1, round(share * min(budget.trees, affordable))),
         seed=task.seed,
         feature_share=_feature_share(len(columns), 0.2 if task.classify else 0.33),
         columns=columns,
@@ -179,26 +182,27 @@ def _feature_share(columns: int, of_many: float) -> float:
 def _fit_booster(
     columns: np.ndarray, style: _Style, task: Task, budget: Budget, share: float
 ) -> Trees:
-    rows, rounds = len(task.y), budget.rounds * style.round_share
-    growth = max(1.0, rows / 4000)
+    rows = len(task.y)
+    growth, excess = max(1.0, rows / 4000), max(1.0, rows / _LARGE_ROWS)
+    rounds = budget.rounds * style.round_share / excess**0.55
     return fit_boosting(
         task.X,
         task.y,
         classify=task.classify,
         seed=task.seed,
         rounds=max(1, round(share * rounds)),
-        rate=min(style.distance * growth**0.25 / rounds, 0.4),
+        rate=min(style.distance / rounds, 0.4),
         depth=min(style.depth + round(0.7 * np.log2(growth)), 10) - (rows < 500),
         feature_share=_feature_share(len(columns), style.feature_share),
-        row_share=style.row_share * (1.0 if rows <= _FULLY_GROWN_ROWS else 0.6),
+        row_share=style.row_share / excess**0.3,
         columns=columns,
-        min_leaf=1 + rows // _FULLY_GROWN_ROWS,
+        min_leaf=int(excess),
         best_cuts=style.best_cuts,
         huber=1.5,
     )
 
 
-def _leading(task: Task, count: int) -> tuple[np.ndarray, np.ndarray]:
+def leading_columns(task: Task, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The columns that a small forest finds most useful, and their importances."""
     columns = task.X.shape[1]
     share = _feature_share(columns, 0.25)
@@ -209,7 +213,7 @@ def _leading(task: Task, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _fit_weighted_kernel(task: Task) -> Kernel:
-    columns, importance = _leading(task, _MAX_KERNEL_COLUMNS)
+    columns, importance = leading_columns(task, _MAX_KERNEL_COLUMNS)
     X = task.X[:, columns]
     rates = importance / standard_scale(X)[1]
     typical = distances(X[sample_rows(len(X), 200)], rates, 1).mean() or 1.0
@@ -219,7 +223,7 @@ def _fit_weighted_kernel(task: Task) -> Kernel:
 
 
 def _fit_leading_process(task: Task) -> Kernel:
-    return _fit_process(_leading(task, _LEADING_COLUMNS)[0], task)
+    return _fit_process(leading_columns(task, _LEADING_COLUMNS)[0], task)
 
 
 def _fit_process(columns: np.ndarray, task: Task) -> Kernel:

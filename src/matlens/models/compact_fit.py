@@ -1,39 +1,171 @@
 """Fitting the compact model."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from matlens.learners.forests import grow_forest
 from matlens.learners.preparation import column_medians, fill_missing
-from matlens.learners.trees import Trees, impurity_importance
+from matlens.learners.trees import Trees
 from matlens.models.compact import CompactPredictor, dissent
+from matlens.models.compact_details import describe
 from matlens.models.contract import Fit, HeldOut, Settings
+from matlens.parallel import map_threads, row_blocks
+from matlens.selection.learners import LEARNERS, Fitted
+from matlens.selection.search import Plan, Selection, race_winner, search, search_table
+from matlens.tables.findings import counted
 from matlens.tables.samples import Samples
-from matlens.validation.splits import fold_pairs, group_folds, sample_rows
+from matlens.validation.calibration import Platt, fit_platt
+from matlens.validation.splits import group_folds, sample_rows
+
+_SEARCH_ROWS = {"quick": 2500, "normal": 5000, "thorough": 15_000}
+_FINAL_TREES = {"quick": 64, "normal": 128, "thorough": 256}
+_CHEAP_TREES = 32
+_JURY_ROWS = 10_000
+# Kernels suit small tables, and elimination by held-out error needs more than a few rows.
+_SMALL_TABLE, _MEDIUM_TABLE = 400, 1200
+# Beyond this many rows the forest is halved, and a twentieth of the groups calibrates it.
+_LARGE_TABLE = 20_000
+_BLOCK_ROWS = 4096
+# A forest keeps its exact Shapley values unless calibration lowers its Brier score by this share.
+_CALIBRATION_GAIN = 0.02
 
 
 def fit_compact(
     samples: Samples, y: np.ndarray, groups: np.ndarray, settings: Settings, max_features: int = 10
 ) -> Fit:
-    """Choose descriptors by recursive elimination with extra trees, and fit a forest on them."""
-    rows = sample_rows(len(y), 5000, settings.seed)
-    X, y = samples.take(rows).matrix, y[rows]
+    """Choose at most ``max_features`` descriptors and a learner on inner folds, and fit it."""
+    rows = sample_rows(len(y), _SEARCH_ROWS[settings.effort], settings.seed)
+    sampled, features = len(rows) < len(y), samples.layout.features
+    searched = samples.take(rows) if sampled else samples
+    table = search_table(searched, y[rows], groups[rows], settings.classify, settings.seed)
+    selection = search(table, _plan(len(rows), settings, max_features), race_winner)
+    columns, name = selection.columns, selection.choice.learner
+    X = _read_columns(samples, columns) if sampled else table.X[:, columns]
+    trees = _FINAL_TREES[settings.effort] // (2 if len(y) > _LARGE_TABLE else 1)
+    held_out = _spare_groups(name, X, y, groups, settings) if len(y) > _LARGE_TABLE else None
+    held_out = held_out or _inner_folds(selection, rows, y, settings)
     fills = column_medians(X)
-    X, columns = fill_missing(X, fills), np.arange(X.shape[1])
-    while len(columns) > max_features:
-        gains = impurity_importance(grow_forest(X[:, columns], y, trees=16), len(columns))
-        columns = columns[np.argsort(-gains)[: max(max_features, len(columns) // 2)]]
-    X, predictions, spreads = X[:, columns], np.zeros(len(y)), np.zeros(len(y))
-    for train, test in fold_pairs(group_folds(groups[rows], 3, settings.seed)):
-        forest = grow_forest(X[train], y[train], trees=30)
-        predictions[test], spreads[test] = forest.predict(X[test]), dissent(forest, None, X[test])
-    features = tuple(samples.layout.features[column] for column in columns)
-    forest = grow_forest(X, y, seed=settings.seed)
-    predictor = CompactPredictor(features, columns, fills[columns], "extra trees", forest)
-    return Fit(predictor, HeldOut(rows, predictions, spreads), {})
+    X = fill_missing(X, fills)
+    predictor = CompactPredictor(
+        tuple(features[column] for column in columns),
+        columns,
+        fills,
+        name,
+        _fit_learner(name, X, y, groups, settings, trees),
+        _calibration(name, held_out.predictions, y[held_out.rows]) if settings.classify else None,
+        None if settings.classify else _jury(name, X, y, settings.seed),
+    )
+    if predictor.calibration:
+        probabilities = predictor.calibration.apply(held_out.predictions)
+        held_out = HeldOut(held_out.rows, probabilities, held_out.spreads)
+    details = describe(selection, features, 1.0 if settings.classify else float(y[rows].std()))
+    note = (
+        f"The compact model's descriptors and learner were chosen on {counted(len(rows), 'row')} "
+        "drawn at random; it was then fitted on all."
+    )
+    return Fit(predictor, held_out, details, (note,) if sampled else ())
+
+
+@dataclass(frozen=True)
+class Refit:
+    """A learner with the calibration of the predictor that it imitates."""
+
+    learner: Fitted
+    calibration: Platt | None
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """Predictions, or probabilities of the positive class."""
+        outputs = self.learner.predict(X)
+        return self.calibration.apply(outputs) if self.calibration else outputs
 
 
 def refit_learner(
     predictor: CompactPredictor, X: np.ndarray, y: np.ndarray, settings: Settings
-) -> Trees:
-    """A cheap learner of the predictor's kind on other rows, or on fewer of its columns."""
-    return grow_forest(X, y, trees=30, seed=settings.seed)
+) -> Refit:
+    """A cheap learner of the predictor's kind, on any rows and any of its filled columns."""
+    name, groups = predictor.learner_name, np.arange(len(y))
+    return Refit(_fit_learner(name, X, y, groups, settings, _CHEAP_TREES), predictor.calibration)
+
+
+def _plan(rows: int, settings: Settings, wanted: int) -> Plan:
+    small, medium = rows <= _SMALL_TABLE, rows <= _MEDIUM_TABLE
+    match settings.effort:
+        case "quick":
+            return Plan(wanted, 3, 16, 400, 200, 0 if medium else 12, medium)
+        case "normal":
+            return Plan(wanted, 5 if medium else 3, 24, 800, 250, 0 if small else 24, medium)
+    return Plan(wanted, 10 if medium else 5, 48, 3000, 400, 48, medium)
+
+
+def _fit_learner(
+    name: str, X: np.ndarray, y: np.ndarray, groups: np.ndarray, settings: Settings, trees: int
+) -> Fitted:
+    if settings.classify:
+        # No finite table justifies certainty.
+        y = (y * len(y) + 1) / (len(y) + 2)
+    return LEARNERS[name].fit(X, y, groups, settings.seed, trees)
+
+
+def _jury(name: str, X: np.ndarray, y: np.ndarray, seed: int) -> Trees | None:
+    if LEARNERS[name].forest:
+        return None
+    rows = sample_rows(len(y), _JURY_ROWS, seed)
+    return grow_forest(X[rows], y[rows], trees=_CHEAP_TREES, seed=seed)
+
+
+def _calibration(name: str, outputs: np.ndarray, y: np.ndarray) -> Platt | None:
+    platt = fit_platt(outputs, y)
+    before, after = (np.mean((values - y) ** 2) for values in (outputs, platt.apply(outputs)))
+    return None if LEARNERS[name].forest and after > (1 - _CALIBRATION_GAIN) * before else platt
+
+
+def _read_columns(samples: Samples, columns: np.ndarray) -> np.ndarray:
+    """Some columns of the matrix, without ever holding all of it."""
+    blocks = row_blocks(len(samples), _BLOCK_ROWS)
+    return np.concatenate(map_threads(lambda rows: samples.take(rows).matrix[:, columns], blocks))
+
+
+def _held_out(
+    name: str,
+    known: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    held: np.ndarray,
+    settings: Settings,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Outputs and spreads for the rows ``held``, from a cheap fit to the rows ``known``."""
+    learner = _fit_learner(name, known, y, groups, settings, _CHEAP_TREES)
+    if settings.classify:
+        return learner.predict(held), np.zeros(len(held))
+    return learner.predict(held), dissent(learner, _jury(name, known, y, settings.seed), held)
+
+
+def _inner_folds(
+    selection: Selection, rows: np.ndarray, y: np.ndarray, settings: Settings
+) -> HeldOut:
+    """Each inner fold with the descriptors that its own training rows chose."""
+    sweep, choice = selection.sweep, selection.choice
+    predictions, spreads = np.zeros((2, len(rows)))
+
+    def fill(fold: int) -> None:
+        (train, test), (known, held) = sweep.pairs[fold], sweep.inputs(choice, fold)
+        predictions[test], spreads[test] = _held_out(
+            choice.learner, known, y[rows[train]], sweep.table.groups[train], held, settings
+        )
+
+    map_threads(fill, range(len(sweep.pairs)))
+    return HeldOut(rows, predictions, spreads)
+
+
+def _spare_groups(
+    name: str, X: np.ndarray, y: np.ndarray, groups: np.ndarray, settings: Settings
+) -> HeldOut | None:
+    """Inner folds of a small sample would overstate the errors of a fit to all rows."""
+    folds = group_folds(groups, 20, settings.seed)
+    spare = folds == folds.max()
+    if folds.max() < 19 or spare.sum() < 500:
+        return None
+    X = fill_missing(X, column_medians(X[~spare]))
+    found = _held_out(name, X[~spare], y[~spare], groups[~spare], X[spare], settings)
+    return HeldOut(np.flatnonzero(spare), *found)

@@ -1,0 +1,68 @@
+"""Choosing among the entries of a sweep."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from matlens.selection.sweep import Choice, Sweep
+from matlens.validation.significance import Difference, paired_bootstrap
+
+# In shares of the least error: what a column costs, and what full stability is worth.
+SIZE_COST = 0.004
+STABILITY_WORTH = 0.02
+# Errors below this share of a constant's count as equal.
+_NEGLIGIBLE = 0.02
+# After one fold, an entry this far behind the leader drops out. The margin narrows with each fold.
+_MARGIN = 0.3
+_FIRST_HEAT_ROWS = 80
+
+
+def race(sweep: Sweep, choices: Sequence[Choice]) -> list[Choice]:
+    """Run fold after fold, dropping the worse half and any stragglers. The best comes first."""
+    rows = np.cumsum([len(test) for _, test in sweep.pairs])
+    first = min(int(np.searchsorted(rows, _FIRST_HEAT_ROWS)) + 1, len(rows))
+    left = list(choices)
+    for folds in range(first, len(rows) + 1):
+        errors = np.nanmean(sweep.losses(left, folds), axis=1)
+        order = np.argsort(errors, kind="stable")[: max(2, (len(left) + 1) // 2)]
+        left = [left[i] for i in order if errors[i] <= errors.min() * (1 + _MARGIN / folds**0.5)]
+    return left
+
+
+def difference(sweep: Sweep, choice: Choice, other: Choice) -> Difference:
+    """How much larger the first's held-out error is, with an interval from resampling groups."""
+    losses = sweep.losses([choice, other])
+    return paired_bootstrap(losses[0], losses[1], sweep.table.groups, sweep.table.seed)
+
+
+def error_table(sweep: Sweep, choices: Sequence[Choice]) -> pd.DataFrame:
+    """Each choice's held-out ``error``, and Nogueira's ``stability``, and whether it ``recurs``."""
+    table = pd.DataFrame(choices).assign(error=sweep.losses(choices).mean(axis=1))
+    measures = sweep.stability(sorted({choice.size for choice in choices}))
+    measures = measures.rename(columns={"Nogueira": "stability"})
+    return table.merge(measures[["ranker", "size", "stability", "recurs"]], how="left")
+
+
+def choose(sweep: Sweep, errors: pd.DataFrame, most: int) -> Choice:
+    """The line of an `error_table`, of at most ``most`` columns, that weighs best.
+
+    A column must lower the error by `SIZE_COST` to earn its place, and a subset on which all
+    folds agree may err by `STABILITY_WORTH` more than one on which none do.
+    """
+    allowed, y = errors[errors["size"] <= most], sweep.table.y
+    constant = y.var() if sweep.table.classify else abs(y - np.median(y)).mean()
+    unit = max(allowed["error"].min(), _NEGLIGIBLE * constant) or 1.0
+    costs = allowed["error"] / unit + SIZE_COST * allowed["size"]
+    return _choice(allowed, costs - STABILITY_WORTH * allowed["stability"])
+
+
+def best_larger(errors: pd.DataFrame, choice: Choice) -> Choice | None:
+    """The line of an `error_table` with the least error among those of more columns."""
+    larger = errors[errors["size"] > choice.size]
+    return _choice(larger, larger["error"]) if len(larger) else None
+
+
+def _choice(errors: pd.DataFrame, costs: pd.Series) -> Choice:
+    line = errors.loc[costs.idxmin()]
+    return Choice(str(line["ranker"]), str(line["learner"]), int(line["size"]))

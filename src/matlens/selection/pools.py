@@ -1,0 +1,98 @@
+"""The candidate columns of some training rows, made ready for ranking."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from matlens.learners.preparation import column_medians, fill_missing, standard_scale
+from matlens.selection.readability import GIVEN
+from matlens.selection.redundancy import drop_near_copies, pearson
+from matlens.validation.splits import sample_rows
+
+NEAR_COPY = 0.95
+_EXACT_COPY = 1 - 1e-9
+_SIMILARITY_ROWS = 500
+# A descriptor is all but constant when fewer rows than this share differ from its median.
+_LEAST_VARYING = 0.01
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows to select from.
+
+    Attributes
+    ----------
+    X : array (rows, columns), which may have gaps
+    y, groups : arrays (rows,)
+        For classes, ``y`` is 0 or 1.
+    obscurity : array (columns,)
+        How hard each column is to read; see `matlens.selection.readability`.
+    """
+
+    X: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+    obscurity: np.ndarray
+    classify: bool = False
+    seed: int = 0
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The given rows."""
+        return replace(self, X=self.X[rows], y=self.y[rows], groups=self.groups[rows])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pool(Table):
+    """A table whose columns are filled and standardised. ``columns`` numbers them in the source."""
+
+    columns: np.ndarray
+
+    def keep(self, places: np.ndarray) -> Self:
+        """The columns at these places, in this order."""
+        X = np.ascontiguousarray(self.X[:, places])
+        return replace(self, X=X, obscurity=self.obscurity[places], columns=self.columns[places])
+
+    def sample(self, limit: int) -> Self:
+        """At most ``limit`` of the rows."""
+        return (
+            self if len(self.y) <= limit else self.take(sample_rows(len(self.y), limit, self.seed))
+        )
+
+
+def make_pool(table: Table, near_copy: float | None = NEAR_COPY) -> Pool:
+    """Fill and scale, and drop constant columns and near-copies, by these rows alone.
+
+    Of two near-copies the more readable stays, else the one more like the target. The user's own
+    columns go only as exact copies: what two similar measurements disagree on is often the signal.
+    """
+    medians = column_medians(table.X)
+    X = fill_missing(table.X, medians)
+    given, varying = table.obscurity == GIVEN, (medians != X).mean(axis=0)
+    columns = np.flatnonzero(varying > np.where(given, 0, _LEAST_VARYING))
+    if near_copy is not None and len(columns):
+        columns = _distinct(X, table, columns, near_copy)
+    if not len(columns):
+        columns = varying.argmax(keepdims=True)
+    X = X[:, columns]
+    means, scales = standard_scale(X)
+    # Rounding makes every later tie fall the same way in any unit.
+    X = np.ascontiguousarray((X - means) / scales, np.float32).astype(float)
+    obscurity = table.obscurity[columns]
+    return Pool(X, table.y, table.groups, obscurity, table.classify, table.seed, columns=columns)
+
+
+def _distinct(X: np.ndarray, table: Table, columns: np.ndarray, near_copy: float) -> np.ndarray:
+    """Go from the most readable columns to the least, adding those unlike the ones kept."""
+    kept = columns[table.obscurity[columns] == GIVEN]
+    if len(kept):
+        kept = kept[drop_near_copies(X[:, kept], table.y, _EXACT_COPY)]
+    rest = columns[table.obscurity[columns] != GIVEN]
+    if len(rest):
+        rows = sample_rows(len(X), _SIMILARITY_ROWS, table.seed)
+        X, y = X[rows], table.y[rows]
+        copies = abs(pearson(X)) >= near_copy
+        for level in np.unique(table.obscurity[rest]):
+            new = rest[(table.obscurity[rest] == level) & ~copies[rest][:, kept].any(axis=1)]
+            kept = np.union1d(kept, new[drop_near_copies(X[:, new], y, near_copy)])
+    return kept

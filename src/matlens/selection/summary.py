@@ -1,0 +1,81 @@
+"""What a selection found, as tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from matlens.learners.preparation import column_medians, fill_missing
+from matlens.selection.choice import best_larger, difference
+from matlens.selection.pools import NEAR_COPY
+from matlens.selection.redundancy import similarity
+from matlens.selection.search import Selection
+from matlens.selection.stability import consensus_table, recurring_table, selections
+from matlens.validation.splits import sample_rows
+
+_SIMILARITY_ROWS = 500
+_STAND_INS = 3
+# A little below `NEAR_COPY`, so that a column that was only just dropped is named too.
+STAND_IN = NEAR_COPY - 0.05
+
+
+def selection_tables(
+    selection: Selection, names: Sequence[str], scale: float
+) -> dict[str, pd.DataFrame]:
+    """The tables of a selection, with errors multiplied by ``scale``.
+
+    descriptors
+        Of each chosen column: in how many ``folds`` the winning ranker kept it, or else it or a
+        stand-in; how many ``rankers`` kept it in most folds; and its ``stand_ins``.
+    stability, consensus, recurring
+        See `matlens.selection.stability`.
+    errors
+        See `matlens.selection.choice.error_table`.
+    larger
+        The best larger subset, if any, and by how much the chosen one's error exceeds its.
+    """
+    sweep, errors = selection.sweep, selection.errors
+    measures = sweep.stability(range(1, errors["size"].max() + 1))
+    return {
+        "descriptors": _descriptor_table(selection, names),
+        "stability": measures,
+        "consensus": consensus_table(sweep.rankings, selection.choice.size, names),
+        "recurring": recurring_table(sweep.rankings, measures, names),
+        "errors": errors.assign(error=errors["error"] * scale),
+        "larger": _larger_table(selection, scale),
+    }
+
+
+def _descriptor_table(selection: Selection, names: Sequence[str]) -> pd.DataFrame:
+    sweep, columns, choice = selection.sweep, selection.columns, selection.choice
+    X = sweep.table.X[sample_rows(len(sweep.table.y), _SIMILARITY_ROWS)]
+    alike = similarity(fill_missing(X, column_medians(X)))[columns]
+    alike[:, columns] = 0
+    kept = {
+        ranker: selections(orders, [choice.size], len(names))[0]
+        for ranker, orders in sweep.rankings.items()
+    }
+    own = kept[choice.ranker]
+    nearest = np.argsort(-alike.round(9), axis=1, kind="stable")[:, :_STAND_INS]
+    return pd.DataFrame(
+        {
+            "descriptor": [names[column] for column in columns],
+            "folds": own[:, columns].sum(axis=0),
+            "folds_with_stand_ins": (own[:, columns] | own @ (alike >= STAND_IN).T).sum(axis=0),
+            "rankers": sum(folds[:, columns].mean(axis=0) > 0.5 for folds in kept.values()),
+            "stand_ins": [
+                "; ".join(f"{names[i]} ({line[i]:.2f})" for i in near if line[i] >= STAND_IN)
+                for line, near in zip(alike, nearest, strict=True)
+            ],
+        }
+    )
+
+
+def _larger_table(selection: Selection, scale: float) -> pd.DataFrame:
+    headers = ["ranker", "size", "excess", "lower", "upper"]
+    larger = best_larger(selection.errors, selection.choice)
+    if larger is None:
+        return pd.DataFrame(columns=headers)
+    excess = difference(selection.sweep, selection.choice, larger)
+    interval = scale * np.array([excess.mean, excess.lower, excess.upper])
+    return pd.DataFrame([(larger.ranker, larger.size, *interval)], columns=headers)

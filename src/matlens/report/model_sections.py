@@ -1,10 +1,11 @@
 """What the report shows of each model."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
+from matlens.models.equation_exports import equation_files
 from matlens.models.model import Model
 from matlens.report.equation_charts import equation_charts
 from matlens.report.explanation_charts import explanation_charts
@@ -21,7 +22,7 @@ def equation_blocks(results: Results, model: Model) -> list[Block]:
     predictor: Any = model.predictor
     details, target = results.details["equation"], results.target
     y = target.to_fitted(results.training.measured)
-    typeset, *charts = equation_charts(predictor, details, results.samples, y, target)
+    typeset, *charts = equation_charts(predictor, results.samples, y, target)
     symbols = pd.DataFrame(predictor.definitions().items(), columns=["Symbol", "Meaning"])
     caption = "The equation's variables. The folder “tables” has their weights, and the exports."
     return [
@@ -78,7 +79,7 @@ def rule_blocks(results: Results) -> list[Block]:
 
 def guided_blocks(results: Results) -> list[Block]:
     """The band-gap paper's analysis of the descriptors."""
-    if "guided" not in results.details:
+    if not results.details.get("guided"):
         return []
     return [
         "This analysis removes correlated descriptors, ranks the rest by their importance to one "
@@ -101,7 +102,7 @@ def save_model_tables(results: Results, models: dict[str, Model], folder: Path) 
     if "explanation" in details:
         files |= {f"{name}.csv": table for name, table in details["explanation"].tables.items()}
     if "equation" in models:
-        files |= equation_files(models["equation"].predictor, results.target)
+        files |= equation_files(cast(Any, models["equation"].predictor), results.target)
     for name, content in files.items():
         if isinstance(content, str):
             (folder / name).write_text(content, encoding="utf-8")

@@ -9,9 +9,12 @@ from matlens.explain.importances import permutation_importance
 from matlens.explain.sampling import sampled_shapley
 from matlens.explain.shapley import exact_shapley
 from matlens.parallel import map_threads
-from matlens.selection.redundancy import pearson
+from matlens.selection.redundancy import pearson, similarity
 from matlens.selection.trials import Learner, Splits, Trial, Trials
 from matlens.validation.splits import sample_rows
+
+# The luck of the shuffles can move one score past another that is this close.
+_TIE = 0.02
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,8 @@ class Importances:
 
     ``permutation`` is the rise in RMSE, ``shapley`` the mean absolute Shapley value, and
     ``directions`` the sign of the correlation between a column and its Shapley values.
-    ``values`` holds each split's Shapley values for its ``rows`` of the table.
+    ``values`` holds each split's Shapley values for its ``rows`` of the table, and
+    ``relevance`` each column's `similarity` to the target.
     """
 
     permutation: np.ndarray
@@ -29,6 +33,7 @@ class Importances:
     columns: list[int]
     rows: list[np.ndarray]
     values: list[np.ndarray]
+    relevance: np.ndarray
 
     @property
     def scores(self) -> np.ndarray:
@@ -37,8 +42,15 @@ class Importances:
 
     @property
     def ranking(self) -> list[int]:
-        """``columns`` by falling score."""
-        return [self.columns[place] for place in np.argsort(-self.scores, kind="stable")]
+        """``columns`` by falling score. Of two that tie, the more relevant comes first."""
+        scores = self.scores
+        order = np.argsort(-scores, kind="stable")
+        for place in range(len(order) - 1):
+            first, second = order[place : place + 2]
+            tied = scores[first] - scores[second] <= _TIE * abs(scores[first])
+            if tied and self.relevance[second] > self.relevance[first]:
+                order[place : place + 2] = second, first
+        return [self.columns[place] for place in order]
 
 
 def guided_ranking(
@@ -80,8 +92,16 @@ def importances(
     )
     permutation, directions, explained, values = map(list, zip(*parts, strict=True))
     shapley = np.array([abs(part).mean(axis=0) for part in values])
+    filled = trials.inputs(trials.X, trial.columns, 0)
+    relevance = similarity(np.column_stack([filled, trials.y]))[-1, :-1]
     return Importances(
-        np.array(permutation), shapley, np.array(directions), trial.columns, explained, values
+        np.array(permutation),
+        shapley,
+        np.array(directions),
+        trial.columns,
+        explained,
+        values,
+        relevance,
     )
 
 

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import approx_fprime
+from scipy.spatial.distance import cdist
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LassoCV
+from sklearn.preprocessing import scale
+from sklearn.svm import SVR
+
+from matlens.errors import MatlensError
+from matlens.learners import gaussian_process, kernel_ridge
+from matlens.learners.gaussian_process import fit_gaussian_process
+from matlens.learners.kernel_ridge import fit_kernel_ridge
+from matlens.learners.kernels import KernelMachine, decay, machine_from_sklearn
+from matlens.learners.lasso import PENALTIES, fit_lasso
+from matlens.learners.svr import fit_svr
+
+LEARNERS = [fit_gaussian_process, fit_kernel_ridge, fit_svr, fit_lasso]
+
+
+def wavy(rows, columns=3, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, columns))
+    return X, np.sin(2 * X[:, 0]) + X[:, -1] + 0.1 * rng.normal(size=rows)
+
+
+@given(st.lists(st.floats(0, 200), min_size=1, max_size=40))
+def test_decay_is_the_exponential(values):
+    distance = np.array([values])
+    out = np.empty_like(distance)
+    decay(distance, 1.0, out)
+    np.testing.assert_allclose(out, np.exp(-distance), rtol=1e-15)
+
+
+@pytest.mark.parametrize(("power", "metric"), [(1, "cityblock"), (2, "sqeuclidean")])
+def test_a_prediction_follows_the_formula_whatever_the_other_rows(power, metric):
+    X, y = wavy(600, 7)
+    rates = np.linspace(0.05, 0.3, 7)
+    machine = KernelMachine(X[:37], y[:37], 2.0, rates, power)
+    expected = 2 + np.exp(-cdist(X, X[:37], metric, w=rates)) @ y[:37]
+    np.testing.assert_allclose(machine.predict(X), expected, atol=1e-13)
+    assert machine.predict(X[301:302])[0] == machine.predict(X)[301]
+    assert machine.predict(X + 1e200).tolist() == [2.0] * 600
+    with pytest.raises(MatlensError, match="7 numbers"):
+        machine.predict(X[:, :3])
+
+
+def test_reads_an_svr_from_scikit_learn():
+    X, y = wavy(60)
+    svr = SVR().fit(X, y)
+    np.testing.assert_allclose(machine_from_sklearn(svr).predict(X), svr.predict(X), atol=1e-12)
+    with pytest.raises(MatlensError, match="'poly'"):
+        machine_from_sklearn(SVR(kernel="poly").fit(X, y))
+
+
+@pytest.mark.parametrize("fit", LEARNERS)
+def test_units_change_nothing(fit):
+    X, y = wavy(70)
+    units = np.array([1e-9, 1.0, 1e12])
+    other = fit(X[:50] * units, y[:50] * 1e-19 + 3e-19).predict(X[50:] * units)
+    np.testing.assert_allclose(other * 1e19 - 3, fit(X[:50], y[:50]).predict(X[50:]), atol=1e-4)
+
+
+@pytest.mark.parametrize("fit", LEARNERS)
+@given(rows=st.integers(2, 14), levels=st.integers(1, 3), seed=st.integers(0, 99))
+def test_tiny_tables_with_repeats_and_constants_give_finite_predictions(fit, rows, levels, seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.integers(2, size=(rows, 3)) * [1.0, 0, 5], rng.integers(levels, size=rows) + 0.1
+    predictions = fit(X, y).predict(X)
+    assert abs(predictions - y).max() <= 1.5 * np.ptp(y) + 1e-9
+
+
+@pytest.mark.parametrize("fit", LEARNERS[:3])
+def test_learns_a_curve_from_more_rows_than_it_tunes_on(fit):
+    X, y = wavy(700, 2)
+    # The noise gives a median error of 0.07, and a line 0.6.
+    assert np.median(abs(fit(X[:500], y[:500]).predict(X[500:]) - y[500:])) < 0.09
+
+
+def test_gaussian_process_agrees_with_scikit_learn():
+    X, y = wavy(100, 2)
+    X = (X - X[:80].mean(axis=0)) / X[:80].std(axis=0)
+    theirs = GaussianProcessRegressor(ConstantKernel() * RBF() + WhiteKernel(), normalize_y=True)
+    ours = fit_gaussian_process(X[:80], y[:80], per_feature=False)
+    assert np.std(ours.predict(X[80:]) - theirs.fit(X[:80], y[:80]).predict(X[80:])) < 0.02
+
+
+@pytest.mark.parametrize("logs", [[-1.0, -3.0], [-1.0, -3.0, 0.5, -0.2, 0.1]])
+def test_marginal_likelihood_gradient_matches_finite_differences(logs):
+    evidence = gaussian_process._Evidence(*wavy(30))
+    expected = approx_fprime(logs, evidence.value, 1e-7)
+    np.testing.assert_allclose(evidence.value_and_gradient(np.array(logs))[1], expected, atol=1e-4)
+
+
+def test_length_scales_per_feature_discount_noise():
+    X, y = wavy(200, 8)
+    own, common = (
+        np.std(fit_gaussian_process(X[:120], y[:120], per_feature).predict(X[120:]) - y[120:])
+        for per_feature in (True, False)
+    )
+    assert own < 0.5 * common
+
+
+def test_kernel_ridge_held_out_errors_equal_refits():
+    X, y = wavy(30)
+    distance, held_out = cdist(X, X, "cityblock"), np.split(np.arange(30), [4, 15])
+    kernel, expected = np.exp(-0.2 * distance) + 100, 0
+    for rows in held_out:
+        rest = np.setdiff1d(np.arange(30), rows)
+        model = KernelRidge(kernel_ridge._PENALTIES[6], kernel="precomputed")
+        model.fit(kernel[np.ix_(rest, rest)], y[rest])
+        expected += abs(model.predict(kernel[np.ix_(rows, rest)]) - y[rows]).sum()
+    assert kernel_ridge._errors(distance, 0.2, y, held_out)[6] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lasso_equals_lasso_cv(seed):
+    X, y = wavy(53, 8, seed)
+    X[:, 1] += 3 * X[:, -1]
+    theirs = LassoCV(alphas=PENALTIES * y.std(), cv=10, tol=1e-10, max_iter=10_000).fit(scale(X), y)
+    np.testing.assert_allclose(fit_lasso(X, y).coefficients, theirs.coef_, atol=1e-5)

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from matlens.papers import band_gap
+from matlens.papers import band_gap_published as paper
+
+DATA = "GWgap_predictor_data_PRB_93_115104_2016.csv"
+
+
+@pytest.fixture(scope="module")
+def result(data_file):
+    data_file(DATA)
+    return band_gap.reproduce(controls=False, nested=False)
+
+
+def table_of(result, title):
+    return next(part.table for part in result.comparisons if title in part.title)
+
+
+def test_features_go_in_the_order_of_table_s3(result):
+    table = table_of(result, "Table S3")
+    assert table["We remove"].tolist() == [feature for feature, _, _ in paper.ELIMINATION]
+    np.testing.assert_allclose(table["Our RMSE"], table["Paper RMSE"], atol=0.005)
+    np.testing.assert_allclose(table["Our VIF"], table["Paper VIF"], rtol=0.02)
+
+
+def test_the_same_five_features_are_chosen_with_the_same_signs(result):
+    table = table_of(result, "chosen features")
+    assert dict(zip(table["Ours"], table["Our sign"], strict=True)) == dict(
+        zip(table["Paper"], table["Paper sign"], strict=True)
+    )
+    assert set(table["Our LASSO"]) == set(paper.FIVE)
+
+
+def test_each_rmse_of_table_s4_is_matched(result):
+    table = table_of(result, "Table S4").set_index("Features")
+    ours = table.loc[list(paper.ERRORS), ["Ours, in domain", "Ours, out of domain"]]
+    np.testing.assert_allclose(ours, list(paper.ERRORS.values()), atol=0.005)
+
+
+def test_the_spread_of_mass_matters_only_beside_its_near_copy(result):
+    beside, alone = table_of(result, "σ(m)")["Our Shapley"]
+    assert beside > 10 * alone
+
+
+def test_every_chart_draws(result):
+    assert len({chart.name for chart in result.charts}) == 15
+    assert all(chart.figure().axes for chart in result.charts)

@@ -1,0 +1,161 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import ShuffleSplit
+
+from matlens.chemistry.features import Feature
+from matlens.learners.gaussian_process import fit_gaussian_process
+from matlens.parallel import cores
+from matlens.report.guided_charts import guided_charts
+from matlens.selection.elimination import eliminate
+from matlens.selection.evidence import guided_evidence
+from matlens.selection.guided import guided_ranking, steady_signs
+from matlens.selection.redundancy import drop_near_copies, pearson, spearman, variance_inflation
+from matlens.selection.shift import feature_shift
+from matlens.selection.size_curve import choose_size, size_curve
+from matlens.selection.trials import Trials, paired_test
+from matlens.tables.target import Target
+
+NAMES = list("abcdef")
+
+
+def fit_line(X, y):
+    return LinearRegression().fit(X, y)
+
+
+def table(rows=120, columns=6, seed=0):
+    """The target follows columns 0, 2 and 4; column 1 is a noisy copy of 0."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, columns))
+    X[:, 1] = X[:, 0] + 0.2 * X[:, 1]
+    X[:, 4] += 0.8 * X[:, 2]
+    return X, 4 * X[:, 0] - 2 * X[:, 2] + X[:, 4] + 0.2 * rng.normal(size=rows)
+
+
+def splits(rows, count=10):
+    return list(ShuffleSplit(count, test_size=0.25, random_state=0).split(range(rows)))
+
+
+def evidence_of(X, y, classify=False, test=None, effort="quick", groups=None):
+    features = [Feature(f"$x_{column}$") for column in range(X.shape[1])]
+    groups = np.arange(len(y)) // 2 if groups is None else groups
+    return guided_evidence(X, y, groups, features, classify, effort, 0, test)
+
+
+def test_correlations_and_inflation_match_their_definitions():
+    X = table()[0].round(1)
+    np.testing.assert_allclose(pearson(X), np.corrcoef(X.T), atol=1e-12)
+    np.testing.assert_allclose(spearman(X), stats.spearmanr(X).statistic, atol=1e-12)
+    explained = fit_line(X[:, 1:], X[:, 0]).score(X[:, 1:], X[:, 0])
+    assert variance_inflation(X)[0] == pytest.approx(1 / (1 - explained))
+
+
+def test_near_copies_and_constants_go_and_the_closer_to_the_target_stays():
+    X, y = table()
+    X = np.column_stack([X[:, 1], X[:, 0], np.full(120, 0.1), X[:, 2], -1e9 * X[:, 2]])
+    assert drop_near_copies(X, X[:, 1] + 0.01 * y).tolist() == [1, 3]
+
+
+@given(st.integers(0, 999), st.integers(2, 30))
+def test_paired_test_is_scipys(seed, count):
+    a, b = np.random.default_rng(seed).uniform(size=(2, count))
+    ours, theirs = paired_test(a, b), stats.ttest_rel(a, b)
+    assert ours.p == pytest.approx(theirs.pvalue)
+    assert (ours.lower, ours.upper) == pytest.approx(tuple(theirs.confidence_interval(0.99)))
+    assert not paired_test(a * (1 + 1e-13), a).significant
+
+
+def test_a_subset_is_fitted_once_with_gaps_filled_from_training_rows():
+    X, seen = np.array([[1.0, 0], [3, 0], [np.nan, 0], [100, 0]]), []
+    pairs = [(np.arange(3), np.array([3]))]
+    trials = Trials(X, np.arange(4.0), pairs, lambda X, y: seen.append(X) or fit_line(X, y))
+    assert trials[[1, 0]] is trials[[0, 1]]
+    assert [inputs[:, 0].tolist() for inputs in seen] == [[1, 3, 2]]
+
+
+def test_elimination_drops_the_copy_and_puts_back_a_needed_column():
+    X, y = table()
+    trials = Trials(X, y, splits(120), fit_line)
+    left, steps = eliminate(trials, range(6), NAMES)
+    assert left == [0, 2, 3, 4, 5]
+    assert steps[["dropped", "accepted"]].to_numpy().tolist() == [["b", True], ["e", False]]
+    assert len(eliminate(trials, range(6), NAMES, most_steps=1)[1]) == 1
+    assert len(eliminate(trials, range(6), NAMES, least_similarity=0.9)[1]) == 1
+
+
+@pytest.mark.parametrize("fit", [fit_gaussian_process, fit_line])
+def test_ranking_finds_the_order_and_signs_of_the_true_effects(fit):
+    X, y = table()
+    found = guided_ranking(X[:, [3, 4, 2, 0]], y, splits(120, 3), fit)
+    assert found.ranking == [3, 2, 1, 0]
+    assert steady_signs(found.directions)[1:].tolist() == [1, -1, 1]
+    assert steady_signs(np.array([[1, 1], [1, -1], [1, 1]])).tolist() == [1, 0]
+
+
+def test_size_curve_matches_plain_refits():
+    (X, y), (others, their_y), pairs = table(), table(30, seed=1), splits(120)
+    trials, ranking = Trials(X, y, pairs, fit_line), [0, 2, 4, 3, 5, 1]
+    assert choose_size(trials, ranking, trials[ranking]) == 3
+    row = size_curve(trials, [[0, 2], ranking], NAMES, (others, their_y)).iloc[0]
+    X, others, gaps, predictions = X[:, [0, 2]], others[:, [0, 2]], [], []
+    for train, test in pairs:
+        model = fit_line(X[train], y[train])
+        squares = (model.predict(X) - y) ** 2
+        gaps.append(squares[test].mean() ** 0.5 - squares[train].mean() ** 0.5)
+        predictions.append(model.predict(others))
+    assert row["gap"] == pytest.approx(np.mean(gaps))
+    assert row["test_spread"] == pytest.approx(np.std(predictions, axis=0).mean())
+    assert 0 < row["test_lower"] < row["test_difference"] < row["test_upper"]
+
+
+def test_shift_flags_the_moved_column_and_skips_an_empty_one():
+    X, others = table()[0], table(seed=1)[0]
+    others[:, 3] += 2
+    others[:, 5] = np.nan
+    shift = feature_shift(X, others, NAMES)
+    assert len(shift) == 5
+    assert shift["feature"][shift["shifted"]].tolist() == ["d"]
+
+
+def test_evidence_finds_the_true_columns_among_many_whatever_the_test_table_and_jobs():
+    (X, y), (others, their_y) = table(80, 120), table(20, 120, seed=1)
+    X[::7, 4] = X[:, 9] = np.nan
+    with cores(1):
+        alone = evidence_of(X, y)
+    tested = evidence_of(X, y, test=(others, their_y))
+    assert alone["importances"]["feature"][:3].tolist() == ["$x_0$", "$x_2$", "$x_4$"]
+    for name, frame in alone.items():
+        pd.testing.assert_frame_equal(tested[name][frame.columns], frame, check_exact=True)
+    charts = guided_charts(tested, Target(Feature("y", "$")))
+    assert len({chart.name for chart in charts}) == 8
+    for chart in charts:
+        chart.figure().draw_without_rendering()
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "classify", "effort"),
+    [
+        (8, 1, False, "normal"),
+        (10, 2, True, "quick"),
+        (12, 3, False, "thorough"),
+        (2000, 5, False, "quick"),
+    ],
+)
+def test_evidence_and_charts_for_tables_of_any_shape(rows, columns, classify, effort):
+    X, y = table(rows)
+    X, y = X[:, :columns], 1.0 * (y > 0) if classify else y
+    evidence = evidence_of(X, y, classify, (X[:1], y[:1]), effort, np.zeros(rows))
+    assert evidence["sizes"]["chosen"].sum() == 1
+    assert np.isfinite(evidence["sizes"][["rmse", "test_rmse"]].to_numpy()).all()
+    for chart in guided_charts(evidence, Target(Feature("y"), (0, 1) if classify else None)):
+        assert chart.figure().axes
+
+
+def test_nothing_to_analyse_gives_no_evidence_and_no_charts():
+    X, y = table()
+    assert evidence_of(X * 0, y) == evidence_of(X, y * 0) == evidence_of(X[:5], y[:5]) == {}
+    assert guided_charts({}, Target(Feature("y"))) == []

@@ -165,6 +165,16 @@ def test_a_table_keeps_its_columns_and_its_unreadable_rows(mass):
     assert (ranked["T (K)"] == 300).all()
 
 
+def test_a_table_of_element_columns_gets_formulas():
+    shares = np.random.default_rng(0).dirichlet([5, 2, 2], 40) * 100
+    table = pd.DataFrame(shares, columns=["Fe (wt%)", "Cr (wt%)", "Ni (wt%)"])
+    study = matlens.study(table.assign(y=shares[:, 1]), "y", model="compact", effort="quick")
+    best = screen(study, candidates=table, maximize=True, top=3)
+    assert best["in_training"].all()
+    again = study.model.predict(best["formula"].tolist())
+    np.testing.assert_allclose(again, best["prediction"])
+
+
 def test_a_model_without_formulas_sweeps_its_inputs():
     X = pd.DataFrame(np.random.default_rng(0).uniform(size=(60, 2)), columns=["a", "b"])
     model = matlens.CompactRegressor(effort="quick").fit(X, X["a"] - X["b"])
@@ -250,6 +260,13 @@ def test_the_curve_is_the_predictions(equation):
     search = matlens.Screen(equation, template="{Al,Ga}{x}In{1-x}As")
     curves = [line.get_ydata() for line in search.figure().axes[0].lines if line.get_ls() == ":"]
     assert np.concatenate(curves).tolist() == search.table()["prediction"].tolist()
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_maps_with_nothing_to_mark_keep_their_layout(equation):
+    figure = matlens.Screen(equation, template="{Zn,Cd,Hg}S{x}Se{y}Te{1-x-y}", step=0.25).figure()
+    figure.draw_without_rendering()
+    assert all(axes.get_position().height > 0.3 for axes in figure.axes[:3])
 
 
 def test_the_ternary_map_has_its_end_members_at_the_corners(equation):

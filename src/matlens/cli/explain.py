@@ -48,6 +48,8 @@ def explain(
         A .png, .svg or .pdf saves a figure, numbered if there are several. A .csv saves every
         contribution of every row.
     """
+    import numpy as np
+
     from matlens.cli.rows import read_rows
     from matlens.models.file import load_model
     from matlens.models.neighbours import nearest_rows
@@ -69,9 +71,10 @@ def explain(
     files = _figure_files(out, shown) if out and not as_table else []
     for file in files:
         check_output(file, [model, *rows])
-    explanation = loaded.explain(samples.take(readable if as_table else shown))
-    verdicts = loaded.assess(samples.take(shown)).to_dict("records")
-    nearest = nearest_rows(loaded, samples.take(shown), neighbours)
+    head = samples.take(np.array(shown))
+    explanation = loaded.explain(samples.take(np.array(readable)) if as_table else head)
+    verdicts = loaded.assess(head).to_dict("records")
+    nearest = nearest_rows(loaded, head, neighbours)
     subjects = _subjects(loaded, source, shown)
     for place, subject in enumerate(subjects):
         _show_verdict(loaded, subject, verdicts[place])

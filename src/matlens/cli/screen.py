@@ -64,8 +64,7 @@ def screen(
     step
         The grid of free amounts or atom fractions; 0.05 by default. It may be such as 1/12.
     set
-        COL=VALUE, COL=A,B,C or COL=FIRST:LAST:STEP fixes or sweeps a condition, a dopant
-        (Eu2+,Ce3+) or a free amount (0 to 1 by default). Repeat for each.
+        Fix or sweep a condition, dopant or free amount: T=300, ion=Eu2+,Ce3+ or x=0:0.3:0.01.
     sheet
         The sheet of a workbook.
     maximize

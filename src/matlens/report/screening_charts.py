@@ -24,8 +24,8 @@ _MOST_BANDS = 3
 _MOST_NAMES = 8
 _MAP_COLUMNS = 2
 _HEIGHT = math.sqrt(3) / 2
-_STAR = {"marker": "*", "markersize": 13, "markeredgecolor": "black", "linestyle": "none"}
-_DOT = {"marker": "o", "markersize": 5, "markeredgecolor": "black", "linestyle": "none"}
+_DOT: dict[str, Any] = {"marker": "o", "markersize": 5, "markeredgecolor": "k", "linestyle": "none"}
+_STAR: dict[str, Any] = _DOT | {"marker": "*", "markersize": 13}
 
 
 def curve_figure(data: pd.DataFrame, amount: str, title: str) -> Figure:
@@ -42,7 +42,7 @@ def curve_figure(data: pd.DataFrame, amount: str, title: str) -> Figure:
         panel.set_ylabel(plain(rows["label"].iloc[0], 30))
     axes[-1, 0].set_xlabel(plain(amount))
     axes[0, 0].set_title(plain(title, 80), fontsize=11)
-    keys = [
+    keys: list[Any] = [
         Line2D([], [], color=c, label=plain(n, 40))
         for n, c in zip(names, PALETTE, strict=False)
         if n
@@ -60,7 +60,7 @@ def map_figure(
     models, count = data.groupby("model", sort=False), data["series"].nunique()
     columns = min(count, _MAP_COLUMNS)
     lines = math.ceil(count / columns)
-    height = 0.9 + len(models) * lines * (5.4 if columns == 1 else 2.9)
+    height = 0.9 + len(models) * lines * (5.0 if columns == 1 else 2.9)
     figure, axes = new_figure(len(models) * lines, columns, height=height, squeeze=False)
     for panels, (_, rows) in zip(axes.reshape(len(models), -1), models, strict=True):
         colours = ScalarMappable(Normalize(rows["value"].min(), rows["value"].max()), SEQUENTIAL)
@@ -139,10 +139,10 @@ def _draw_map(
             axes.tricontourf(mesh, outside * 1.0, levels=[0.5, 1.5], **hatching)
     known, best = series["measured"].notna().to_numpy(), series["best"].to_numpy()
     measured = series["measured"][known]
-    axes.scatter(
-        x[known], y[known], 30, measured, edgecolors="black", clip_on=False, zorder=3, **scale
-    )
-    axes.plot(x[best], y[best], color=RED, clip_on=False, zorder=4, **_STAR)
+    # Marks on an edge are drawn whole. An empty set of those would upset the layout.
+    whole = {"clip_on": False, "in_layout": False}
+    axes.scatter(x[known], y[known], 30, measured, edgecolors="black", zorder=3, **whole, **scale)
+    axes.plot(x[best], y[best], color=RED, zorder=4, **whole, **_STAR)
     axes.margins(0)
 
 
@@ -150,8 +150,7 @@ def _draw_triangle(
     axes: Any, series: pd.DataFrame, amounts: Sequence[str], total: float, size: int
 ) -> None:
     """The frame: x rises along the base to the right, and y up the right side to the top."""
-    # A fixed aspect upsets the layout of panels that share a colour bar; the height is set to suit.
-    axes.set(xlim=(-0.14, 1.14), ylim=(-0.2, _HEIGHT + 0.1))
+    axes.set(aspect="equal", xlim=(-0.14, 1.14), ylim=(-0.2, _HEIGHT + 0.1))
     axes.set_axis_off()
     axes.plot([0, 1, 0.5, 0], [0, 0, _HEIGHT, 0], color="black", linewidth=0.8)
     for share in (0.2, 0.4, 0.6, 0.8):

@@ -137,7 +137,7 @@ def _every_row(
     unreadable = int((~readable).sum())
     outside = int((~table["in_domain"]).sum()) - unreadable
     counts = {"listed": len(table), "filtered": len(numbers) - len(table)}
-    return table, Counter(counts, unreadable=unreadable, outside=outside)
+    return table, Counter(counts | {"unreadable": unreadable, "outside": outside})
 
 
 def screen(models: Any, *, progress: Progress | None = None, **options: Any) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import ast
 import operator
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from matlens.errors import FormulaError, MatlensError, quoted
 MAX_LENGTH = 400
 _TOKEN = re.compile(rf"\{{[^{{}}]*\}}|[A-Z][a-z]?|{NUMBER}|\S")
 _CLOSERS = {"(": ")", "[": "]"}
-_OPERATORS = {
+_OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,

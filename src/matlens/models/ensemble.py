@@ -125,19 +125,29 @@ class Blend:
 class Gate:
     """For a target with a mass at zero: the chance of any other value, and what follows from it.
 
-    The prediction is exactly zero up to a chance of ``shut``, and rises to the full value at
-    ``open``. That follows the median of the two outcomes, which has the least absolute error.
+    The gate gives zero up to a chance of ``shut``, and the full value from ``open``. That follows
+    the median of the two outcomes, which has the least absolute error. The median of a ``forest``
+    of all rows, zeros included, errs in other places, and makes up ``share`` of the prediction.
     """
 
     chance: Blend
     shut: float
     open: float
+    forest: Trees | None
+    share: float
 
-    def apply(self, chances: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def apply(self, inputs: np.ndarray, chances: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Predictions from the chances and the values given that they are not zero."""
+        medians = 0.0 if self.forest is None else self.forest.predict(inputs)
+        return self.combine(chances, values, medians)
+
+    def combine(
+        self, chances: np.ndarray, values: np.ndarray, medians: np.ndarray | float
+    ) -> np.ndarray:
+        """`apply`, given the forest's predictions."""
         opening = np.clip((chances - self.shut) / (self.open - self.shut), 0, 1)
         # Adding zero turns -0.0 into 0.0.
-        return np.asarray(opening * values + 0.0)
+        return np.asarray((1 - self.share) * opening * values + self.share * medians + 0.0)
 
 
 @record("ensemble")
@@ -166,7 +176,7 @@ class Ensemble:
         values = self.blend.predict(inputs)
         if self.gate is None:
             return values
-        return self.gate.apply(self.gate.chance.predict(inputs), values)
+        return self.gate.apply(inputs, self.gate.chance.predict(inputs), values)
 
     def spread(self, samples: Samples, inputs: np.ndarray) -> np.ndarray:
         """The absolute error to expect if the truth were drawn from the trees' outputs."""
@@ -176,7 +186,7 @@ class Ensemble:
             # The trees' scatter is a noisy guide, and taken at its word it wastes width.
             return np.asarray(np.sqrt(scatter) * np.sqrt(self.typical_error))
         chances = self.gate.chance.predict(inputs)
-        shown = self.gate.apply(chances, values)
+        shown = self.gate.apply(inputs, chances, values)
         return np.asarray((1 - chances) * abs(shown) + chances * np.hypot(values - shown, scatter))
 
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> None:

@@ -8,8 +8,9 @@ import pandas as pd
 from matlens.chemistry.features import Feature
 from matlens.learners.preparation import column_medians
 from matlens.models.contract import Fit, HeldOut, Predictor, Settings
-from matlens.models.ensemble import Blend, Ensemble, Gate, Inputs
-from matlens.models.ensemble_blending import Blended, Pairs, Plane, fit_blend, is_familiar
+from matlens.models.ensemble import Ensemble, Inputs
+from matlens.models.ensemble_blending import Pairs, Plane, fit_blend, is_familiar
+from matlens.models.ensemble_gate import fit_gated, has_mass_at_zero
 from matlens.models.ensemble_members import BUDGETS, Budget, Task, Views, leading_columns
 from matlens.parallel import map_threads, row_blocks
 from matlens.tables.findings import listed
@@ -22,11 +23,6 @@ _BLOCK_ROWS = 4096
 _DOUBLE_PRECISION_ROWS = 10_000
 _SCOUT_ROWS = 12_000
 _LARGE_TABLE_DESCRIPTORS = 96
-# Zero is a mass when it holds this share of the rows, and this many times any other value's.
-_MASS_SHARE, _MASS_RATIO = 0.1, 3
-_LEAST_ROWS_EACH_SIDE = 8
-# The chances at which a gate starts to open and is fully open.
-_RAMPS = ((0.4, 0.8), (0.45, 0.6), (0.3, 0.7), (0.35, 0.95), (0.1, 0.9))
 _TEACHER = Budget(rows=20_000, held_rows=600, kernel_rows=0, trees=60, rounds=240, nodes=400_000)
 
 
@@ -62,9 +58,10 @@ def _fit(
     reader = _narrowed(_learn_inputs(samples), samples, y, pairs, settings.seed)
     task = Task(_read_all(reader, samples), y, groups, settings.classify, settings.seed)
     views, planes = Views.of(reader.features), [] if task.classify else _planes(reader.features)
-    if _has_mass_at_zero(task, pairs):
-        parts = _fit_both_parts(task, pairs, views, planes, budget)
-        final, *inner = _gated(reader, task, pairs, parts["value"], parts["not zero"])
+    if has_mass_at_zero(task, pairs):
+        parts, gates = fit_gated(task, pairs, views, planes, budget)
+        blends = (parts["value"].final, *parts["value"].inner)
+        final, *inner = (Ensemble(reader, *pair) for pair in zip(blends, gates, strict=True))
         notes.append(
             f"{np.mean(task.y == 0):.0%} of the values are exactly zero, so the ensemble first "
             "predicts whether a value is zero, and then its size."
@@ -170,47 +167,6 @@ def _planes(features: tuple[Feature, ...]) -> list[Plane]:
     wider = np.flatnonzero(np.isin(kinds, ["column", "condition", "category", "fraction"]))
     choices = [numbers, wider] if len(wider) > len(numbers) else [numbers]
     return [Plane(columns, kinds[columns] == "fraction") for columns in choices if len(columns)]
-
-
-def _has_mass_at_zero(task: Task, pairs: Pairs) -> bool:
-    zero = task.y == 0
-    if task.classify or not _MASS_SHARE <= zero.mean() < 1:
-        return False
-    commonest_other = np.unique(task.y[~zero], return_counts=True)[1].max()
-    parts = [zero[train] for train, _ in pairs] + [np.concatenate([zero[t] for _, t in pairs])]
-    fewest = min(min(part.sum(), (~part).sum()) for part in parts)
-    return bool(zero.sum() >= _MASS_RATIO * commonest_other and fewest >= _LEAST_ROWS_EACH_SIDE)
-
-
-def _fit_both_parts(
-    task: Task, pairs: Pairs, views: Views, planes: list[Plane], budget: Budget
-) -> dict[str, Blended]:
-    """Blends for the size of the values that are not zero, and for whether a value is one."""
-    other = task.y != 0
-    place = np.cumsum(other) - 1
-    other_pairs = [(place[train[other[train]]], place[test[other[test]]]) for train, test in pairs]
-    jobs = {
-        "value": (task.take(np.flatnonzero(other)), other_pairs, views, planes, budget),
-        "not zero": (replace(task, y=1.0 * other, classify=True), pairs, views, [], budget),
-    }
-    return dict(zip(jobs, map_threads(lambda job: fit_blend(*job), jobs.values()), strict=True))
-
-
-def _gated(
-    reader: Inputs, task: Task, pairs: Pairs, value: Blended, chance: Blended
-) -> list[Ensemble]:
-    """The final ensemble and then the inner ones, with the gate that errs least."""
-
-    def held_out(blends: list[Blend]) -> np.ndarray:
-        tests = zip(blends, pairs, strict=True)
-        return np.concatenate([blend.predict(task.X[test]) for blend, (_, test) in tests])
-
-    values, chances = held_out(value.inner), held_out(chance.inner)
-    y = np.concatenate([task.y[test] for _, test in pairs])
-    gates = [Gate(chance.final, *ramp) for ramp in _RAMPS]
-    gate = min(gates, key=lambda gate: abs(gate.apply(chances, values) - y).mean())
-    blends = zip((value.final, *value.inner), (chance.final, *chance.inner), strict=True)
-    return [Ensemble(reader, size, replace(gate, chance=odds)) for size, odds in blends]
 
 
 def _held_out(

@@ -143,8 +143,8 @@ def candidates(views: Views, rows: int, classify: bool, budget: Budget) -> Candi
         found.boosters["shallow boosting"] = partial(_fit_booster, views.broad, _SHALLOW)
     if rows <= budget.kernel_rows:
         found.kernels["an importance-weighted Laplacian kernel"] = _fit_weighted_kernel
-    # Kernels that tune themselves cost several times more.
-    tuned = rows <= budget.kernel_rows * 0.45
+    # Kernels that tune themselves cost more, and gain on descriptors only when rows are few.
+    tuned = rows <= budget.kernel_rows * (1.0 if views.direct is None else 0.45)
     if tuned:
         found.kernels["a Gaussian process on the leading inputs"] = _fit_leading_process
     if views.direct is not None and rows <= _DIRECT_ROWS:

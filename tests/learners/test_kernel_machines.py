@@ -91,7 +91,7 @@ def test_gaussian_process_agrees_with_scikit_learn():
 
 @pytest.mark.parametrize("logs", [[-1.0, -3.0], [-1.0, -3.0, 0.5, -0.2, 0.1]])
 def test_marginal_likelihood_gradient_matches_finite_differences(logs):
-    evidence = gaussian_process._Evidence(*wavy(30))
+    evidence = gaussian_process.Evidence(*wavy(30))
     expected = approx_fprime(logs, evidence.value, 1e-7)
     np.testing.assert_allclose(evidence.value_and_gradient(np.array(logs))[1], expected, atol=1e-4)
 

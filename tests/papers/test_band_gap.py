@@ -1,8 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from matlens.learners.lasso import fit_lasso
 from matlens.papers import band_gap
 from matlens.papers import band_gap_published as paper
+from matlens.selection.trials import Trials
 
 DATA = "GWgap_predictor_data_PRB_93_115104_2016.csv"
 
@@ -46,3 +50,17 @@ def test_the_spread_of_mass_matters_only_beside_its_near_copy(result):
 def test_every_chart_draws(result):
     assert len({chart.name for chart in result.charts}) == 15
     assert all(chart.figure().axes for chart in result.charts)
+
+
+def test_nested_selection_never_sees_the_rows_that_score_it(monkeypatch):
+    monkeypatch.setattr(band_gap, "fit_paper_svr", fit_lasso)
+    monkeypatch.setattr(band_gap, "SPLITS", 5)
+    X = np.random.default_rng(0).normal(size=(120, len(paper.NAMES)))
+    splits = band_gap.paper_splits(120)
+    y, held_out = X[:, 2] + 0.1 * np.sin(np.arange(120)), splits[0][1]
+    y[held_out] = 50 * X[held_out, 7]
+    run = SimpleNamespace(trials=Trials(X, y, splits, fit_lasso), outside=(X, X[:, 2]))
+    chosen, inside, outside = band_gap._select_inside(run, 0)
+    assert chosen == [2]
+    assert inside > 20
+    assert outside < 0.05

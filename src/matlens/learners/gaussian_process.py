@@ -31,7 +31,7 @@ def fit_gaussian_process(X: np.ndarray, y: np.ndarray, per_feature: bool = True)
         return KernelMachine(X[:0], np.empty(0), float(y[0]), rates)
     rows = sample_rows(len(y), TUNING_ROWS)
     target = (y[rows] - y.mean()) / y.std()
-    logs = _tune((X[rows] - means) * np.sqrt(rates), target, per_feature)
+    logs = tune((X[rows] - means) * np.sqrt(rates), target, per_feature)
     rates = rates * np.exp(logs[0] + (logs[2:] if len(logs) > 2 else 0))
     return ridge_machine(X, y, rates, np.exp(logs[1]), 2)
 
@@ -55,7 +55,7 @@ def _solve(kernel: np.ndarray, noise: float, y: np.ndarray) -> tuple[np.ndarray,
     return of_target - constant * of_ones, constant
 
 
-class _Evidence:
+class Evidence:
     """Minus the log marginal likelihood, with the constant and the signal at their best values.
 
     Its argument holds the logarithms of the common rate, of the noise and, optionally, of each
@@ -68,6 +68,7 @@ class _Evidence:
         self.kernel, self.factor = np.empty((2, len(y), len(y)))
 
     def value(self, logs: np.ndarray) -> float:
+        """The misfit, with the prior's penalty on each input's own rate."""
         own = logs[2:]
         distance = distances(self.points, np.exp(own)) if len(own) else self.distance
         decay(distance, np.exp(logs[0]), self.kernel)
@@ -78,6 +79,7 @@ class _Evidence:
         return float(misfit + own @ own / (2 * _RELEVANCE_SPREAD**2))
 
     def value_and_gradient(self, logs: np.ndarray) -> tuple[float, np.ndarray]:
+        """`value` and its slope in each of ``logs``."""
         value, own = self.value(logs), logs[2:]
         cholesky.invert(self.factor)
         scaled = self.coefficients / np.sqrt(self.signal)
@@ -93,8 +95,9 @@ class _Evidence:
         return value, np.concatenate([[of_rates.sum(), of_noise], of_own])
 
 
-def _tune(points: np.ndarray, y: np.ndarray, per_feature: bool) -> np.ndarray:
-    evidence = _Evidence(points, y)
+def tune(points: np.ndarray, y: np.ndarray, per_feature: bool) -> np.ndarray:
+    """The argument that minimises the `Evidence` of scaled ``points`` and a standardised ``y``."""
+    evidence = Evidence(points, y)
     own = points.shape[1] if per_feature and points.shape[1] > 1 else 0
     start = np.concatenate([min(_STARTS, key=evidence.value), np.zeros(own)])
     found = minimize(

@@ -48,7 +48,7 @@ def ranking_chart(
         "Descriptors are ranked by the mean of the first two panels; the third is a linear "
         "cross-check, per standard deviation. A bar is coloured where the effect has the same sign "
         "in every split. Lines are standard deviations across the splits.",
-        importances.merge(lasso.rename(columns={"sign": "lasso_sign"}), on="feature"),
+        importances.merge(lasso.rename(columns={"sign": "lasso_sign"}), on=["number", "feature"]),
         partial(figures.ranking_figure, unit=unit),
     )
 

@@ -80,7 +80,7 @@ def size_figure(data: pd.DataFrame, label: str) -> Figure:
 
 def overfitting_figure(data: pd.DataFrame, unit: str) -> Figure:
     """The generalisation ``gap``, the spreads and LASSO's ``nonzero`` count against size."""
-    figure, (gap, spread, count) = new_figure(1, 3, height=2.8)
+    figure, (gap, spread, count) = new_figure(1, 3, height=3.1)
     suffix = f" ({plain(unit, 14)})" if unit else ""
     gap.plot(data["features"], data["gap"], "o-", ms=4)
     gap.set_ylabel(f"Generalisation gap{suffix}")

@@ -106,6 +106,7 @@ def importance_table(found: Importances, names: Sequence[str]) -> pd.DataFrame:
     """Means and standard deviations over the splits, by rank; ``sign`` is 0 where they disagree."""
     table = pd.DataFrame(
         {
+            "number": np.add(found.columns, 1),
             "feature": [names[column] for column in found.columns],
             "permutation": found.permutation.mean(axis=0),
             "permutation_sd": found.permutation.std(axis=0),
@@ -124,6 +125,7 @@ def lasso_table(lasso_trials: Trials, columns: Sequence[int], names: Sequence[st
     coefficients = _coefficients(lasso_trials, columns)
     table = pd.DataFrame(
         {
+            "number": np.add(columns, 1),
             "feature": [names[column] for column in columns],
             "coefficient": abs(coefficients).mean(axis=0),
             "coefficient_sd": abs(coefficients).std(axis=0),

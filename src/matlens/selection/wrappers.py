@@ -3,9 +3,7 @@
 import numpy as np
 
 from matlens.learners.forests import grow_forest
-from matlens.learners.gaussian_process import _Evidence as Evidence
-from matlens.learners.gaussian_process import _tune as tune
-from matlens.learners.gaussian_process import fit_gaussian_process
+from matlens.learners.gaussian_process import Evidence, fit_gaussian_process, tune
 from matlens.learners.trees import impurity_importance, row_medians
 from matlens.parallel import map_threads
 from matlens.selection.guided import guided_ranking
@@ -20,6 +18,7 @@ from matlens.validation.splits import fold_pairs, group_folds
 _LINEAR_PICKS = 8
 _GIVEN_PICKS = 8
 _LINEAR_ROWS = 1000
+_ROWS_TO_THIN = 500
 # Backward elimination starts from this many columns more than are wanted.
 _SPARE_COLUMNS = 14
 _GUIDED_SPARE_COLUMNS = 4
@@ -50,6 +49,10 @@ def shortlist(pool: Pool, length: int, wanted: int, trees: int) -> Pool:
 
 
 def _forest_order(pool: Pool, wanted: int, trees: int) -> np.ndarray:
+    if len(pool.y) > _ROWS_TO_THIN:
+        # A long series of like rows would otherwise make whatever marks it out look important.
+        chances = pool.weights() / np.quantile(pool.weights(), 0.75)
+        pool = pool.take(np.flatnonzero(np.random.default_rng(pool.seed).random(len(chances)) < chances))
     X, order = pool.X.astype(np.float32), np.arange(len(pool.columns))
     weights, count = (1 - _IMPORTANCE_COST) ** pool.obscurity, len(order)
     while True:
@@ -84,7 +87,7 @@ def _worth_to_trees(pool: Pool, forests: int, trees: int) -> np.ndarray:
     Each of many small forests lacks a random few of the columns. Those that lack a given column
     make up one forest without it, and the others one with it, so every tree serves every column.
     """
-    rows, count = pool.X.shape
+    (rows, count), weights = pool.X.shape, pool.weights()
     random = np.random.default_rng([pool.seed, count])
     # Each forest lacks as many columns as the others, within one, and so never all.
     turns = [
@@ -107,7 +110,7 @@ def _worth_to_trees(pool: Pool, forests: int, trees: int) -> np.ndarray:
     def error(members: np.ndarray) -> float:
         votes = outputs[:, members].reshape(rows, -1)
         predictions = votes.mean(axis=1) if pool.classify else row_medians(votes)
-        return float(row_losses(pool.y, predictions, pool.classify).mean())
+        return float(weights @ row_losses(pool.y, predictions, pool.classify))
 
     map_threads(fill, fold_pairs(group_folds(pool.groups, _FOLDS, seeds[0])))
     errors = np.array([(error(lacking), error(~lacking)) for lacking in absent.T])

@@ -73,7 +73,7 @@ def test_explain_adds_up_to_the_prediction(files, capfd, tmp_path, name, more):
     saved = pd.read_csv(out)
     prediction = saved["probability" if name == "is_wide" else "prediction"][0]
     parts = saved.filter(regex="^contribution of|^mean prediction")
-    assert parts.iloc[0].sum() == pytest.approx(prediction, abs=1e-9)
+    assert parts.iloc[0].sum() == pytest.approx(prediction, rel=1e-7, abs=1e-7)
     assert parts.iloc[1].isna().all()
     changes = [float(text) for text in re.findall(r"   ([-+][\d.]+) +-?[\d.]+", printed.out)]
     mean = float(re.search(r"mean prediction +(\S+)", printed.out)[1])

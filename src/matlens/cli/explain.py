@@ -89,16 +89,15 @@ def explain(
 
 
 def _subjects(model: "Model", source: "Source", rows: list[int]) -> list[str]:
-    """A name for each row: its formula, with its line where that alone would not tell it apart."""
+    """A name for each row: its formula, and its number where that alone would not tell it apart."""
     from matlens.tables.inputs import formula_cells
 
     cells = formula_cells(source.frame, model.layout.roles)
     if cells is None:
-        return [f"Line {source.lines[row]}" if len(source.frame) > 1 else "The row" for row in rows]
+        return [f"Row {row + 1}" for row in rows]
     repeated = cells.duplicated(keep=False)
     return [
-        str(cells.iloc[row]).strip() + f" (line {source.lines[row]})" * int(repeated.iloc[row])
-        for row in rows
+        str(cells.iloc[row]).strip() + f" (row {row + 1})" * int(repeated.iloc[row]) for row in rows
     ]
 
 

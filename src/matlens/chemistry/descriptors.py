@@ -39,11 +39,14 @@ def descriptor_features(
     no_dopants = np.zeros((0, dopant_slots), np.uint8)
     return (
         *(
-            Feature(pattern.format(name), unit, "composition")
+            Feature(pattern.format(name), unit, "composition", family=name)
             for pattern in _STATISTICS
             for name, unit in properties
         ),
-        *(Feature(f"atom fraction of {SYMBOLS[z]}", "", "fraction") for z in elements),
+        *(
+            Feature(f"atom fraction of {SYMBOLS[z]}", "", "fraction", family="atom fractions")
+            for z in elements
+        ),
         *(Feature(*key, "composition") for key in _host_columns(nothing, dopant_slots)),
         *(
             Feature(*key, "dopant")

@@ -10,12 +10,17 @@ Kind = Literal["composition", "fraction", "dopant", "condition", "column", "cate
 
 @record("feature")
 class Feature:
-    """A model's input, named as a chemist would name it."""
+    """A model's input, named as a chemist would name it.
+
+    ``column`` is its header in the user's table. Descriptors of one ``family`` summarise the
+    same thing in different ways.
+    """
 
     name: str
     unit: str = ""
     kind: Kind = "column"
     column: str = ""
+    family: str = ""
 
     @property
     def key(self) -> str:

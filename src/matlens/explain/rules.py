@@ -22,6 +22,8 @@ _CHANCE = 0.05
 _LEAST_SIZE = 0.05
 # The share of a stated effect that the models themselves must show.
 _LEAST_LEARNED = 1 / 3
+# The share that must be the descriptor's own, not that of the others that move with it.
+_LEAST_OWN = 1 / 5
 # An effect belongs to a context if the other rows show less than this share of it.
 _WEAKER = 2 / 3
 _SCREENING_ROWS = 48
@@ -224,6 +226,7 @@ def _confirm(
             and sign * effect.size.value > effect.size.margin(_CHANCE)
             and sign * effect.size.value > _LEAST_SIZE * table.y.std()
             and sign * np.nanmean(effect.by_fold) > _LEAST_LEARNED * abs(effect.size.value)
+            and abs(candidate.shift) > _LEAST_OWN * abs(effect.size.value)
         )
         if holds and candidate.context:
             outside = table.effect(_elsewhere(candidate.change, known))

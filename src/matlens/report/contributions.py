@@ -7,23 +7,23 @@ from matlens.models.model import Explanation
 from matlens.tables.findings import amount
 
 _MOST_STEPS = 10
+# Among more features than this, an effect is spread too thinly to show without its family.
+_MOST_APART = 20
 
 
 def contribution_table(explanation: Explanation, row: int) -> pd.DataFrame:
     """Each ``step`` from the mean to a row's prediction, its ``contribution`` and the ``total``."""
-    contributions, values = explanation.contributions[row], explanation.values[row]
-    order = np.argsort(-abs(contributions), kind="stable")
-    shown, rest = np.split(order, [len(order) if len(order) <= _MOST_STEPS else _MOST_STEPS - 1])
-    steps, changes = [], contributions[shown].tolist()
-    for column in shown:
-        feature, value = explanation.features[column], values[column]
-        if feature.kind == "category":
-            steps.append(f"{feature.name}: {'yes' if value else 'no'}")
-        else:
-            steps.append(f"{feature.name} = {amount(value, feature.unit)}")
-    if len(rest):
-        steps.append(f"{len(rest)} others")
-        changes.append(contributions[rest].sum())
+    contributions, features = explanation.contributions[row], explanation.features
+    families: dict[str | int, list[int]] = {}
+    for column, feature in enumerate(features):
+        grouped = feature.family and len(features) > _MOST_APART
+        families.setdefault(feature.family if grouped else column, []).append(column)
+    shown = sorted(families.values(), key=lambda columns: -abs(contributions[columns].sum()))
+    steps = [_step(explanation, row, columns) for columns in shown]
+    if len(shown) > _MOST_STEPS:
+        rest = [column for columns in shown[_MOST_STEPS - 1 :] for column in columns]
+        shown[_MOST_STEPS - 1 :], steps[_MOST_STEPS - 1 :] = [rest], [f"{len(rest)} others"]
+    changes = [contributions[columns].sum() for columns in shown]
     totals = explanation.base + np.cumsum([0, *changes, 0])
     return pd.DataFrame(
         {
@@ -32,3 +32,12 @@ def contribution_table(explanation: Explanation, row: int) -> pd.DataFrame:
             "total": totals,
         }
     )
+
+
+def _step(explanation: Explanation, row: int, columns: list[int]) -> str:
+    feature, value = explanation.features[columns[0]], explanation.values[row, columns[0]]
+    if len(columns) > 1:
+        return f"{feature.family} ({len(columns)} descriptors)"
+    if feature.kind == "category":
+        return f"{feature.name}: {'yes' if value else 'no'}"
+    return f"{feature.name} = {amount(value, feature.unit)}"

@@ -140,7 +140,7 @@ def _squeezed(name: Any) -> str:
 
 
 def _folded(name: Any) -> str:
-    return _squeezed(name).casefold().replace("_", "")
+    return _squeezed(name).casefold().replace("_", "").removesuffix(".")
 
 
 def _short_forms(column: Any) -> list[str]:

@@ -23,9 +23,9 @@ _LENGTHS = (1.0, 0.5, 0.25, 0.1, 0.03)
 _MARGIN = 0.98
 # Short trials with long steps overfit sooner than the final booster, and rankings are noisy.
 _RANKING_MARGIN = 0.9
-_TREND_MARGIN = 0.9
+_TREND_MARGIN = 0.8
 _TREND_ROWS = 5000
-_FOREST_PRIOR = 0.45
+_FOREST_PRIOR = 0.6
 
 
 @dataclass(frozen=True)

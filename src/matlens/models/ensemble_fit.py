@@ -152,7 +152,7 @@ def _inner_pairs(groups: np.ndarray, budget: Budget, seed: int) -> Pairs:
         others = random.permutation(np.flatnonzero(~unseen))
         spare = others[pd.Index(groups[others]).duplicated()]
         test = unseen.copy()
-        test[spare[: min(len(spare) // 6, unseen.sum() // 2)]] = True
+        test[spare[: min(len(spare) // 5, unseen.sum())]] = True
         pairs.append((np.flatnonzero(~test), np.flatnonzero(test)))
         held += unseen.sum()
         if held >= budget.held_rows:

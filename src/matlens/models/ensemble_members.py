@@ -161,11 +161,13 @@ def candidates(views: Views, rows: int, classify: bool, budget: Budget) -> Candi
 def fit_forest(columns: np.ndarray, task: Task, budget: Budget, share: float) -> Forest:
     """Extra trees on ``columns``: ``share`` of as many as the budget allows."""
     min_leaf = -(-len(task.y) // _FULLY_GROWN_ROWS)
+    # On a small table more trees cost little.
+    wanted = budget.trees * np.clip(1000 / len(task.y), 1, 2.5)
     affordable = max(_LEAST_TREES, budget.nodes * min_leaf / (2 * len(task.y)))
     trees = grow_forest(
         task.X,
         task.y,
-        trees=max(1, round(share * min(budget.trees, affordable))),
+        trees=max(1, round(share * min(wanted, affordable))),
         seed=task.seed,
         feature_share=_feature_share(len(columns), 0.2 if task.classify else 0.33),
         columns=columns,

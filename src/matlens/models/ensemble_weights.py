@@ -9,7 +9,7 @@ from scipy.special import expit
 from scipy.stats import rankdata
 
 # The pull of the weights towards the prior ones counts as much as this many groups.
-_PRIOR_GROUPS = 10.0
+_PRIOR_GROUPS = 20.0
 # A member with less weight is not worth its time. The first always stays.
 _LEAST_WEIGHT = 0.06
 _MOST_EMPHASIS = 4.0
@@ -37,10 +37,10 @@ class Judge:
         familiar: np.ndarray,
         reference: np.ndarray,
     ) -> Self:
-        """A judge by whom the ``reference`` outputs err as much on either kind of row."""
+        """A judge by whom the ``reference`` outputs err as much in all on either kind of row."""
         misses, emphasis = abs((expit(reference) if classify else reference) - y), np.ones(len(y))
         if 0 < familiar.sum() < len(y) and misses[familiar].any():
-            ratio = misses[~familiar].mean() / misses[familiar].mean()
+            ratio = misses[~familiar].sum() / misses[familiar].sum()
             emphasis[familiar] = np.clip(ratio, 1, _MOST_EMPHASIS)
         return cls(y, classify, len(np.unique(groups)), emphasis / emphasis.sum())
 

@@ -15,7 +15,7 @@ JITTER = 1e-10
 _HUGE = 1e300
 
 # These loops allocate nothing, and counting references would take much of their time.
-_loop = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)
+_loop = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 # An unsigned index skips the test for a negative one, which keeps a loop from vectorising.
 _index = np.uint64
 
@@ -110,7 +110,7 @@ def _start(
             sign = 1.0 if beta[row] > 0 else -1.0
             _append(K, row, sign, work.residuals[row] - epsilon * sign, size, work)
             size += 1
-    return size, excess if abs(excess) > 1e-14 * total else 0.0, 1e-7 * scale / len(y)
+    return int(size), excess if abs(excess) > 1e-14 * total else 0.0, 1e-7 * scale / len(y)
 
 
 @_loop
@@ -139,7 +139,7 @@ def _descend(
         _solve_upper(size, work)
         if size == 1 and with_intercept:
             step[0] = -excess
-        share, blocking, end = 1.0, -1, 0.0
+        share, blocking, end = 1.0, size, 0.0
         for j in range(size):
             edge = work.signs[j] * C * (step[j] * work.signs[j] > 0)
             room = abs(edge - beta[_index(work.free[j])])
@@ -149,7 +149,7 @@ def _descend(
             beta[_index(work.free[j])] += share * step[j]
             pull[j] *= 1 - share
         excess *= 1 - share
-        if blocking < 0:
+        if blocking == size:
             break
         beta[work.free[blocking]] = end
         _delete(blocking, size, work)

@@ -187,7 +187,7 @@ def _findings(run: _Run) -> Comparison:
     full, controls = len(_NAMES), run.evidence["controls"]
     shifted = run.evidence["shift"]["shifted"].sum()
     lead = (lasso["test_rmse"] - sizes["test_rmse"])[list(paper.INTERVALS)].mean()
-    rows = [
+    rows: list[tuple[str, ...]] = [
         ("Features shifted out of domain (p < 0.01)", "11", f"{shifted}"),
         ("Spread of predictions, 18 features (eV)", "0.154", f"{sizes['test_spread'][full]:.3f}"),
         ("Spread of predictions, 5 features (eV)", "under 0.1", f"{sizes['test_spread'][5]:.3f}"),
@@ -309,7 +309,7 @@ def _model_charts(run: _Run) -> list[Chart]:
             "beeswarm",
             "Shapley values in the first split (Fig. S3)",
             "Each point is a held-out compound. Points right of the line raise its predicted gap.",
-            shapley_table(names, trials.X[np.ix_(found.rows[0], found.columns)], found.values[0]),
+            shapley_table(names, trials.X[found.rows[0]][:, found.columns], found.values[0]),
             partial(beeswarm_figure, unit="eV"),
         ),
         Chart(

@@ -1,0 +1,169 @@
+import io
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.metrics import roc_auc_score
+
+from matlens.models import ensemble_fit
+from matlens.models.contract import Settings
+from matlens.models.ensemble_fit import fit_ensemble, fit_teacher
+from matlens.models.ensemble_members import BUDGETS, Budget
+from matlens.models.ensemble_weights import Judge
+from matlens.parallel import cores
+from matlens.records import read_content, write_records
+from matlens.tables.datasets import load_dataset
+from matlens.tables.inputs import make_samples
+from matlens.validation.splits import default_groups
+
+X, Y = make_friedman1(1200, 6, noise=0.5, random_state=0)
+TRAIN, TEST = slice(200), slice(200, None)
+RANDOM = np.random.default_rng(0)
+NOISE = RANDOM.normal(size=len(Y))
+
+
+def fit(table, y, rows=TRAIN, classify=False):
+    """The fit to ``rows``, and its predictions for the whole table."""
+    samples = make_samples(table)
+    training = samples.take(rows)
+    found = fit_ensemble(training, y[rows], default_groups(training), Settings(classify, "quick"))
+    return found, found.predictor.evaluate(found.predictor.inputs(samples))
+
+
+def test_the_blend_beats_a_random_forest_and_knows_its_error():
+    found, predictions = fit(X, Y)
+    forest = RandomForestRegressor(30, random_state=0).fit(X[TRAIN], Y[TRAIN])
+    error = abs(predictions - Y)[TEST].mean()
+    assert error < 0.6 * abs(forest.predict(X) - Y)[TEST].mean()
+    assert error < abs(found.held_out.predictions - Y[found.held_out.rows]).mean() < 1.6 * error
+    assert found.details["members"]["weight"].sum() == pytest.approx(1)
+    assert found.details["method"].startswith("is a blend of ")
+
+
+def test_held_out_rows_come_from_models_that_lacked_their_groups():
+    groups = np.arange(200) // 5
+    y = NOISE[groups]
+    held = fit_ensemble(make_samples(X[groups]), y, groups, Settings(effort="quick")).held_out
+    assert sorted(held.rows) == list(range(200))
+    assert np.corrcoef(held.predictions, y[held.rows])[0, 1] < 0.4
+
+
+def test_a_nearly_linear_target_is_extrapolated():
+    table = np.vstack([X[TRAIN], 3 * X[TEST]])
+    line = table @ np.arange(6.0)
+    found, predictions = fit(table, line + 0.05 * NOISE)
+    assert abs(predictions - line)[TEST].mean() < 0.2
+    assert "nearly linear" in found.notes[0]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_mass_at_zero_is_noticed_and_predicted_exactly(sign):
+    y = sign * np.where(X[:, 5] > 0.5, Y, 0.0)
+    found, predictions = fit(X, y)
+    assert "exactly zero" in found.notes[0]
+    assert (predictions[X[:, 5] < 0.45] == 0).all()
+    assert abs(predictions - y)[X[:, 5] > 0.55].mean() < 2
+
+
+def test_zero_among_other_counts_is_no_mass():
+    found, _ = fit(X, 1.0 * np.random.default_rng(1).poisson(Y / 10))
+    assert found.predictor.gate is None
+
+
+def test_probabilities_are_near_the_true_ones():
+    chance = 1 / (1 + np.exp(4 - 8 * X[:, 0]))
+    classes = 1.0 * (np.random.default_rng(1).random(len(X)) < chance)
+    _, probabilities = fit(X, classes, slice(500), classify=True)
+    assert abs(probabilities - chance)[500:].mean() < 0.07
+
+
+def test_the_spread_is_larger_where_the_noise_is():
+    noisy = X[:, 5] > 0.5
+    found, _ = fit(X, Y + 12 * noisy * NOISE, slice(400))
+    samples = make_samples(X)
+    spread = found.predictor.spread(samples, found.predictor.inputs(samples))
+    assert roc_auc_score(noisy[400:], spread[400:]) > 0.8
+
+
+def test_blank_cells_and_labels_carry_signal():
+    blank, label = X[:, 1] > 0.7, np.where(X[:, 2] > 0.5, "cast", "rolled")
+    table = pd.DataFrame({"size": np.where(blank, np.nan, X[:, 0]), "route": label, "same": 1.0})
+    y = 5.0 * blank + 3.0 * (label == "cast") + 1
+    found, predictions = fit(table, y)
+    names = [feature.name for feature in found.predictor.features]
+    assert names == ["size", "route is cast", "route is rolled", "size is blank"]
+    np.testing.assert_allclose(predictions, y, atol=0.2)
+
+
+@pytest.mark.parametrize("unit", [2.0**-80, 2.0**80])
+def test_the_unit_of_the_target_does_not_matter(unit):
+    rows = slice(60)
+    np.testing.assert_allclose(fit(X, Y * unit, rows)[1] / unit, fit(X, Y, rows)[1], rtol=1e-6)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.tuples(*[st.sampled_from([0.0, 1.0, 2.5])] * 3), min_size=4, max_size=12))
+def test_any_tiny_table_gives_finite_predictions(rows):
+    table = np.array(rows)
+    samples, groups = make_samples(table[:, :2]), np.arange(len(table))
+    for y, classify in ((table[:, 2], False), (1.0 * (table[:, 2] > 0), True)):
+        predictor = fit_ensemble(samples, y, groups, Settings(classify, "quick")).predictor
+        inputs = predictor.inputs(samples)
+        assert (predictor.evaluate(inputs) >= 0).all() or predictor.blend.trend is not None
+        assert np.isfinite([predictor.evaluate(inputs), predictor.spread(samples, inputs)]).all()
+
+
+@pytest.fixture(scope="module")
+def alloys():
+    frame, dataset = load_dataset("example-alloys")
+    gaps = frame[dataset.target].to_numpy(float)
+    return make_samples(frame[dataset.formula]), np.maximum(gaps - np.quantile(gaps, 0.3), 0)
+
+
+def test_results_do_not_depend_on_cores_other_rows_or_saving(alloys):
+    samples, y = alloys
+    files = []
+    for jobs in (1, 2):
+        with cores(jobs):
+            found = fit_ensemble(samples, y, np.arange(len(y)) // 4, Settings(effort="quick"))
+        files.append(io.BytesIO())
+        write_records(files[-1], {}, found.predictor)
+    assert files[0].getvalue() == files[1].getvalue()
+    loaded = read_content(zipfile.ZipFile(files[0]))
+    together = found.predictor.evaluate(found.predictor.inputs(samples))
+    alone = [loaded.evaluate(loaded.inputs(samples.take([row])))[0] for row in range(0, len(y), 9)]
+    np.testing.assert_array_equal(alone, together[::9])
+
+
+def test_the_teacher_labels_unseen_rows_well(alloys):
+    samples, y = alloys
+    teacher = fit_teacher(samples.take(slice(0, None, 2)), y[::2], Settings())
+    assert abs(teacher.evaluate(teacher.inputs(samples)) - y)[1::2].mean() < 0.15 * y.std()
+
+
+def test_a_large_table_is_sampled_and_keeps_its_best_descriptors(alloys, monkeypatch):
+    samples, y = alloys
+    y = y + samples.matrix[:, 0]
+    monkeypatch.setitem(BUDGETS, "quick", Budget(len(y) - 10, 10, 0, 60, 40, 10**6))
+    monkeypatch.setattr(ensemble_fit, "_SCOUT_ROWS", 50)
+    monkeypatch.setattr(ensemble_fit, "_DOUBLE_PRECISION_ROWS", 50)
+    found = fit_ensemble(samples, y, np.arange(len(y)), Settings(effort="quick"))
+    assert f"{len(y) - 10} of {len(y)} rows" in found.notes[0]
+    assert len(found.predictor.features) == 96
+    assert abs(found.held_out.predictions - y[found.held_out.rows]).mean() < 0.2 * y.std()
+
+
+@pytest.mark.parametrize("classify", [False, True])
+def test_weights_go_to_the_members_that_are_right(classify):
+    y = 1.0 * (Y + 3 * NOISE > 14) if classify else Y
+    good = (Y - 14) / 2 if classify else Y + 0.1 * NOISE
+    outputs = np.column_stack([good, good[::-1]])
+    judge = Judge.of(y, classify, np.arange(len(y)), np.zeros(len(y), bool), good)
+    assert judge.weights(outputs, np.array([0.5, 0.5])).tolist() == [1, 0]
+    expected = 1 - roc_auc_score(y, good) if classify else abs(good - y).mean()
+    assert judge.error(good) == pytest.approx(expected)

@@ -158,7 +158,8 @@ def _ranking(run: _Run) -> Comparison:
     }
     note = (
         "The chosen features, by falling importance in eV. The paper gives the first 2.91 and "
-        "1.84, and the next three 0.28 to 0.35 and 0.26 to 0.29."
+        "1.84, and the next three 0.28 to 0.35 and 0.26 to 0.29. Where two scores are within 2%, "
+        "as the second and third are, the feature more correlated with the gap comes first."
     )
     return Comparison("The chosen features (Figs. 1 and S7)", pd.DataFrame(table), note)
 

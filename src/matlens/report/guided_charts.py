@@ -11,6 +11,7 @@ from matlens.tables.findings import amount, counted
 from matlens.tables.target import Target
 
 Evidence = dict[str, pd.DataFrame]
+_USELESS_R2 = 0.1
 
 
 def guided_charts(evidence: Evidence, target: Target) -> list[Chart]:
@@ -96,6 +97,10 @@ def _size_chart(evidence: Evidence, label: str, unit: str) -> Chart:
         f"{amount(chosen['rmse'], unit)} against {amount(full['rmse'], unit)}. LASSO follows its "
         "own ranking."
     )
+    if chosen["r2"] < _USELESS_R2:
+        caption += (
+            " The starred model explains little of the held-out rows, so its size says little."
+        )
     if len(evidence["controls"]):
         caption += " Each random set holds the first descriptor; a good ranking lies below most."
     series = {"guided": sizes, "lasso": evidence["lasso_sizes"], "random": evidence["controls"]}

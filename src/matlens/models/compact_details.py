@@ -6,10 +6,13 @@ from typing import Any
 import pandas as pd
 
 from matlens.chemistry.features import Feature
+from matlens.selection.choice import constant_error
 from matlens.selection.learners import LEARNERS
 from matlens.selection.search import Selection
 from matlens.selection.summary import selection_tables
 from matlens.tables.findings import counted, listed
+
+_LEAST_GAIN = 0.03
 
 
 def describe(selection: Selection, features: Sequence[Feature], scale: float) -> dict[str, Any]:
@@ -21,12 +24,17 @@ def describe(selection: Selection, features: Sequence[Feature], scale: float) ->
     sweep, choice = selection.sweep, selection.choice
     tables = selection_tables(selection, [feature.name for feature in features], scale)
     folds, rankers = len(sweep.pairs), len(sweep.rankings)
+    size = counted(len(selection.columns), "descriptor")
     method = (
-        f"is {LEARNERS[choice.learner].words} on {counted(len(selection.columns), 'descriptor')} out of "
-        f"{len(features):,}, ranked by {choice.ranker}. The learner, the ranker (one of {rankers}) "
-        f"and the size were chosen on {folds} inner folds of whole groups"
+        f"is {LEARNERS[choice.learner].words} on {size} out of {len(features):,}, found by "
+        f"{choice.ranker}. The learner, the ranker (one of {rankers}) and the size were chosen on "
+        f"{folds} inner folds of whole groups"
     )
     summary = [_recurrence(tables["descriptors"], folds), *_larger(tables, choice.size)]
+    if sweep.losses([choice]).mean() >= (1 - _LEAST_GAIN) * constant_error(sweep):
+        summary = [
+            "On those folds it was little or no better than a constant: ignore its descriptors."
+        ]
     tables["descriptors"] = _readable(tables["descriptors"], folds, rankers)
     return {**choice._asdict(), "folds": folds, "method": method, "summary": summary, **tables}
 
@@ -48,7 +56,7 @@ def _larger(tables: dict[str, pd.DataFrame], size: int) -> list[str]:
     larger, errors = tables["larger"].iloc[0], tables["errors"]
     own = errors["error"][errors["size"] == size].iloc[0] or 1.0
     change, low, high = (-larger[key] / own for key in ("excess", "upper", "lower"))
-    verdict = "a real gain" if high < 0 else "no clear gain"
+    verdict = "a real gain" if high < 0 else "a real loss" if low > 0 else "no clear gain"
     return [
         f"The best larger subset, of {larger['size']}, changes the error on those folds by "
         f"{change:+.0%} (95% interval {low:+.0%} to {high:+.0%}): {verdict}.".replace("-", "−")

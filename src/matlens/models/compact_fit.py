@@ -1,6 +1,7 @@
 """Fitting the compact model."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from matlens.learners.preparation import column_medians, fill_missing
 from matlens.learners.trees import Trees
 from matlens.models.compact import CompactPredictor, dissent
 from matlens.models.compact_details import describe
-from matlens.models.contract import Fit, HeldOut, Settings
+from matlens.models.contract import Effort, Fit, HeldOut, Settings
 from matlens.parallel import map_threads, row_blocks
-from matlens.selection.learners import LEARNERS, Fitted
+from matlens.selection.learners import LEARNERS, Fitted, suitable_learners
 from matlens.selection.search import Plan, Selection, race_winner, search, search_table
 from matlens.tables.findings import counted
 from matlens.tables.samples import Samples
@@ -39,7 +40,8 @@ def fit_compact(
     sampled, features = len(rows) < len(y), samples.layout.features
     searched = samples.take(rows) if sampled else samples
     table = search_table(searched, y[rows], groups[rows], settings.classify, settings.seed)
-    selection = search(table, _plan(len(rows), settings, max_features), race_winner)
+    finalists = partial(race_winner, learners=suitable_learners(len(y), settings.classify))
+    selection = search(table, _plan(len(y), settings.effort, max_features), finalists)
     columns, name = selection.columns, selection.choice.learner
     X = _read_columns(samples, columns) if sampled else table.X[:, columns]
     trees = _FINAL_TREES[settings.effort] // (2 if len(y) > _LARGE_TABLE else 1)
@@ -88,14 +90,14 @@ def refit_learner(
     return Refit(_fit_learner(name, X, y, groups, settings, _CHEAP_TREES), predictor.calibration)
 
 
-def _plan(rows: int, settings: Settings, wanted: int) -> Plan:
+def _plan(rows: int, effort: Effort, wanted: int) -> Plan:
     small, medium = rows <= _SMALL_TABLE, rows <= _MEDIUM_TABLE
-    match settings.effort:
-        case "quick":
-            return Plan(wanted, 3, 16, 400, 200, 0 if medium else 12, medium)
-        case "normal":
-            return Plan(wanted, 5 if medium else 3, 24, 800, 250, 0 if small else 24, medium)
-    return Plan(wanted, 10 if medium else 5, 48, 3000, 400, 48, medium)
+    if effort == "thorough":
+        return Plan(wanted, 10 if medium else 5, 48, 3000, 400 * medium, 48)
+    # Beside the final fit of a large table, a fuller search costs little.
+    if effort == "quick" and rows <= _LARGE_TABLE:
+        return Plan(wanted, 3, 16, 400, 200 * medium, 0)
+    return Plan(wanted, 5 if medium else 3, 24, 800, 250 * medium, 0 if small else 24)
 
 
 def _fit_learner(

@@ -110,7 +110,7 @@ def subsets(sweep: Sweep, errors: pd.DataFrame) -> Comparison:
             }
         )
     note = (
-        f"Forests of {SWEEP_TREES} trees; errors in nm, with 95% intervals from a paired bootstrap. "
+        f"Forests of {SWEEP_TREES} trees; errors in nm, with paired bootstrap 95% intervals. "
         f"Weighing error, stability and size, matlens would take the first {ours.size} of "
         f"{ours.ranker}; the last line is the best larger subset."
     )

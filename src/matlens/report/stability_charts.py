@@ -46,9 +46,9 @@ def consensus_chart(consensus: pd.DataFrame, size: int, folds: int) -> Chart:
     return Chart(
         "consensus",
         "Which descriptors the rankers agree on",
-        f"The share of {folds} folds in which each ranker puts a descriptor among its first {size}. "
-        "A dark row is a descriptor that matters however it is judged. A pale one may have lost "
-        "its place to a similar descriptor.",
+        f"The share of {folds} folds in which each ranker puts a descriptor among its first "
+        f"{size}. A dark row is a descriptor that matters however it is judged. A pale one may "
+        "have lost its place to a similar descriptor.",
         consensus,
         consensus_figure,
     )

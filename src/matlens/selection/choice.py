@@ -44,15 +44,20 @@ def error_table(sweep: Sweep, choices: Sequence[Choice]) -> pd.DataFrame:
     return table.merge(measures[["ranker", "size", "stability", "recurs"]], how="left")
 
 
+def constant_error(sweep: Sweep) -> float:
+    """The error of the best constant."""
+    y = sweep.table.y
+    return float(y.var() if sweep.table.classify else abs(y - np.median(y)).mean())
+
+
 def choose(sweep: Sweep, errors: pd.DataFrame, most: int) -> Choice:
     """The line of an `error_table`, of at most ``most`` columns, that weighs best.
 
     A column must lower the error by `SIZE_COST` to earn its place, and a subset on which all
     folds agree may err by `STABILITY_WORTH` more than one on which none do.
     """
-    allowed, y = errors[errors["size"] <= most], sweep.table.y
-    constant = y.var() if sweep.table.classify else abs(y - np.median(y)).mean()
-    unit = max(allowed["error"].min(), _NEGLIGIBLE * constant) or 1.0
+    allowed = errors[errors["size"] <= most]
+    unit = max(allowed["error"].min(), _NEGLIGIBLE * constant_error(sweep)) or 1.0
     costs = allowed["error"] / unit + SIZE_COST * allowed["size"]
     return _choice(allowed, costs - STABILITY_WORTH * allowed["stability"])
 

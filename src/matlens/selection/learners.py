@@ -19,6 +19,10 @@ MEAN_TREES, MEDIAN_TREES = "extra trees", "median extra trees"
 GAUSSIAN_PROCESS = "Gaussian process"
 # Leaves grow beyond this many rows, which bounds a saved forest's size.
 _ROWS_WITH_SINGLE_LEAVES = 20_000
+_FEATURE_SHARE = 0.75
+_FEW_COLUMNS = 4
+# With this little work, a Gaussian process gives all columns one length scale.
+_TREES_FOR_ONE_SCALE = 24
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,10 @@ def _forest(
     X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, trees: int, **options: Any
 ) -> Trees:
     min_leaf = -(-len(y) // _ROWS_WITH_SINGLE_LEAVES)
-    return grow_forest(X, y, trees=trees, seed=seed, min_leaf=min_leaf, **options)
+    share = _FEATURE_SHARE if X.shape[1] > _FEW_COLUMNS else 1.0
+    return grow_forest(
+        X, y, trees=trees, seed=seed, feature_share=share, min_leaf=min_leaf, **options
+    )
 
 
 def _boosting(X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, trees: int) -> Trees:
@@ -57,7 +64,7 @@ def _boosting(X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, trees
 
 
 def _process(X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, trees: int) -> Fitted:
-    return fit_gaussian_process(X, y)
+    return fit_gaussian_process(X, y, per_feature=trees > _TREES_FOR_ONE_SCALE)
 
 
 def _vectors(X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, trees: int) -> Fitted:
@@ -68,7 +75,7 @@ def _vectors(X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, trees:
 
 
 def _network(X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, trees: int) -> Fitted:
-    return fit_network(X, y, seed)
+    return fit_network(X, y, seed, steps=int(np.clip(len(y), 300, 20 * trees)))
 
 
 LEARNERS = {

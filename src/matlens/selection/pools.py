@@ -37,6 +37,11 @@ class Table:
     classify: bool = False
     seed: int = 0
 
+    def weights(self) -> np.ndarray:
+        """Each row's worth as evidence: the rows of a group largely repeat each other."""
+        _, codes, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
+        return np.asarray(np.sqrt(sizes.min() / sizes)[codes])
+
     def take(self, rows: np.ndarray) -> Self:
         """The given rows."""
         return replace(self, X=self.X[rows], y=self.y[rows], groups=self.groups[rows])

@@ -17,7 +17,7 @@ _ODD_PROPERTY = re.compile(
 
 
 def obscurities(features: Iterable[Feature]) -> np.ndarray:
-    """`GIVEN`, or a point each for a statistic and for a property that chemists seldom argue with."""
+    """`GIVEN`, or a point each for an unfamiliar statistic and an unfamiliar property."""
     return np.array([_obscurity(feature) for feature in features])
 
 

@@ -147,7 +147,7 @@ class StabilitySelector(TransformerMixin, BaseEstimator):
         table = search_table(samples.take(rows), y[rows], groups[rows], classify, seed)
         # Here the user's columns are favoured, but may be dropped as near-copies like any other.
         table = replace(table, obscurity=table.obscurity - GIVEN)
-        plan = Plan(self.max_features, self.folds, 24, 2000, 200, 0, False, self.near_copy)
+        plan = Plan(self.max_features, self.folds, 24, 2000, 0, 0, self.near_copy)
         selection = search(
             table, plan, lambda sweep, _: [(r, self.learner) for r in sweep.rankings]
         )

@@ -66,18 +66,21 @@ class Sweep:
     def predictions(self, choices: Sequence[Choice], folds: int | None = None) -> np.ndarray:
         """Held-out predictions, (choices, rows); NaN beyond the first ``folds`` folds."""
         numbers = range(len(self.pairs))[:folds]
-        trials = [[self._trial(choice, fold) for fold in numbers] for choice in choices]
-        new = list(dict.fromkeys(t for line in trials for t in line if t not in self._outputs))
-        self._outputs.update(zip(new, map_threads(self._run, new), strict=True))
-        predictions = np.full((len(choices), len(self.table.y)), np.nan)
-        for line, out in zip(trials, predictions, strict=True):
-            for trial in line:
-                out[self.pairs[trial.fold][1]] = self._outputs[trial]
-        return np.clip(predictions, 0, 1) if self.table.classify else predictions
+        return self._predict(
+            [[self._trial(choice, fold) for fold in numbers] for choice in choices]
+        )
 
     def losses(self, choices: Sequence[Choice], folds: int | None = None) -> np.ndarray:
         """`row_losses` of `predictions`."""
         return row_losses(self.table.y, self.predictions(choices, folds), self.table.classify)
+
+    def fixed_losses(self, learner: str, subsets: Sequence[np.ndarray]) -> np.ndarray:
+        """`losses` of subsets that are the same in every fold."""
+        keys, folds = [tuple(sorted(subset.tolist())) for subset in subsets], range(len(self.pairs))
+        predictions = self._predict(
+            [[_Trial(learner, key, fold) for fold in folds] for key in keys]
+        )
+        return row_losses(self.table.y, predictions, self.table.classify)
 
     def stability(self, sizes: Sequence[int]) -> pd.DataFrame:
         """The `stability_table` of all rankers."""
@@ -90,6 +93,15 @@ class Sweep:
     def _trial(self, choice: Choice, fold: int) -> _Trial:
         columns = np.sort(self.rankings[choice.ranker][fold][: choice.size])
         return _Trial(choice.learner, tuple(columns.tolist()), fold)
+
+    def _predict(self, trials: list[list[_Trial]]) -> np.ndarray:
+        new = list(dict.fromkeys(t for line in trials for t in line if t not in self._outputs))
+        self._outputs.update(zip(new, map_threads(self._run, new), strict=True))
+        predictions = np.full((len(trials), len(self.table.y)), np.nan)
+        for line, out in zip(trials, predictions, strict=True):
+            for trial in line:
+                out[self.pairs[trial.fold][1]] = self._outputs[trial]
+        return np.clip(predictions, 0, 1) if self.table.classify else predictions
 
     def _inputs(self, trial: _Trial) -> tuple[np.ndarray, np.ndarray]:
         X, (train, test) = self.table.X[:, trial.columns], self.pairs[trial.fold]

@@ -22,14 +22,16 @@ _ROWS_TO_THIN = 500
 # Backward elimination starts from this many columns more than are wanted.
 _SPARE_COLUMNS = 14
 _GUIDED_SPARE_COLUMNS = 4
+_GUIDED_ROWS = 200
 # What a point of obscurity costs: a share of the importance, a share of the error, and nats.
 _IMPORTANCE_COST = 0.1
 _ERROR_COST = 0.002
 _EVIDENCE_COST = 1.5
 # Each small forest lacks one column in this many.
-_ABSENT_ONE_IN = 4
+_TURNS = 4
+_MOST_SAFE = 0.7
 _FOLDS = 3
-_RETRIED = 5
+_RETRIED = 4
 
 
 def shortlist(pool: Pool, length: int, wanted: int, trees: int) -> Pool:
@@ -52,7 +54,9 @@ def _forest_order(pool: Pool, wanted: int, trees: int) -> np.ndarray:
     if len(pool.y) > _ROWS_TO_THIN:
         # A long series of like rows would otherwise make whatever marks it out look important.
         chances = pool.weights() / np.quantile(pool.weights(), 0.75)
-        pool = pool.take(np.flatnonzero(np.random.default_rng(pool.seed).random(len(chances)) < chances))
+        pool = pool.take(
+            np.flatnonzero(np.random.default_rng(pool.seed).random(len(chances)) < chances)
+        )
     X, order = pool.X.astype(np.float32), np.arange(len(pool.columns))
     weights, count = (1 - _IMPORTANCE_COST) ** pool.obscurity, len(order)
     while True:
@@ -70,32 +74,34 @@ def shortlist_order(pool: Pool) -> np.ndarray:
 
 
 def held_out_elimination(pool: Pool, wanted: int, forests: int, trees: int) -> np.ndarray:
-    """Backward elimination by the error of extra trees on held-out groups."""
+    """Backward elimination by the error of extra trees on held-out groups.
+
+    Each step makes the best two more columns safe. Leaving those out of some trees would only
+    drown the small differences among the rest.
+    """
     order = shortlist_order(pool)
-    count = min(len(order), wanted + _SPARE_COLUMNS)
+    count, safe = min(len(order), wanted + _SPARE_COLUMNS), 0
     while count > 1:
+        # The last step orders the survivors, all of them.
+        safe = min(safe, int(_MOST_SAFE * wanted)) if count > wanted else 0
         left = pool.keep(order[:count])
-        worth = _worth_to_trees(left, forests, trees) - _ERROR_COST * left.obscurity
-        order[:count] = order[falling(worth)]
-        count = 0 if count <= wanted else max(wanted, int(0.85 * count))
+        worth = _worth_to_trees(left, safe, forests, trees) - _ERROR_COST * left.obscurity[safe:]
+        order[safe:count] = order[safe + falling(worth)]
+        count, safe = max(wanted, int(0.85 * count)) if count > wanted else 0, safe + 2
     return order
 
 
-def _worth_to_trees(pool: Pool, forests: int, trees: int) -> np.ndarray:
-    """The relative rise in held-out error without each column.
+def _worth_to_trees(pool: Pool, safe: int, forests: int, trees: int) -> np.ndarray:
+    """The relative rise in held-out error without each column but the first ``safe``.
 
     Each of many small forests lacks a random few of the columns. Those that lack a given column
     make up one forest without it, and the others one with it, so every tree serves every column.
     """
     (rows, count), weights = pool.X.shape, pool.weights()
     random = np.random.default_rng([pool.seed, count])
-    # Each forest lacks as many columns as the others, within one, and so never all.
-    turns = [
-        random.permutation(max(count, _ABSENT_ONE_IN))[:count]
-        for _ in range(forests // _ABSENT_ONE_IN)
-    ]
-    absent = np.array([turn % _ABSENT_ONE_IN == k for turn in turns for k in range(_ABSENT_ONE_IN)])
-    absent[absent.all(axis=1)] = np.arange(count) > 0
+    # In each round the columns take turns, so that no forest lacks all.
+    rounds = [random.permutation(count - safe) % _TURNS for _ in range(forests // _TURNS)]
+    absent = np.array([turns == turn for turns in rounds for turn in range(_TURNS)])
     seeds = random.integers(2**31, size=len(absent)).tolist()
     outputs, X = np.zeros((rows, len(absent), trees), np.float32), pool.X.astype(np.float32)
 
@@ -103,7 +109,7 @@ def _worth_to_trees(pool: Pool, forests: int, trees: int) -> np.ndarray:
         train, test = pair
         inputs, y, held = X[train], pool.y[train], X[test]
         for number, seed in enumerate(seeds if len(train) else []):
-            columns = np.flatnonzero(~absent[number])
+            columns = np.r_[:safe, safe + np.flatnonzero(~absent[number])]
             forest = grow_forest(inputs, y, trees=trees, seed=seed, columns=columns)
             outputs[test, number] = forest.per_tree(held)
 
@@ -121,10 +127,10 @@ def evidence_elimination(pool: Pool, wanted: int, rows: int) -> np.ndarray:
     """Backward elimination by a Gaussian process's marginal likelihood."""
     pool, order = pool.sample(rows), shortlist_order(pool)
     count = min(len(order), wanted + _SPARE_COLUMNS)
-    for rest in (wanted + 9, wanted + 4, wanted, wanted // 2, 1):
-        if count > max(rest, 1):
-            order[:count] = order[_drop_by_evidence(pool.keep(order[:count]), max(rest, 1))]
-            count = max(rest, 1)
+    for rest in (wanted + 6, wanted, 1):
+        if count > rest:
+            order[:count] = order[_drop_by_evidence(pool.keep(order[:count]), rest)]
+            count = rest
     return order
 
 
@@ -150,9 +156,9 @@ def _drop_by_evidence(pool: Pool, rest: int) -> list[int]:
     return kept + dropped
 
 
-def guided_order(pool: Pool, wanted: int, rows: int) -> np.ndarray:
+def guided_order(pool: Pool, wanted: int) -> np.ndarray:
     """The band-gap paper's ranking: a Gaussian process's permutation and Shapley importances."""
-    pool, order = pool.sample(rows), shortlist_order(pool)
+    pool, order = pool.sample(_GUIDED_ROWS), shortlist_order(pool)
     count = min(len(order), wanted + _GUIDED_SPARE_COLUMNS)
     train, test = fold_pairs(group_folds(pool.groups, 4, pool.seed))[0]
     split = (train if len(train) else test, test)

@@ -1,0 +1,158 @@
+"""The phosphor paper: its figures, the compact model on its rows, and the speed of its sweep.
+
+Parts: reproduction, compact, sweep, and tables (the compact model on other public data).
+"""
+
+import time
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from common import matbench, print_table, run_parts, timed
+from scipy import stats
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
+from sklearn.feature_selection import RFE, f_regression, mutual_info_regression, r_regression
+from sklearn.linear_model import Lasso, Ridge
+from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import scale
+
+from matlens import CompactClassifier, CompactRegressor
+from matlens.learners.preparation import column_medians, fill_missing
+from matlens.models.compact_fit import fit_compact
+from matlens.models.contract import Settings
+from matlens.models.model import predict_rows
+from matlens.papers import phosphor_sweep as sweeps
+from matlens.papers.phosphor_pool import load_phosphors
+from matlens.papers.phosphors import host_folds, reproduce
+from matlens.parallel import cores, map_threads
+from matlens.validation.scores import scores
+from matlens.validation.splits import default_groups
+
+SAMPLED_SIZES = (1, 4, 10, 24, 46)
+cpu_timed = partial(timed, clock=time.process_time)
+
+
+def reproduction():
+    with cores(None):
+        result, seconds = timed(reproduce)
+    for comparison in result.comparisons:
+        print_table(comparison.title, comparison.table.to_dict("records"))
+    print(f"\nThe reproduction took {seconds:.0f} s.")
+
+
+def compact():
+    data, rows = load_phosphors(), []
+
+    def run(pair):
+        train = data.samples.take(pair[0])
+        predictor = fit_compact(train, data.y[pair[0]], default_groups(train), Settings()).predictor
+        return predict_rows(predictor, data.samples.take(pair[1]), False)[0], predictor
+
+    for name, pairs in (("random", sweeps.random_folds(len(data.y))), ("host", host_folds(data))):
+        with cores(None):
+            folds, seconds = cpu_timed(partial(map_threads, run, pairs))
+        held = np.concatenate([test for _, test in pairs])
+        found = scores(data.y[held], np.concatenate([values for values, _ in folds]), False)
+        rows.append(
+            {
+                "folds": name,
+                "MAE (nm)": found["mae"],
+                "R²": found["r2"],
+                "descriptors": np.mean([len(predictor.features) for _, predictor in folds]),
+                "CPU seconds a fit": seconds / len(pairs),
+            }
+        )
+    print_table("The compact model on the phosphors, selection nested, ten folds", rows)
+
+
+def tables():
+    rows = []
+    for name in ("expt-gap", "expt-is-metal", "steels"):
+        formulas, y, pairs = matbench(name)
+        classify, found = len(np.unique(y)) == 2, []
+        for train, test in pairs:
+            model = (CompactClassifier if classify else CompactRegressor)()
+            _, seconds = cpu_timed(partial(model.fit, formulas[train], y[train]))
+            predictions = model.model_.predict(model.encode(formulas[test]))
+            found.append({**scores(y[test], predictions, classify), "CPU seconds a fit": seconds})
+        rows.append({"task": name, **pd.DataFrame(found).mean().to_dict()})
+    print_table("The compact model on MatBench's official folds", rows)
+
+
+def plain_rankers(X, y):
+    """Seconds for one fold: to rank once, and for each size of RFE, forward and backward selection.
+
+    A sequential selector's time is its number of cross-validations times that of one.
+    """
+    high, count = y >= np.median(y), X.shape[1]
+    once = [
+        lambda: r_regression(X, y),
+        lambda: f_regression(X, y),
+        lambda: mutual_info_regression(X, y, random_state=0),
+        lambda: stats.ttest_ind(X[high], X[~high], equal_var=False),
+        lambda: stats.ranksums(X[high], X[~high]),
+        lambda: Lasso(0.01).fit(X, y),
+        lambda: Ridge().fit(X, y),
+        lambda: RandomForestRegressor(random_state=42).fit(X, y),
+        lambda: GradientBoostingRegressor(random_state=42).fit(X, y),
+    ]
+    widths = np.arange(1, count + 1)
+    trial = at_all_sizes(lambda size: cross_val_score(Ridge(), X[:, :size], y, cv=3), 3)
+    step = cpu_timed(lambda: RFE(Ridge(), n_features_to_select=1).fit(X, y))[1] / count
+    forward = np.cumsum(trial * (count - widths + 1))
+    backward = np.r_[np.cumsum((trial[:-1] * widths[1:])[::-1])[::-1], 0]
+    each_size = forward + backward + step * (count - widths + 1)
+    return sum(cpu_timed(rank)[1] for rank in once), each_size
+
+
+def at_all_sizes(function, repeats=1):
+    seconds = [cpu_timed(partial(function, size), repeats)[1] for size in SAMPLED_SIZES]
+    return np.interp(np.arange(1, SAMPLED_SIZES[-1] + 1), SAMPLED_SIZES, seconds)
+
+
+def sweep():
+    data = load_phosphors()
+
+    def ours():
+        ranked = sweeps.rank_folds(data)
+        ranked.stability(range(1, data.X.shape[1] + 1))
+        sweeps.score_sizes(ranked, sweeps.FOREST)
+        return ranked
+
+    with cores(1):
+        sweeps.rank_folds(data)
+        ranked, seconds = cpu_timed(ours)
+        train = ranked.pairs[0][0]
+        X, y = scale(fill_missing(data.X, column_medians(data.X[train]))[train]), data.y[train]
+        once, selectors = plain_rankers(X, y)
+        order = ranked.rankings["Pearson correlation"][0]
+        forest = RandomForestRegressor(random_state=42)
+        forests = at_all_sizes(
+            lambda size: forest.fit(X[:, order[:size]], y).predict(X[::9, :size])
+        )
+    folds, rankers, scored = len(ranked.pairs), len(ranked.rankings), np.array(sweeps.SIZES) - 1
+    lighter = sweeps.SWEEP_TREES / forest.n_estimators
+    estimates = {
+        "every size, 100 trees, as in the paper": (selectors + rankers * forests).sum(),
+        f"our sizes, {sweeps.SWEEP_TREES} trees, one path per selector": selectors[[0, -1]].sum()
+        + (lighter * rankers * forests[scored]).sum(),
+    }
+    rows = [
+        {
+            "scikit-learn, estimated": name,
+            "its seconds": plain,
+            "ours": seconds,
+            "ratio": plain / seconds,
+        }
+        for name, per_fold in estimates.items()
+        for plain in [folds * (once + per_fold)]
+    ]
+    print_table("The sweep of 12 rankers and 10 folds, on one core", rows)
+    print(
+        f"\nOurs ranks and measures stability at all 46 sizes, and scores the sizes {sweeps.SIZES} "
+        f"with {sweeps.SWEEP_TREES} trees. scikit-learn is timed on one fold at {SAMPLED_SIZES}."
+    )
+
+
+if __name__ == "__main__":
+    run_parts(reproduction=reproduction, compact=compact, sweep=sweep, tables=tables)

@@ -1,0 +1,145 @@
+import io
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from matlens.chemistry.features import Feature
+from matlens.learners.network import fit_network
+from matlens.models import compact_fit
+from matlens.models.compact_fit import fit_compact, refit_learner
+from matlens.models.contract import Settings
+from matlens.parallel import cores
+from matlens.records import read_content, write_records
+from matlens.report.stability_charts import stability_charts
+from matlens.selection.learners import LEARNERS
+from matlens.tables.inputs import make_samples
+from matlens.tables.target import Target
+
+QUICK = Settings(effort="quick")
+
+
+def fit(X, y, options=QUICK, **more):
+    return fit_compact(make_samples(X), np.asarray(y, float), np.arange(len(y)), options, **more)
+
+
+def predict(found, X):
+    return found.predictor.evaluate(found.predictor.inputs(make_samples(X)))
+
+
+def saved_and_read(content):
+    file = io.BytesIO()
+    write_records(file, {}, content)
+    return read_content(zipfile.ZipFile(file))
+
+
+def law(X):
+    return np.sin(3 * X[:, 2]) + 2 * X[:, 7] ** 2 + X[:, 11]
+
+
+@pytest.fixture(scope="module")
+def planted():
+    rng = np.random.default_rng(0)
+    X, new = rng.uniform(-1, 1, (2, 150, 30))
+    y = law(X) + rng.normal(0, 0.05, 150)
+    return X, y, new, fit(X, y)
+
+
+def test_it_finds_the_planted_columns_and_no_others(planted):
+    _, _, new, found = planted
+    assert sorted(found.predictor.columns) == [2, 7, 11]
+    assert abs(predict(found, new) - law(new)).mean() < 0.06
+    assert "Every inner fold chose" in found.details["summary"][0]
+
+
+def test_inner_errors_are_in_the_targets_unit(planted):
+    _, y, _, found = planted
+    errors = found.details["errors"].set_index("size")["error"]
+    assert errors[3] == pytest.approx(abs(found.held_out.predictions - y).mean(), rel=0.2)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_each_learner_ignores_units_and_survives_saving(planted, name):
+    X, y, new = planted[0][:, [2, 7, 11]], planted[1], planted[2]
+    found = replace(planted[3].predictor, learner_name=name)
+    learner = refit_learner(found, X, y, QUICK).learner
+    rescaled = refit_learner(found, X * 2.0**-20, 1e6 * y + 1e7, QUICK)
+    truth, new = law(new), new[:, [2, 7, 11]]
+    predictions = learner.predict(new)
+    assert abs(predictions - truth).mean() < 0.3
+    assert (rescaled.predict(new * 2.0**-20) - 1e7) / 1e6 == pytest.approx(predictions, abs=1e-3)
+    assert np.array_equal(saved_and_read(learner).predict(new[:1]), predictions[:1])
+
+
+def test_the_choice_depends_on_neither_units_nor_cores(planted):
+    X, y, new, found = planted
+    with cores(1):
+        other = fit(1e3 * X + 5, 1e-9 * y)
+    assert other.details["method"] == found.details["method"]
+    assert 1e9 * predict(other, 1e3 * new + 5) == pytest.approx(predict(found, new), abs=1e-4)
+
+
+def test_a_shuffled_target_is_no_better_than_a_constant():
+    rng = np.random.default_rng(0)
+    (X, new), (y, truth) = rng.normal(size=(2, 200, 60)), rng.normal(size=(2, 200))
+    found = fit(X, y)
+    assert abs(found.held_out.predictions - y).mean() > 0.95 * abs(y - np.median(y)).mean()
+    assert 0.97 < abs(predict(found, new) - truth).mean() / abs(truth).mean() < 1.1
+    assert "no better than a constant" in " ".join(found.details["summary"])
+
+
+def test_probabilities_are_near_the_true_ones():
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(2, 1500, 6))
+    found = fit(X, rng.random(1500) < expit(2 * X[:, 1] - 1), replace(QUICK, classify=True))
+    probabilities = predict(found, new)
+    assert found.predictor.columns[0] == 1
+    assert abs(probabilities - expit(2 * new[:, 1] - 1)).mean() < 0.05
+    assert 0 < probabilities.min() < probabilities.max() < 1
+
+
+def test_a_large_table_is_searched_on_a_sample_and_calibrated_on_spare_groups(monkeypatch):
+    monkeypatch.setitem(compact_fit._SEARCH_ROWS, "quick", 200)
+    monkeypatch.setattr(compact_fit, "_LARGE_TABLE", 1000)
+    X = np.random.default_rng(0).uniform(-1, 1, (12_000, 12))
+    found = fit(X, law(X), max_features=3)
+    assert "200 rows" in found.notes[0]
+    assert len(found.held_out.rows) == 600
+    assert abs(found.held_out.predictions - law(X)[found.held_out.rows]).mean() < 0.1
+
+
+@settings(max_examples=25)
+@given(st.integers(4, 12), st.integers(1, 4), st.integers(1, 3), st.booleans(), st.integers(0, 99))
+def test_any_tiny_table_gives_finite_predictions(rows, columns, levels, classify, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(levels, size=(rows, columns)).astype(float)
+    X[1:][rng.random((rows - 1, columns)) < 0.1] = np.nan
+    y = np.r_[0, 1, rng.integers(2, size=rows - 2)] if classify else rng.integers(levels, size=rows)
+    found = fit(X, y, Settings(classify, "normal", seed))
+    assert np.isfinite(
+        [predict(found, X), found.held_out.predictions, found.held_out.spreads]
+    ).all()
+    assert "nan" not in " ".join(found.details["summary"])
+
+
+def test_the_details_are_saved_and_drawn(planted):
+    details = saved_and_read(planted[3].details)
+    pd.testing.assert_frame_equal(details["consensus"], planted[3].details["consensus"])
+    size, consensus, stability = stability_charts(details, Target(Feature("gap", "eV")))
+    error_panel = size.figure().axes[0]
+    assert error_panel.get_ylabel() == "MAE (eV)"
+    assert list(error_panel.lines[0].get_ydata()) == list(details["errors"]["error"])
+    leaders = [label.get_text() for label in consensus.figure().axes[0].get_yticklabels()[:3]]
+    assert sorted(leaders) == ["x11", "x2", "x7"]
+    assert len(stability.figure().axes[0].lines) == details["stability"]["ranker"].nunique()
+
+
+def test_the_network_learns_a_product():
+    X, new = np.random.default_rng(0).uniform(-1, 1, (2, 600, 2))
+    network = fit_network(X + 100, X.prod(axis=1))
+    assert abs(network.predict(new + 100) - new.prod(axis=1)).mean() < 0.03

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from matlens.papers import phosphor_sweep
+from matlens.papers.phosphor_pool import NAMES, SEVEN, load_phosphors
+from matlens.papers.phosphors import reproduce
+from matlens.tables.datasets import DATASETS
+
+
+@pytest.fixture(scope="module")
+def data(data_file):
+    data_file(DATASETS["phosphors"].file)
+    return load_phosphors()
+
+
+@pytest.fixture(scope="module")
+def reproduction(data):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(phosphor_sweep, "SIZES", (7,))
+        return reproduce()
+
+
+def table(reproduction, title):
+    return next(c.table for c in reproduction.comparisons if c.title.startswith(title))
+
+
+def test_the_pool_has_the_papers_shape_and_correlation(data):
+    assert data.X.shape == (2327, 46)
+    assert NAMES[:7] == SEVEN
+    assert np.corrcoef(data.X[:, 0], data.X[:, 1])[0, 1] == pytest.approx(-0.94, abs=0.01)
+
+
+def test_the_seven_descriptors_lead_in_every_fold(reproduction):
+    found = table(reproduction, "The seven")
+    assert (found[["Folds, Pearson", "Folds, ANOVA F"]] == 10).all(axis=None)
+
+
+def test_the_forest_scores_as_in_the_paper(reproduction):
+    found = table(reproduction, "The three").set_index("Score")["Random forest, ours"].astype(float)
+    assert found["MAE, ten folds"] == pytest.approx(7.78, abs=0.2)
+    assert found["R², ten folds"] == pytest.approx(0.931, abs=0.005)
+
+
+def test_unseen_hosts_are_far_harder(reproduction):
+    forest = table(reproduction, "Unseen hosts").iloc[0]
+    assert float(forest["MAE, unseen hosts"]) > 2.5 * float(forest["MAE, random folds"])
+
+
+def test_every_figure_has_its_own_name_and_draws(reproduction):
+    assert len({chart.name for chart in reproduction.charts}) == len(reproduction.charts)
+    assert all(chart.figure().axes for chart in reproduction.charts)

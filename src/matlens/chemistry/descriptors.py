@@ -14,6 +14,7 @@ from matlens.chemistry.ions import (
     family_descriptors,
     ion_descriptors,
     packing_descriptors,
+    runner_up_descriptors,
 )
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 
@@ -89,7 +90,7 @@ def write_descriptors(
 
 def _host_columns(ions: Ions, dopant_slots: int) -> Columns:
     columns = ion_descriptors(ions) | electron_descriptors(ions)
-    columns |= family_descriptors(ions) | packing_descriptors(ions)
+    columns |= family_descriptors(ions) | packing_descriptors(ions) | runner_up_descriptors(ions)
     return columns | (host_descriptors(ions) if dopant_slots else {})
 
 

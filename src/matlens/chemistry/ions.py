@@ -26,6 +26,15 @@ _FAMILIES = {
     "chalcogen": (16, 16),
     "halogen": (17, 17),
 }
+_RUNNER_UP_PROPERTIES = (
+    "electronegativity",
+    "group",
+    "period",
+    "ionisation energy",
+    "covalent radius",
+    "Mendeleev number",
+    "melting point",
+)
 
 
 def row_sums(values: np.ndarray) -> np.ndarray:
@@ -138,3 +147,27 @@ def packing_descriptors(ions: Ions) -> Columns:
         ("fraction of the largest atom", ""): fractions[rows, largest],
         ("fraction of the smallest atom", ""): fractions[rows, smallest],
     }
+
+
+def runner_up_descriptors(ions: Ions) -> Columns:
+    """The second element by amount and by electronegativity, which means and extremes hide.
+
+    In a pure element that is the element itself.
+    """
+    table, rows = ions.table, np.arange(len(ions.fractions))
+    units = dict(zip(table.names, table.units, strict=True))
+    columns: Columns = {}
+    # Rounding makes equal amounts tie, whatever the scale of the formula.
+    rankings = {
+        "abundant": ions.fractions.round(9),
+        "electronegative": ions.of("electronegativity"),
+    }
+    for quality, keys in rankings.items():
+        first = keys.argmax(axis=1)
+        keys[rows, first] = 0
+        second = np.where(keys.any(axis=1), keys.argmax(axis=1), first)
+        role, elements = f"of the second most {quality} element", ions.elements[rows, second]
+        columns[f"fraction {role}", ""] = ions.fractions[rows, second]
+        for name in _RUNNER_UP_PROPERTIES:
+            columns[f"{name} {role}", units[name]] = table.column(name)[elements]
+    return columns

@@ -6,7 +6,7 @@ from matlens.errors import MatlensError
 from matlens.models.contract import Fit, Settings
 from matlens.models.equation import Equation, EquationPredictor
 from matlens.models.equation_lessons import Labelled
-from matlens.models.equation_stages import DEBUG, MAX_NODES, TUNE, Recipe, Stages, element_support
+from matlens.models.equation_stages import MAX_NODES, Recipe, Stages, element_support
 from matlens.symbolic.expressions import Tree
 from matlens.symbolic.search import NEGLIGIBLE, Method
 from matlens.tables.samples import Samples
@@ -17,6 +17,7 @@ TOLERANCE = 0.01
 _MOST_ROWS = 60_000
 # With this many measured rows, a teacher has little to add.
 _TAUGHT_BELOW = 20_000
+_TAUGHT_PRIOR = 0.2
 _UNTAUGHT = Recipe(None, 1.0)
 
 
@@ -45,8 +46,7 @@ def fit_equation(
     train, held = _hold_out(y[used], groups[used], settings.seed)
     stages = Stages(Labelled(samples, y), used[train], used[held], settings, max_variables)
     trees, recipe = _find_trees(stages, method)
-    DEBUG["all"] = stages.conclude(trees, recipe)
-    front = _front(DEBUG["all"])
+    front = _front(stages.conclude(trees, recipe))
     enough = front[-1].error * (1 + TOLERANCE) + NEGLIGIBLE * stages.scaling.scale
     chosen = next(at for at, equation in enumerate(front) if equation.error <= enough)
     predictor = EquationPredictor(front, chosen, element_support(samples.take(used)))
@@ -83,15 +83,10 @@ def _find_trees(stages: Stages, method: Method) -> tuple[list[Tree], Recipe]:
     # Few held-out rows can favour the less likely recipe by chance.
     handicap = 1 + 3 / np.sqrt(len(stages.held.y))
     if train.samples.compositions is not None and len(train.y) < _TAUGHT_BELOW:
-        recipe = Recipe(stages.teach(), TUNE["prior"])
+        recipe = Recipe(stages.teach(), _TAUGHT_PRIOR)
         taught = stages.polish(stages.search(recipe, method, []), recipe, train)
         # Where the table follows a law closely, the teacher's own errors hide it.
         earlier = stages.polish(taught, _UNTAUGHT, train)
-        DEBUG["outcomes"] = (
-            recipe.teaching.error,
-            stages.least_error(taught),
-            stages.least_error(earlier),
-        )
         if stages.least_error(taught) <= handicap * stages.least_error(earlier):
             return taught, recipe
     finalists = stages.search(_UNTAUGHT, method, earlier)

@@ -15,7 +15,6 @@ from matlens.symbolic.basis import element_similarity
 from matlens.symbolic.export import symbol_for
 from matlens.symbolic.expressions import Table, Tree, substitute, variables
 from matlens.symbolic.finishing import FAR_FROM_ZERO, Scaling
-from matlens.symbolic.fitting import TUNE
 from matlens.symbolic.points import Points, Shares
 from matlens.tables.samples import Samples
 from matlens.validation.splits import sample_rows
@@ -67,7 +66,7 @@ class Encoding:
         }
         self.similarities = [element_similarity(self.layout.elements)] * self._has_elements
         if self._has_elements:
-            self.leaf_odds |= {("mean", 0): 2.0, ("spread", 0): 2.0 * TUNE["spread"]}
+            self.leaf_odds |= {("mean", 0): 2.0, ("spread", 0): 2.0}
         for position in self._categories:
             self.leaf_odds["mean", len(self.similarities)] = 1.0
             members = len(self.layout.categories[position].levels) + 1

@@ -10,13 +10,16 @@ from matlens.models.equation_inputs import Encoding
 from matlens.models.model import predict_rows
 from matlens.symbolic.basis import element_similarity
 from matlens.symbolic.fitting import Objective
-from matlens.symbolic.space import TUNE, Space
+from matlens.symbolic.space import Space
 from matlens.symbolic.kernels import Loss
 from matlens.symbolic.neighbours import nearby_compositions
 from matlens.tables.samples import Samples
 from matlens.validation.splits import sample_rows
 
-TUNE.update(smooth=0.02, leak=0.05)
+# Scaled errors under this count by their square.
+_SMOOTHING = 0.02
+# A prediction that a bound has cut off keeps this share of its pull, and so can come back.
+_LEAK = 0.05
 _TEACHER_ROWS = 8000
 # Beyond this, the bounds of a scaled target are as good as infinite, and still fit float32.
 _FAR = 1e30
@@ -59,11 +62,11 @@ class Lessons:
 
     def training(self, *parts: tuple[Labelled, float], prior: float) -> Objective:
         """A loss to descend, in which each part has the given share."""
-        return self._objective(parts, TUNE["smooth"], TUNE["leak"], prior)
+        return self._objective(parts, _SMOOTHING, _LEAK, prior)
 
     def settling(self, rows: Labelled, prior: float) -> Objective:
         """A loss whose gradient is exact, as L-BFGS needs."""
-        return self._objective(((rows, 1.0),), TUNE["smooth"], 0.0, prior)
+        return self._objective(((rows, 1.0),), _SMOOTHING, 0.0, prior)
 
     def scoring(self, *parts: tuple[Labelled, float]) -> Objective:
         """The scaled mean absolute error, or the log loss."""

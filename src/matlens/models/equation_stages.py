@@ -15,7 +15,7 @@ from matlens.parallel import map_threads
 from matlens.symbolic.expressions import Tree, constants, evaluate, prefix, tables, without_bounds
 from matlens.symbolic.finishing import Scaling, finish
 from matlens.symbolic.fitting import Objective
-from matlens.symbolic.space import TUNE, Space
+from matlens.symbolic.space import Space
 from matlens.symbolic.grammar import Dice, Grammar, Limits
 from matlens.symbolic.search import Contest, Method, Search
 from matlens.symbolic.seeds import seed_trees
@@ -25,19 +25,12 @@ from matlens.validation.splits import sample_rows
 MAX_NODES = 30
 _RANKING_ROWS = 8192
 _FINISHING_ROWS = 20_000
-TUNE.update(
-    real=0.65,
-    ktrain=0,
-    prior=0.01,
-    heldk=5000,
-    pickk=500,
-    polish=0.02,
-    cands=1.0,
-    steps=1.0,
-    nb=1.0,
-    psteps=1.0,
-)
-DEBUG = {}
+# The measured rows' share of the loss, beside the teacher's.
+_MEASURED_SHARE = 0.4
+# The numbers of held-out rows at which their error counts for half of a score.
+_HALF_SAY_IN_SEARCH, _HALF_SAY_IN_CHOICE = 5000, 500
+_SEARCH_RANK = 16
+_POLISHING_RATE = 0.015
 
 
 class Plan(NamedTuple):
@@ -52,9 +45,9 @@ class Plan(NamedTuple):
 
 # For a table of 4,000 rows or more.
 _PLANS = {
-    "quick": Plan(960, 80, 12_000, 8, 2000),
-    "normal": Plan(6400, 100, 40_000, 14, 6000),
-    "thorough": Plan(25_600, 150, 120_000, 20, 20_000),
+    "quick": Plan(640, 80, 10_000, 8, 2000),
+    "normal": Plan(4800, 80, 48_000, 14, 8000),
+    "thorough": Plan(19_200, 150, 120_000, 20, 20_000),
 }
 
 
@@ -95,7 +88,7 @@ class Stages:
         seen = [np.unique(members[amounts > 0]) for members, amounts in sources]
         self.space = Space(points, seen, encoding.similarities, ELEMENT_SLOTS)
         # The search is quicker with a coarser prior. The rows are packed alike for both.
-        self.coarse = Space(points, seen, encoding.similarities, TUNE["rank"])
+        self.coarse = Space(points, seen, encoding.similarities, _SEARCH_RANK)
         self.lessons = Lessons(encoding, self.space, settings.seed)
         # A table costs a weight for each element, so small tables get few.
         most_tables = max(1, int(len(train) / max(map(len, seen), default=1) / 1.2))
@@ -120,11 +113,8 @@ class Stages:
             for rows in (self.held, recipe.teaching.checks if recipe.teaching else self.train)
         )
         # Thousands of candidates would overfit a few held-out rows.
-        share = len(held.y) / (len(held.y) + TUNE["heldk"])
-        k = TUNE["ktrain"]
-        ranking = self.lessons.scoring(
-            (held, share * (1 - k)), (others, (1 - share) * (1 - k)), *[(self.train, k)] * (k > 0)
-        )
+        share = len(held.y) / (len(held.y) + _HALF_SAY_IN_SEARCH)
+        ranking = self.lessons.scoring((held, share), (others, 1 - share))
         objectives = self._training(self.train, recipe), ranking
         contest = Contest(*(replace(o, space=self.coarse) for o in objectives), self.plan.steps)
         search = Search(contest, self.grammar, self.settings.seed, method)
@@ -133,7 +123,6 @@ class Stages:
         )
         search.run(self.plan.candidates)
         self.fitted += search.fitted
-        DEBUG["search"] = search
         return search.population.finalists(self.plan.finalists)
 
     def polish(self, trees: list[Tree], recipe: Recipe, measured: Labelled) -> list[Tree]:
@@ -144,7 +133,7 @@ class Stages:
         def fit(tree: Tree) -> Tree:
             program = self.space.compile(tree)
             before = training.measure(program)
-            training.descend(program, steps if recipe.teaching else steps // 4, TUNE["polish"], 0)
+            training.descend(program, steps if recipe.teaching else steps // 4, _POLISHING_RATE, 0)
             if training.measure(program) > 1.5 * before:
                 program = self.space.compile(tree)
             if settling is not None:
@@ -200,15 +189,15 @@ class Stages:
         else:
             forecast = np.hypot(teaching.error, misfits)
         forecast *= direct.sum() / (forecast.sum() or 1.0)
-        share = len(self.held.y) / (len(self.held.y) + TUNE["pickk"])
+        share = len(self.held.y) / (len(self.held.y) + _HALF_SAY_IN_CHOICE)
         return list(map(float, share * direct + (1 - share) * forecast))
 
     def _training(self, measured: Labelled, recipe: Recipe) -> Objective:
         prior = recipe.prior / len(measured.y)
         if recipe.teaching is None:
             return self.lessons.training((measured, 1.0), prior=prior)
-        taught = (recipe.teaching.lessons, 1 - TUNE["real"])
-        return self.lessons.training((measured, TUNE["real"]), taught, prior=prior)
+        taught = (recipe.teaching.lessons, 1 - _MEASURED_SHARE)
+        return self.lessons.training((measured, _MEASURED_SHARE), taught, prior=prior)
 
     def _predict(self, tree: Tree, samples: Samples) -> np.ndarray:
         """The predictions of the equation that a tree fitted to the training rows would print."""
@@ -244,9 +233,9 @@ def _plan(settings: Settings, rows: int) -> Plan:
     """Small tables get less work, though not in proportion."""
     full, share = _PLANS[settings.effort], min(1.0, rows / 4000)
     return Plan(
-        round(TUNE["cands"] * full.candidates * share**0.35),
-        round(TUNE["steps"] * full.steps * max(share, 0.05) ** 0.25),
-        round(TUNE["nb"] * full.taught_rows * share**0.6),
+        round(full.candidates * share**0.35),
+        round(full.steps * max(share, 0.05) ** 0.25),
+        round(full.taught_rows * share**0.6),
         full.finalists,
-        round(TUNE["psteps"] * full.polishing_steps * share**0.4),
+        round(full.polishing_steps * share**0.4),
     )

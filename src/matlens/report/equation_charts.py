@@ -31,7 +31,7 @@ from matlens.tables.target import Target
 from matlens.validation.scores import roc_auc
 from matlens.validation.splits import sample_rows
 
-_LINE_LENGTH = 64
+_LINE_LENGTH, _PART_LENGTH = 80, 55
 _FEWEST_ELEMENTS = 5
 _GATE_ROWS = 5000
 
@@ -61,7 +61,7 @@ def _typeset_chart(predictor: EquationPredictor, target: Target) -> Chart:
         short = [
             (len(text), path, part)
             for path, part in subtrees(tree)
-            if path and isinstance(part, tuple) and len(text := to_text(part)) <= _LINE_LENGTH
+            if path and isinstance(part, tuple) and len(text := to_text(part)) <= _PART_LENGTH
         ]
         if not short:
             break

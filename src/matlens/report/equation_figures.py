@@ -47,8 +47,8 @@ def periodic_figure(tables: pd.DataFrame) -> Figure:
     places = np.array([_place(ATOMIC_NUMBERS[symbol]) for symbol in tables["element"]])
     for number, name in enumerate(names):
         row, column = divmod(number, across)
-        corner = (column + 0.02) / across, 1 - (row + 0.98) / down
-        axes = figure.add_axes((*corner, 0.96 / across, 0.96 / down))
+        corner = (column + 0.02) / across, 1 - (row + 0.96) / down
+        axes = figure.add_axes((*corner, 0.96 / across, 0.92 / down))
         _draw_table(axes, tables, name, places, 11 if across == 1 else 6)
     return figure
 

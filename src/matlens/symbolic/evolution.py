@@ -42,7 +42,8 @@ class Breeder:
 
     def mutate(self, tree: Tree) -> Tree:
         """A tree with one or two parts changed."""
-        if self.dice.random() < 0.2:
+        # A tree at its limits must shed something before it can grow.
+        if self.dice.random() < (0.5 if self.grammar.is_full(tree) else 0.15):
             tree = self._change(tree, self.dice.choice([self._prune, self._hoist, self._merge]))
         return self._change(tree, self.dice.pick(self._changes))
 

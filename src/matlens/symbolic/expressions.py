@@ -48,7 +48,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "logistic": _logistic,
 }
 # The slopes of each function with respect to its arguments, given its result first.
-_SLOPES: dict[str, Callable[..., tuple[Any, ...]]] = {
+SLOPES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "+": lambda _, a, b: (1.0, 1.0),
     "-": lambda _, a, b: (1.0, -1.0),
     "*": lambda _, a, b: (b, a),
@@ -78,7 +78,7 @@ def differentiate(tree: Tree, inputs: Mapping[Any, np.ndarray]) -> tuple[Any, di
     values, inner = zip(*[differentiate(child, inputs) for child in tree[1:]], strict=True)
     result = FUNCTIONS[tree[0]](*values)
     slopes: dict[Any, Any] = {}
-    for outer, child_slopes in zip(_SLOPES[tree[0]](result, *values), inner, strict=True):
+    for outer, child_slopes in zip(SLOPES[tree[0]](result, *values), inner, strict=True):
         for name, slope in child_slopes.items():
             slopes[name] = slopes.get(name, 0.0) + outer * slope
     return result, slopes

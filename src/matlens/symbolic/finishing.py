@@ -1,7 +1,7 @@
 """From a fitted tree in scaled units to the equation that is printed, and that predicts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
 
@@ -89,13 +89,10 @@ def finish(
 
     tree = substitute(write_floors(tree, value_of), meanings)
     tree = simplify(("+", ("*", scaling.scale, tree), scaling.centre))
-    tree = substitute(
-        tree, {t: replace(t, softness=significant(t.softness, 3)) for t in tables(tree)}
-    )
+    tree = substitute(tree, {table: _tidy(table) for table in tables(tree)})
     with np.errstate(all="ignore"):
         tree = _round_constants(tree, value_of, _ROUNDING * scaling.scale)
-    # Dropping a zero or a one can free further constants, so round again.
-    with np.errstate(all="ignore"):
+        # Dropping a zero or a one can merge further constants.
         tree = _round_constants(simplify(tree), value_of, _ROUNDING * scaling.scale / 10)
     leaves = variables(tree)
     ranges = {
@@ -106,6 +103,15 @@ def finish(
         return ("logistic", tree)
     seen = {name: (values.min(), values.max()) for name, values in columns.items()}
     return _bound(tree, scaling, interval(tree, ranges), interval(tree, ranges | seen))
+
+
+def _tidy(table: Table) -> Table:
+    """A spread does not depend on its table's level, so that is set to zero."""
+    if not table.softness:
+        return table
+    return Table(
+        table.source, table.weights - np.median(table.weights), significant(table.softness, 3)
+    )
 
 
 def _round_constants(tree: Tree, value_of: ValueOf, tolerance: float) -> Tree:

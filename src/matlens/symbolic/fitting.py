@@ -7,11 +7,12 @@ import numpy as np
 from matlens.learners.lanes import LANES
 from matlens.symbolic import kernels
 from matlens.symbolic.kernels import BATCH, Loss, Rows, Tape
-from matlens.symbolic.space import TUNE, Program, Space
+from matlens.symbolic.space import Program, Space
 
 _NO_GRADIENT = np.empty(0, np.float32)
 # The first step of L-BFGS has length one; this makes it a cautious one.
 _FIRST_STEP = 0.01
+_FRESH_RATE = 0.15
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,11 @@ class Objective:
             *(self.space.random_start(program, p, rng) for p in (True, False, False)),
         ]
         for start in starts:
-            self.descend(start, int(steps * TUNE["trial"]), TUNE["rfresh"], seed)
+            self.descend(start, steps // 5, _FRESH_RATE, seed)
         program.parameters[:] = min(
             starts, key=lambda start: self.measure(start, 2 * BATCH)
         ).parameters
-        self.descend(program, steps, TUNE["rfresh"], seed + steps)
+        self.descend(program, steps, _FRESH_RATE, seed + steps)
 
     def measure(self, program: Program, limit: int = 2**31) -> float:
         """The mean loss of up to ``limit`` rows, without the prior; infinite if it overflows."""
@@ -57,7 +58,9 @@ class Objective:
         gradient, count = np.zeros_like(narrow), len(self.rows.targets)
         value = kernels.mean_loss(tape, self.rows, self.loss, basis, narrow, count, gradient)
         pull = np.zeros(len(parameters))
-        pull[: basis.precisions.size * LANES] = self.prior * basis.precisions.repeat(LANES)
+        pull[: basis.precisions.size * LANES] = (
+            self.prior * np.outer(basis.precisions, tape.tightness).ravel()
+        )
         return value + pull @ parameters**2 / 2, gradient + pull * parameters
 
     def converge(self, program: Program, evaluations: int) -> None:

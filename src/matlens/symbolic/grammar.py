@@ -15,10 +15,9 @@ from matlens.symbolic.expressions import (
     Tree,
     prefix,
     substitute,
-    tables,
     variables,
 )
-from matlens.symbolic.space import MAX_TABLES, TUNE, Space
+from matlens.symbolic.space import MAX_TABLES, Space
 from matlens.symbolic.guards import floor_of, guard_nodes
 from matlens.symbolic.points import Points, summarise
 from matlens.symbolic.simplify import simplify
@@ -26,7 +25,6 @@ from matlens.symbolic.simplify import simplify
 SOFTNESS = 0.01
 # Scaling a spread scales its softness, which must stay above the rounding errors of float32.
 _LEAST_SOFTNESS = 1e-6
-TUNE.update(spread=1.0)
 OPERATOR_ODDS = dict(zip(BINARY + UNARY, (3, 1.5, 4, 1.5, 2, 2, 2, 0.5, 0.5), strict=True))
 _PROBE_ROWS = 256
 
@@ -128,11 +126,18 @@ class Grammar:
         coordinates[0] = dice.uniform(0.5, 1.5)
         return Table(which, source.to_weights @ coordinates, SOFTNESS * (kind == "spread"))
 
+    def is_full(self, tree: Tree) -> bool:
+        """Whether a tree has no room for another variable."""
+        return self._at_limit(variables(tree))
+
+    def _at_limit(self, used: list[Any]) -> bool:
+        count = sum(isinstance(leaf, Table) for leaf in used)
+        return len(used) >= self.limits.variables or count >= min(self.limits.tables, MAX_TABLES)
+
     def variable(self, within: Tree, dice: Dice) -> Tree:
         """A new table or a column, or one that ``within`` has already."""
         used = variables(within)
-        full = len(used) >= self.limits.variables or len(tables(within)) >= self.limits.tables > 0
-        if used and dice.random() < (0.6 if full else 0.15):
+        if used and dice.random() < (0.6 if self._at_limit(used) else 0.15):
             return dice.choice(used)  # type: ignore[no-any-return]
         return self.leaf(dice.pick(self.leaf_odds), dice)
 

@@ -61,6 +61,7 @@ class Tape(NamedTuple):
     code: np.ndarray  # int32 (instructions, 3): operation and two registers, or a leaf's number
     floors: np.ndarray  # float32 (instructions,): least divisor, or argument of log and sqrt
     softness: np.ndarray  # float32 (LANES,): δ of each spread, zero for a mean
+    tightness: np.ndarray  # float32 (LANES,): scales the prior on each table
 
 
 class Basis(NamedTuple):
@@ -362,7 +363,7 @@ def descend(
     """Move ``parameters`` by Adam, a batch a step, at ``rates`` that fall linearly to zero."""
     scratch, size = _make_scratch(tape, basis), len(parameters)
     gradient, mean, square = _zeros(size), _zeros(size), _zeros(size)
-    count = len(rows.targets)
+    count, pull = len(rows.targets), load(tape.tightness, 0) * prior
     batches, fading, square_fading = (count + BATCH - 1) // BATCH, 1.0, 1.0
     for step in range(steps):
         start = (first_batch + step) % batches * BATCH
@@ -374,7 +375,7 @@ def descend(
         for at in range(0, size, LANES):
             position, slope = load(parameters, at), load(gradient, at)
             if at < len(basis.precisions) * LANES:
-                slope = slope + position * (prior * item(basis.precisions, at >> 3))
+                slope = slope + position * pull * item(basis.precisions, at >> 3)
             first = load(mean, at) * _MOMENTUM + slope * (1 - _MOMENTUM)
             second = load(square, at) * _SQUARE_MOMENTUM + slope * slope * (1 - _SQUARE_MOMENTUM)
             store(mean, at, first)

@@ -10,6 +10,8 @@ from matlens.tables.samples import equal_rows
 _FRACTION_EDGES = (0.002, 0.02, 0.08, 0.25, 0.5)
 _JITTER = 0.25
 _SERIES_ROWS = 5
+_SERIES_SWAP = 0.3
+_SECOND_SWAP = 0.3
 
 
 def nearby_compositions(
@@ -24,8 +26,12 @@ def nearby_compositions(
     elements, amounts = compositions.elements[rows], compositions.fractions[rows]
     systems = equal_rows(compositions.elements)
     # Where the data vary the amounts within a system, half of the new rows do the same.
-    swapped = (np.bincount(systems)[systems[rows]] < _SERIES_ROWS) | (rng.random(count) < 0.5)
-    _swap(elements, amounts, np.flatnonzero(swapped), _swap_odds(compositions, similarity), rng)
+    swapped = (np.bincount(systems)[systems[rows]] < _SERIES_ROWS) | (
+        rng.random(count) < _SERIES_SWAP
+    )
+    odds = _swap_odds(compositions, similarity)
+    for chosen in (swapped, swapped & (rng.random(count) < _SECOND_SWAP)):
+        _swap(elements, amounts, np.flatnonzero(chosen), odds, rng)
     varied = (elements == compositions.elements[rows]).all(axis=1, keepdims=True)
     partners = compositions.fractions[_partners(systems, rows, rng)]
     blends = amounts + rng.uniform(0, 0.6, (count, 1)) * (partners - amounts)

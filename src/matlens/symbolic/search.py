@@ -11,7 +11,7 @@ import numpy as np
 from matlens.parallel import map_threads
 from matlens.symbolic.evolution import Breeder
 from matlens.symbolic.expressions import Tree
-from matlens.symbolic.fitting import TUNE, Objective
+from matlens.symbolic.fitting import Objective
 from matlens.symbolic.grammar import Dice, Grammar
 from matlens.symbolic.simplify import simplify, tokens
 from matlens.symbolic.tree_search import Form, TreeSearch
@@ -25,19 +25,13 @@ _BATCH = 64
 _LARGEST_SIZE, _HOPELESS = 64, 1e6
 _KEPT_PER_SIZE = 3
 _ATTEMPTS = 20
-TUNE.update(
-    r1=0.03,
-    r2=0.04,
-    rfresh=0.15,
-    trial=0.2,
-    keep=0.3,
-    rounds=(3, 6),
-    parsimony=0.002,
-    elite=0.7,
-    top=6,
-    roll=0.15,
-    cross=0.12,
-)
+# The lengths of the later rounds, in first rounds, and the share of candidates that reach each.
+_ROUNDS, _PROMOTED = (3, 8), 0.25
+_FIRST_RATE, _LATER_RATE = 0.03, 0.04
+# Each unit of size must cut the error by this share to pay for itself.
+_PARSIMONY = 0.002
+# Most parents come from the leaders; the rest keep all sizes improving.
+_ELITE_SHARE, _ELITE_RANK = 0.8, 4
 
 
 class Candidate(NamedTuple):
@@ -108,9 +102,7 @@ class Population:
     def ranked(self) -> list[Candidate]:
         """All, by error with a small charge for size."""
         everyone = [candidate for kept in self.by_size.values() for candidate in kept]
-        return sorted(
-            everyone, key=lambda c: (c.error + NEGLIGIBLE) * (1 + TUNE["parsimony"] * c.size)
-        )
+        return sorted(everyone, key=lambda c: (c.error + NEGLIGIBLE) * (1 + _PARSIMONY * c.size))
 
 
 class Search:
@@ -122,11 +114,11 @@ class Search:
     def __init__(self, contest: Contest, grammar: Grammar, seed: int, method: Method = "hybrid"):
         self.contest, self.grammar, self.dice = contest, grammar, Dice(seed)
         self.population, self.fitted = Population(), 0
-        self._rollout_share = _ROLLOUT_SHARE[method] if method != "hybrid" else TUNE["roll"]
+        self._rollout_share = _ROLLOUT_SHARE[method]
         self._breeder, self._tree = Breeder(grammar, self.dice), TreeSearch(grammar, self.dice)
         self._seen: set[Form] = set()
         # Recent errors after each round, over the best error at their size.
-        self._lags: list[deque[float]] = [deque(maxlen=2 * _BATCH) for _ in TUNE["rounds"]]
+        self._lags: list[deque[float]] = [deque(maxlen=2 * _BATCH) for _ in _ROUNDS]
 
     def start(self, trees: Sequence[Tree]) -> None:
         """Fit the first members of the population."""
@@ -142,9 +134,9 @@ class Search:
 
     def _propose(self, ranked: list[Candidate], front: list[Candidate]) -> _Proposal | None:
         def parent() -> Tree:
-            if self.dice.random() < TUNE["elite"]:
+            if self.dice.random() < _ELITE_SHARE:
                 return ranked[
-                    min(int(self.dice.expovariate(1 / TUNE["top"])), len(ranked) - 1)
+                    min(int(self.dice.expovariate(1 / _ELITE_RANK)), len(ranked) - 1)
                 ].tree
             return self.dice.choice(self.dice.choice((front, ranked))).tree
 
@@ -153,7 +145,7 @@ class Search:
             path: Form = ()
             if rollout:
                 tree, path = self._tree.propose()
-            elif self.dice.random() < TUNE["cross"]:
+            elif self.dice.random() < _CROSSOVER_SHARE:
                 tree = self._breeder.cross(parent(), parent())
             else:
                 tree = self._breeder.mutate(parent())
@@ -178,7 +170,7 @@ class Search:
     def _fit(self, proposals: Iterator[_Proposal | None], count: int, race: bool) -> None:
         """Fit a batch. A candidate goes on to a longer round if it leads as few recent ones did."""
         bars = self.population.bars()
-        cuts = [np.quantile(lags, TUNE["keep"]) if race and lags else np.inf for lags in self._lags]
+        cuts = [np.quantile(lags, _PROMOTED) if race and lags else np.inf for lags in self._lags]
         numbered, turn = enumerate(proposals), threading.Lock()
 
         @np.errstate(all="ignore")
@@ -203,7 +195,7 @@ class Search:
     def _report(self, candidate: Candidate, path: Form) -> None:
         """Pass a result back to the root, and forward from there if the population takes it."""
         self.fitted += 1
-        reward = 1 / (1 + candidate.error * (1 + TUNE["parsimony"] * candidate.size))
+        reward = 1 / (1 + candidate.error * (1 + _PARSIMONY * candidate.size))
         self._tree.propagate(path, candidate.tree, reward, visit=False)
         if self.population.offer(candidate):
             self._tree.propagate(tokens(candidate.tree), candidate.tree, reward, visit=True)
@@ -213,13 +205,13 @@ class Search:
         training, ranking, steps = self.contest.training, self.contest.ranking, self.contest.steps
         program = training.space.compile(proposal.tree)
         if proposal.inherits:
-            training.descend(program, steps, TUNE["r1"], proposal.seed)
+            training.descend(program, steps, _FIRST_RATE, proposal.seed)
         else:
             training.fit_afresh(program, steps, proposal.seed)
         errors = [ranking.measure(program)]
-        for length, cut in zip(TUNE["rounds"], cuts, strict=True):
+        for length, cut in zip(_ROUNDS, cuts, strict=True):
             if not errors[-1] < cut:
                 break
-            training.descend(program, length * steps, TUNE["r2"], proposal.seed + length * steps)
+            training.descend(program, length * steps, _LATER_RATE, proposal.seed + length * steps)
             errors.append(ranking.measure(program))
         return training.space.read(program) if errors[-1] < np.inf else proposal.tree, errors

@@ -6,13 +6,13 @@ to one, and the sum of two means is a mean. Such rules apply to tables that appe
 
 import math
 from collections import Counter
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from matlens.symbolic.expressions import FUNCTIONS, Table, Tree, join, operands, prefix
 
+Operands = list[tuple[Any, int]]
 _EXTREMES = {"max": "min", "min": "max"}
 
 
@@ -52,22 +52,31 @@ class _Rewriter:
     def rewrite(self, tree: Tree) -> Tree:
         if not isinstance(tree, tuple):
             return tree
-        operator, children = tree[0], [self.rewrite(child) for child in tree[1:]]
-        if all(isinstance(child, float) for child in children):
-            with np.errstate(all="ignore"):
-                return float(np.nan_to_num(FUNCTIONS[operator](*children), posinf=0, neginf=0))
+        operator = tree[0]
         if operator in "+-":
-            return self._sum((operator, *children))
+            return self._sum(self._operands(tree, "+", "-"))
         if operator in "*/":
-            return self._product((operator, *children))
+            return self._product(self._operands(tree, "*", "/"))
         if operator in _EXTREMES:
-            return self._extreme((operator, *children))
-        match operator, children[0]:
-            case ("log", ("exp", inner)) | ("exp", ("log", inner)):
-                return inner  # type: ignore[no-any-return]
-            case "sqrt", ("exp", inner) if (half := self._scaled(inner, 0.5)) is not None:
+            return _extreme(operator, [option for option, _ in self._operands(tree, operator, "")])
+        inner = self.rewrite(tree[1])
+        if isinstance(inner, float):
+            with np.errstate(all="ignore"):
+                return float(np.nan_to_num(FUNCTIONS[operator](inner), posinf=0, neginf=0))
+        match operator, inner:
+            case ("log", ("exp", core)) | ("exp", ("log", core)):
+                return core  # type: ignore[no-any-return]
+            case "sqrt", ("exp", core) if (half := self._scaled(core, 0.5)) is not None:
                 return ("exp", half)
-        return (operator, *children)
+        return (operator, inner)
+
+    def _operands(self, tree: Tree, operator: str, inverse: str) -> Operands:
+        """The rewritten terms of a sum, a product or an extreme; a term may open into several."""
+        return [
+            pair
+            for term, sign in operands(tree, operator, inverse)
+            for pair in operands(self.rewrite(term), operator, inverse, sign)
+        ]
 
     def _scaled(self, tree: Tree, factor: float) -> Tree | None:
         """``factor × tree`` with no further node, or None."""
@@ -131,11 +140,11 @@ class _Rewriter:
     def _is_free_mean(self, tree: Tree) -> bool:
         return isinstance(tree, Table) and not tree.softness and tree not in self.shared
 
-    def _sum(self, tree: Tree) -> Tree:
+    def _sum(self, given: Operands) -> Tree:
         offset = 0.0
         means: dict[int, Any] = {}
         factors: dict[Tree, float] = {}
-        for term, sign in operands(tree, "+", "-"):
+        for term, sign in given:
             if isinstance(term, float):
                 offset += sign * term
             elif self._is_free_mean(term):
@@ -149,7 +158,7 @@ class _Rewriter:
         for at, (term, sign) in enumerate(terms):
             if offset and (shifted := self._shifted(term, sign * offset)) is not None:
                 terms[at], offset = (shifted, sign), 0.0
-        terms.sort(key=lambda pair: (-pair[1], _shape(pair[0])))
+        _sort(terms)
         if not terms or terms[0][1] < 0:
             if len(terms) == 1 and not offset:
                 return ("*", -1.0, terms[0][0])
@@ -165,39 +174,42 @@ class _Rewriter:
                 return scaled, sign
         return ("*", factor, term), 1
 
-    def _product(self, tree: Tree) -> Tree:
+    def _product(self, given: Operands) -> Tree:
         factor = 1.0
-        exponent: Tree = 0.0
+        exponents: Operands = []
         parts: list[tuple[Tree, int]] = []
-        for part, power in operands(tree, "*", "/"):
+        for part, power in given:
             if isinstance(part, float):
                 factor *= 1 / part if part and power < 0 else part
             elif isinstance(part, tuple) and part[0] == "exp":
-                exponent = ("+" if power > 0 else "-", exponent, part[1])
+                exponents += operands(part[1], "+", "-", power)
             elif (part, -power) in parts:
                 parts.remove((part, -power))
             else:
                 parts.append((part, power))
-        exponent = self._sum(exponent) if exponent else exponent
+        exponent = self._sum(exponents) if exponents else 0.0
         if isinstance(exponent, float):
             factor *= math.exp(min(exponent, 80))
         else:
             parts.append((("exp", exponent), 1))
         if not parts or not factor:
             return factor
-        parts.sort(key=lambda pair: (-pair[1], _shape(pair[0])))
+        _sort(parts)
         product = join(parts, "*", "/")
         scaled = self._scaled(product, factor)
         return ("*", factor, product) if scaled is None else scaled
 
-    def _extreme(self, tree: Any) -> Tree:
-        operator = tree[0]
-        options = list(dict.fromkeys(option for option, _ in operands(tree, operator, "")))
-        numbers = [option for option in options if isinstance(option, float)]
-        kept = sorted((option for option in options if not isinstance(option, float)), key=_shape)
-        if numbers:
-            kept.insert(0, max(numbers) if operator == "max" else min(numbers))
-        return reduce(lambda left, right: (operator, left, right), kept)
+
+def _extreme(operator: str, options: list[Tree]) -> Tree:
+    numbers = [option for option in options if isinstance(option, float)]
+    kept = sorted(dict.fromkeys(o for o in options if not isinstance(o, float)), key=_shape)
+    first = [max(numbers) if operator == "max" else min(numbers)] if numbers else []
+    return join([(option, 1) for option in (*first, *kept)], operator, "")
+
+
+def _sort(terms: Operands) -> None:
+    if len(terms) > 1:
+        terms.sort(key=lambda pair: (-pair[1], _shape(pair[0])))
 
 
 def _shape(tree: Tree) -> str:

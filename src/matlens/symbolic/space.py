@@ -26,7 +26,6 @@ _OPERATIONS = {
     "sqrt": kernels.SQRT,
 }
 _COVARIANCE_ROWS = 8192
-TUNE = dict(const=2.0, cfloor=0.3, rank=16)
 
 
 class Program(NamedTuple):
@@ -118,9 +117,9 @@ class Space:
         strides[: self.size] = self._strides[:, sources] * (0.5 + 0.5 * deviations)
         used = slice(self.size * LANES, self.size * LANES + len(numbers))
         grid.ravel()[used] = numbers
-        strides.ravel()[used] = [
-            TUNE["const"] * (abs(number) + TUNE["cfloor"]) for number in numbers
-        ]
+        strides.ravel()[used] = [2 * (abs(number) + 0.3) for number in numbers]
+        # The prior follows each table's scale, so that it smooths a table rather than shrinks it.
+        tape.tightness[:] = 1 / (0.3 + deviations**2)
         return Program(tree, tables, tape, grid.ravel(), strides.ravel())
 
     def _record(self, tree: Tree) -> tuple[Tape, list[Table], list[float]]:
@@ -146,7 +145,12 @@ class Space:
         # The output is the last instruction's, so a lone table needs one.
         emit(("max", tree, tree) if isinstance(tree, Table) else tree)
         softness = [table.softness for table in lanes] + [0.0] * (LANES - len(lanes))
-        tape = Tape(np.array(code, np.int32), np.float32(floors), np.float32(softness))  # type: ignore[arg-type]
+        tape = Tape(
+            np.array(code, np.int32),
+            np.float32(floors),
+            np.float32(softness),
+            np.ones(LANES, np.float32),
+        )  # type: ignore[arg-type]
         return tape, list(lanes), numbers
 
     def read(self, program: Program) -> Tree:

@@ -1,0 +1,204 @@
+"""Equations: the speed of the engine, the two halves of the search, and accuracy on MatBench."""
+
+import time
+
+import numpy as np
+from common import matbench, print_table, run_parts, timed
+from equations_baseline import SMOOTHING, fit_plainly
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+
+from matlens.models.contract import Settings
+from matlens.models.equation_fit import fit_equation
+from matlens.models.equation_lessons import Labelled
+from matlens.models.equation_stages import Recipe, Stages
+from matlens.parallel import available_cores, cores, map_threads
+from matlens.symbolic.basis import element_similarity
+from matlens.symbolic.expressions import tables
+from matlens.symbolic.fitting import Objective
+from matlens.symbolic.grammar import Dice, Grammar, Limits
+from matlens.symbolic.kernels import Loss
+from matlens.symbolic.points import Points, Shares
+from matlens.symbolic.simplify import simplify, tokens
+from matlens.symbolic.space import Space
+from matlens.tables.inputs import make_samples
+from matlens.validation.splits import default_groups, fold_pairs, group_folds
+
+FORMS, STEPS = 40, 150
+TASKS = [
+    ("expt-gap", 3, "0.471"),
+    ("expt-gap", 8, ""),
+    ("expt-is-metal", 8, "0.873"),
+    ("glass", 8, "0.816"),
+    ("steels", 8, "overfits"),
+]
+
+
+def first_fold():
+    formulas, y, folds = matbench("expt-gap")
+    return Labelled(make_samples(formulas), y), *folds[0]
+
+
+def random_forms(grammar):
+    """Distinct forms over three means, as a rollout draws them."""
+    dice, forms = Dice(0), {}
+    while len(forms) < FORMS:
+        tree = simplify(grammar.random_tree(dice.randint(3, 6), 0.0, dice))
+        if len(tables(tree)) == 3:
+            forms.setdefault(tokens(tree), tree)
+    return list(forms.values())
+
+
+def same_forms(rows):
+    """The rates and errors of both engines on the same forms, each from four random starts."""
+    compositions = rows.samples.compositions
+    points = Points((Shares(compositions.elements, compositions.fractions),), {}, rows.y)
+    seen = np.flatnonzero(compositions.element_counts())
+    space = Space(points, [seen], [element_similarity(rows.samples.layout.elements)], 16)
+    packed = space.pack(points, np.ones(len(points)), np.random.default_rng(0))
+    training = Objective(space, packed, Loss(False, 0.0, 1e30, SMOOTHING, 0.05))
+    scoring = Objective(space, packed, Loss(False, 0.0, 1e30, 1e-6, 0.0))
+    forms = random_forms(Grammar(space, points, {("mean", 0): 1.0}, {}, Limits(8, 8, 30)))
+    fractions, rng = compositions.dense()[:, seen], np.random.default_rng(0)
+
+    def ours(tree):
+        program = space.compile(tree)
+        training.fit_afresh(program, STEPS, 0)
+        space.read(program)
+        return scoring.measure(program)
+
+    def plain(tree):
+        return fit_plainly(tree, fractions, rows.y, rng)
+
+    results = {}
+    for name, fit, repeats in (("NumPy + L-BFGS", plain, 1), ("matlens", ours, 10)):
+        errors, seconds = timed(lambda f=fit: list(map(f, forms)), repeats, time.process_time)
+        results[name] = FORMS / seconds, np.array(errors)
+    return results, lambda: map_threads(ours, forms * 25)
+
+
+def taught_search(rows, variables):
+    """A fit up to its search, which the returned function runs, giving the count of candidates."""
+    train, held = fold_pairs(group_folds(default_groups(rows.samples), 5))[0]
+    stages = Stages(rows, train, held, Settings(), variables)
+    recipe = Recipe(stages.teach(), 0.2)
+
+    def search():
+        stages.fitted = 0
+        stages.search(recipe, "hybrid", [])
+        return stages.fitted
+
+    return search
+
+
+def speed():
+    rows, train, _ = first_fold()
+    rows = rows.take(train)
+    groups = default_groups(rows.samples)
+    with cores(1):
+        results, many_forms = same_forms(rows)
+        search = taught_search(rows, 3)
+        count, search_seconds = timed(search, clock=time.process_time)
+        _, fit_seconds = timed(
+            lambda: fit_equation(*rows, groups, Settings()), 1, time.process_time
+        )
+    plain_rate, plain_errors = results["NumPy + L-BFGS"]
+    table = [
+        {
+            "Engine": f"{name}, the same {FORMS} forms",
+            "Candidates per CPU-second": rate,
+            "Speed-up": rate / plain_rate,
+            "Mean training MAE": errors.mean(),
+            "Median": np.median(errors),
+            "Forms fitted no worse": f"{np.mean(errors <= plain_errors):.0%}",
+        }
+        for name, (rate, errors) in results.items()
+    ]
+    rate = count / search_seconds
+    table.append(
+        dict(zip(table[0], ("matlens, a whole search", rate, rate / plain_rate), strict=False))
+    )
+    print_table("Candidates of 3 variables on an expt_gap fold", table)
+    cost = {"CPU-seconds": fit_seconds, "In baseline candidates": fit_seconds * plain_rate}
+    print_table("One default fit on that fold", [cost])
+    print_table(
+        "Wall seconds by cores", [scaling("1,000 forms", many_forms), scaling("A search", search)]
+    )
+
+
+def scaling(name, work):
+    seconds = {}
+    for jobs in sorted({1, 2, available_cores()}):
+        with cores(jobs):
+            seconds[jobs] = timed(work)[1]
+    return {
+        "Work": name,
+        **{str(j): s for j, s in seconds.items()},
+        "Gain on two": seconds[1] / seconds[2],
+    }
+
+
+def fit_folds(name, folds, **options):
+    """For each official fold: the test targets, the predictions, the training mean, the fit."""
+    formulas, y, pairs = matbench(name)
+    samples, settings = make_samples(formulas), Settings(len(np.unique(y)) == 2)
+
+    def run(pair):
+        training, test = samples.take(pair[0]), samples.take(pair[1])
+        fit = fit_equation(training, y[pair[0]], default_groups(training), settings, **options)
+        return (
+            y[pair[1]],
+            fit.predictor.evaluate(fit.predictor.inputs(test)),
+            y[pair[0]].mean(),
+            fit,
+        )
+
+    with cores(None):
+        outcomes, seconds = timed(lambda: map_threads(run, pairs[:folds]), clock=time.process_time)
+    return *zip(*outcomes, strict=True), seconds / folds
+
+
+def describe(measured, predicted, base_rates, fits, seconds):
+    def mean(score):
+        return np.mean(list(map(score, measured, predicted, base_rates)))
+
+    scores = {"MAE": mean(lambda y, p, _: np.mean(abs(y - p)))}
+    if len(np.unique(measured[0])) == 2:
+        scores = {
+            "ROC AUC": mean(lambda y, p, _: roc_auc_score(y, p)),
+            "Balanced accuracy": mean(lambda y, p, rate: balanced_accuracy_score(y, p > rate)),
+            "The same, cut at 0.5": mean(lambda y, p, _: balanced_accuracy_score(y, p > 0.5)),
+        }
+    sizes = {
+        "Variables": np.mean([fit.predictor.variable_count for fit in fits]),
+        "Nodes": np.mean([fit.predictor.equation.nodes for fit in fits]),
+        "Weights": np.mean([fit.predictor.weight_count for fit in fits]),
+    }
+    return {**sizes, "CPU-seconds a fit": seconds, **scores}
+
+
+def halves():
+    table = []
+    for method in ("hybrid", "genetic", "tree"):
+        outcome = fit_folds("expt-gap", 2, method=method)
+        best = np.mean([fit.predictor.front[-1].error for fit in outcome[3]])
+        table.append({"Search": method, **describe(*outcome), "Best held-out MAE": best})
+    print_table(
+        "The hybrid beside each half, at equal counts of candidates (expt_gap, 2 folds)", table
+    )
+
+
+def accuracy():
+    table = [
+        {
+            "Task": name,
+            "At most": most,
+            "Paper": paper,
+            **describe(*fit_folds(name, 5, max_variables=most)),
+        }
+        for name, most, paper in TASKS
+    ]
+    print_table("MatBench, official folds; classes are cut at the training base rate", table)
+
+
+if __name__ == "__main__":
+    run_parts(speed=speed, halves=halves, accuracy=accuracy)

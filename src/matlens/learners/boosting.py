@@ -123,7 +123,9 @@ def _newton_steps(
 
 
 @njit(cache=True, nogil=True)
-def _add_tree(X: np.ndarray, scores: np.ndarray, nodes: Nodes, root: int, end: int) -> None:
+def _add_tree(
+    X: np.ndarray, scores: np.ndarray, nodes: Nodes, root: np.int64, end: np.int64
+) -> None:
     """Add a tree's outputs to ``scores``, and count all rows, sampled or not, at its nodes."""
     feature, threshold, left, value, weight = nodes
     leaves, moving = np.empty(len(X), np.uint32), np.empty(len(X), np.uint32)

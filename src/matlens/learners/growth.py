@@ -3,6 +3,9 @@
 Columns are shuffled and stored in blocks of eight, which are scored together (see `lanes`).
 """
 
+# numba's stubs count the typing context of an intrinsic among its caller's arguments.
+# mypy: disable-error-code="call-arg, var-annotated"
+
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +25,8 @@ _FLOAT32_LIMIT = 1e38
 _ROUNDER = 2.0**23
 # Steps run once a node or more. They allocate nothing, so they can do without counting references
 # to their arrays, which would cost more than their work does in a small node.
-_step = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, _nrt=False)
+_UNCOUNTED: dict[str, Any] = {"no_cpython_wrapper": True, "_nrt": False}
+_step: Any = njit(error_model="numpy", forceinline=True, **_UNCOUNTED)
 
 
 class Columns(NamedTuple):
@@ -126,7 +130,7 @@ def _gather_blocks(X: np.ndarray, rows: np.ndarray, features: np.ndarray) -> np.
 
 
 @_step
-def draw(state: np.uint64, limit: int) -> tuple[np.uint64, int]:
+def draw(state: np.uint64, limit: int) -> tuple[np.uint64, np.int64]:
     """The next state of Knuth's 64-bit congruential generator, and an integer below ``limit``."""
     state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return state, np.int64(((state >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
@@ -141,8 +145,8 @@ def grow_tree(
     rules: Rules,
     state: np.uint64,
     nodes: Nodes,
-    root: int,
-) -> int:
+    root: np.int64,
+) -> np.int64:
     """Grow a tree on ``rows`` (which are reordered) at ``root``, and return the next free node.
 
     ``targets`` and ``weights`` are by row of the table. Nodes get their weighted mean target.
@@ -216,9 +220,9 @@ def _choose_cut(
     total: float,
     rules: Rules,
     state: np.uint64,
-) -> tuple[np.uint64, int, float]:
+) -> tuple[np.uint64, int, np.float32]:
     """The generator's state, the place of the winning column (-1 for none) and its cut."""
-    wanted = int(np.ceil(rules.feature_share * len(blocks)))
+    wanted = min(max(int(np.ceil(rules.feature_share * len(blocks))), 1), len(blocks))
     lane_share = rules.feature_share * len(blocks) / wanted
     best, best_cuts, best_blocks = spread_out(-1), spread_out(0), spread_out(0)
     winner = 0
@@ -248,11 +252,8 @@ def _choose_cut(
         if tried + 1 >= wanted:
             winner = _highest_lane(best)
             if lane(best, winner) > 0:
-                return (
-                    state,
-                    int(lane(best_blocks, winner)) * LANES + winner,
-                    lane(best_cuts, winner),
-                )
+                place = int(lane(best_blocks, winner)) * LANES + winner
+                return state, place, lane(best_cuts, winner)
     return state, -1, np.float32(0)
 
 
@@ -342,7 +343,7 @@ def _best_cuts(
 
 
 @_step
-def _partition(keys: np.ndarray, members: np.ndarray, place: int, cut: float) -> int:
+def _partition(keys: np.ndarray, members: np.ndarray, place: int, cut: float) -> np.int64:
     """Move the members at or below ``cut`` to the front, without a branch, and count them."""
     block, index = np.uint64(place // LANES), np.uint64(place % LANES)
     middle = np.uint64(0)
@@ -354,7 +355,7 @@ def _partition(keys: np.ndarray, members: np.ndarray, place: int, cut: float) ->
 
 
 @_step
-def _midpoint(values: np.ndarray, members: np.ndarray, place: int, middle: int) -> float:
+def _midpoint(values: np.ndarray, members: np.ndarray, place: int, middle: int) -> np.float32:
     """Halfway across the gap between the two sides, in the column's own unit."""
     block, index = place // LANES, place % LANES
     below, above = np.float32(-np.inf), np.float32(np.inf)

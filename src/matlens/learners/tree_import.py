@@ -48,7 +48,7 @@ def trees_from_sklearn(model: Any) -> Trees:
     return _from_histogram_boosting(model)
 
 
-def linked_tree(
+def _linked_tree(
     feature: np.ndarray,
     threshold: np.ndarray,
     children: np.ndarray,
@@ -72,16 +72,16 @@ def linked_tree(
     )
 
 
-def round_down(thresholds: np.ndarray) -> np.ndarray:
+def _round_down(thresholds: np.ndarray) -> np.ndarray:
     """Float32 thresholds that split float32 inputs exactly as the float64 ones do."""
     nearest = thresholds.astype(np.float32)
     return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
 def _from_tree(nodes: Any, scale: float = 1.0) -> Trees:
-    return linked_tree(
+    return _linked_tree(
         nodes.feature,
-        round_down(nodes.threshold),
+        _round_down(nodes.threshold),
         np.column_stack([nodes.children_left, nodes.children_right]),
         scale * nodes.value[:, 0, -1],
         nodes.weighted_n_node_samples,
@@ -107,7 +107,7 @@ def _from_histogram_boosting(model: Any) -> Trees:
     # scikit-learn has no public view of these trees. They compare in float64, and a threshold may
     # equal a training value, so it is rounded as the inputs are: to the nearest float32.
     parts = [
-        linked_tree(
+        _linked_tree(
             np.where(nodes["is_leaf"], -1, nodes["feature_idx"].astype(int)),
             nodes["num_threshold"],
             np.column_stack([nodes["left"], nodes["right"]]),

@@ -158,7 +158,7 @@ def find_leaves(
     feature: np.ndarray,
     threshold: np.ndarray,
     left: np.ndarray,
-    root: int,
+    root: np.int64,
     X: np.ndarray,
     leaves: np.ndarray,
     moving: np.ndarray,

@@ -23,7 +23,7 @@ _BLOCK_ROWS = 4096
 _DOUBLE_PRECISION_ROWS = 10_000
 _SCOUT_ROWS = 12_000
 _LARGE_TABLE_DESCRIPTORS = 96
-_TEACHER = Budget(rows=20_000, held_rows=600, kernel_rows=0, trees=60, rounds=240, nodes=400_000)
+_TEACHER = Budget(rows=20_000, held_rows=600, kernel_rows=600, trees=60, rounds=240, nodes=400_000)
 
 
 def fit_ensemble(samples: Samples, y: np.ndarray, groups: np.ndarray, settings: Settings) -> Fit:
@@ -37,11 +37,9 @@ def fit_ensemble(samples: Samples, y: np.ndarray, groups: np.ndarray, settings: 
 
 def fit_teacher(samples: Samples, y: np.ndarray, settings: Settings) -> Predictor:
     """A small ensemble that is quick to fit and to ask, for labelling made-up compositions."""
-    budget = replace(_TEACHER, kernel_rows=BUDGETS["quick"].kernel_rows)
     groups = default_groups(samples)
-    return _fit(
-        samples, y, groups if groups.any() else np.arange(len(y)), settings, budget
-    ).predictor
+    groups = groups if groups.any() else np.arange(len(y))
+    return _fit(samples, y, groups, settings, _TEACHER).predictor
 
 
 def _fit(

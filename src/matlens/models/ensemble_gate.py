@@ -1,5 +1,6 @@
 """Fitting a target with a mass at zero, such as band gaps among metals."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -62,12 +63,13 @@ def _median_forest(task: Task, views: Views, budget: Budget) -> Trees:
 def _best_gate(
     task: Task, pairs: Pairs, chances: list[Blend], values: list[Blend], forests: list[Trees]
 ) -> Gate:
-    def held_out(models: list[Blend] | list[Trees]) -> np.ndarray:
+    def held_out(models: Sequence[Blend | Trees]) -> np.ndarray:
         return np.concatenate(
             [models[f].predict(task.X[test]) for f, (_, test) in enumerate(pairs)]
         )
 
-    outputs = map_threads(held_out, [chances, values, forests])
+    parts: list[Sequence[Blend | Trees]] = [chances, values, forests]
+    outputs = map_threads(held_out, parts)
     y = np.concatenate([task.y[test] for _, test in pairs])
     gates = [Gate(chances[0], *ramp, None, share) for share in _FOREST_SHARES for ramp in _RAMPS]
     errors = [abs(gate.combine(*outputs) - y).mean() for gate in gates]

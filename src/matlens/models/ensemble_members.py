@@ -85,7 +85,7 @@ _SHALLOW = _Style(True, 4, feature_share=0.04, row_share=0.7, distance=80, round
 
 @dataclass(frozen=True)
 class Task:
-    """Rows to learn from. ``seed`` is that of the member being fitted."""
+    """Rows to learn from."""
 
     X: np.ndarray
     y: np.ndarray

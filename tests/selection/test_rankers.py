@@ -115,9 +115,9 @@ def test_held_out_groups_expose_a_column_that_only_names_the_group():
     groups = np.repeat(np.arange(60), 8)
     X = np.column_stack([rng.normal(size=60)[groups], rng.uniform(-1, 1, 480)])
     y = 2 * rng.normal(size=60)[groups] + 1.5 * X[:, 1]
-    pool = wrappers.shortlist(make_pool(table_of(X, y, groups)), 2, 1, 16)
-    assert pool.columns[0] == 0
-    assert pool.columns[wrappers.held_out_elimination(pool, 1, 48, 2)[0]] == 1
+    for held_out, best in ((np.arange(480), 0), (groups, 1)):
+        pool = make_pool(table_of(X, y, held_out))
+        assert wrappers.held_out_elimination(pool, 1, 48, 2)[0] == best
 
 
 @given(st.integers(2, 12), st.integers(1, 6), st.integers(1, 4), st.integers(0, 999))

@@ -101,17 +101,18 @@ def test_a_race_finds_the_best_size_and_fits_no_subset_twice():
 
 
 @pytest.mark.parametrize(
-    ("errors", "stabilities", "size"),
+    ("errors", "stabilities", "doubt", "size"),
     [
-        ([1.2, 1.0, 0.995, 0.5], [1, 1, 1, 1], 4),
-        ([1.2, 1.0, 0.9, 0.5], [1, 1, 0, 1], 8),
-        ([1.02, 1.0, 1.0, 0.5], [1, 0, 0, 1], 2),
+        ([1.2, 1.0, 0.995, 0.5], [1, 1, 1, 1], 0, 4),
+        ([1.2, 1.0, 0.9, 0.5], [1, 1, 0, 1], 0, 8),
+        ([1.02, 1.0, 1.0, 0.5], [1, 0, 0, 1], 0, 2),
+        ([1.02, 1.0, 1.0, 0.5], [1, 0, 0, 1], 0.03, 4),
     ],
 )
-def test_the_choice_weighs_error_stability_and_size(errors, stabilities, size):
+def test_the_choice_weighs_error_stability_and_size(errors, stabilities, doubt, size):
     sweep = ridge_sweep(np.eye(8), np.arange(8.0), [])
     table = pd.DataFrame({"size": [2, 4, 8, 20], "error": errors, "stability": stabilities})
-    table = table.assign(ranker="lasso", learner="ridge")
+    table = table.assign(ranker="lasso", learner="ridge", doubt=[doubt, 0, 0, 0])
     choice = choose(sweep, table, 10)
     assert (choice.size, best_larger(table, choice).size) == (size, 20)
 

@@ -97,7 +97,9 @@ def _plan(rows: int, effort: Effort, wanted: int) -> Plan:
     # Beside the final fit of a large table, a fuller search costs little.
     if effort == "quick" and rows <= _LARGE_TABLE:
         return Plan(wanted, 3, 16, 400, 200 * medium, 0)
-    return Plan(wanted, 5 if medium else 3, 24, 800, 250 * medium, 0 if small else 24)
+    return Plan(
+        wanted, 5 if small else 4 if medium else 3, 24, 800, 250 * medium, 0 if small else 24
+    )
 
 
 def _fit_learner(

@@ -28,6 +28,7 @@ SEED = 42
 FOREST, BOOSTING = "random forest", "gradient boosting"
 SIZES = (1, 2, 3, 4, 5, 7, 10, 14, 20, 24, 30, 46)
 SWEEP_TREES = 30
+_MOST_DESCRIPTORS = 10
 _PEARSON, _WELCH = "Pearson correlation", "Welch's t"
 # Of twelve rankers, in the order of `SEVEN`.
 _PUBLISHED_VOTES = (12, 7, 8, 5, 4, 4, 5)
@@ -62,7 +63,7 @@ def score_sizes(sweep: Sweep, learner: str) -> pd.DataFrame:
     """The `error_table` of every ranker at `SIZES`, with the folds' mean scores."""
     choices = [Choice(ranker, learner, size) for ranker in sweep.rankings for size in SIZES]
     means = [fold_scores(sweep.table.y, line, sweep.pairs) for line in sweep.predictions(choices)]
-    return error_table(sweep, choices).join(pd.DataFrame(means))
+    return error_table(sweep, choices, _MOST_DESCRIPTORS).join(pd.DataFrame(means))
 
 
 def recurrence(sweep: Sweep) -> Comparison:
@@ -87,7 +88,7 @@ def recurrence(sweep: Sweep) -> Comparison:
 
 def subsets(sweep: Sweep, errors: pd.DataFrame) -> Comparison:
     """The paper's Table 6, and the subset that weighs best here."""
-    seven, ours = Choice(_PEARSON, FOREST, 7), choose(sweep, errors, 10)
+    seven, ours = Choice(_PEARSON, FOREST, 7), choose(sweep, errors, _MOST_DESCRIPTORS)
     published = {
         seven: ("0.931", "7.78", ""),
         Choice(_WELCH, FOREST, 20): ("0.935", "7.80", ""),

@@ -36,9 +36,16 @@ def difference(sweep: Sweep, choice: Choice, other: Choice) -> Difference:
     return paired_bootstrap(losses[0], losses[1], sweep.table.groups, sweep.table.seed)
 
 
-def error_table(sweep: Sweep, choices: Sequence[Choice]) -> pd.DataFrame:
-    """Each choice's held-out ``error``, and Nogueira's ``stability``, and whether it ``recurs``."""
-    table = pd.DataFrame(choices).assign(error=sweep.losses(choices).mean(axis=1))
+def error_table(sweep: Sweep, choices: Sequence[Choice], most: int) -> pd.DataFrame:
+    """Each choice's held-out ``error``, Nogueira's ``stability``, and whether it ``recurs``.
+
+    ``doubt`` is the standard error, over groups, of its difference from the same ranker and
+    learner with ``most`` columns.
+    """
+    losses, groups = sweep.losses(choices), np.unique(sweep.table.groups, return_inverse=True)[1]
+    gaps = losses - sweep.losses([c._replace(size=min(most, sweep.longest)) for c in choices])
+    doubts = [np.linalg.norm(np.bincount(groups, gap - gap.mean())) / len(gap) for gap in gaps]
+    table = pd.DataFrame(choices).assign(error=losses.mean(axis=1), doubt=doubts)
     measures = sweep.stability(sorted({choice.size for choice in choices}))
     measures = measures.rename(columns={"Nogueira": "stability"})
     return table.merge(measures[["ranker", "size", "stability", "recurs"]], how="left")
@@ -54,11 +61,12 @@ def choose(sweep: Sweep, errors: pd.DataFrame, most: int) -> Choice:
     """The line of an `error_table`, of at most ``most`` columns, that weighs best.
 
     A column must lower the error by `SIZE_COST` to earn its place, and a subset on which all
-    folds agree may err by `STABILITY_WORTH` more than one on which none do.
+    folds agree may err by `STABILITY_WORTH` more than one on which none do. Of many small
+    subsets one will score well by luck, so each is charged its ``doubt``.
     """
     allowed = errors[errors["size"] <= most]
     unit = max(allowed["error"].min(), _NEGLIGIBLE * constant_error(sweep)) or 1.0
-    costs = allowed["error"] / unit + SIZE_COST * allowed["size"]
+    costs = (allowed["error"] + allowed["doubt"]) / unit + SIZE_COST * allowed["size"]
     return _choice(allowed, costs - STABILITY_WORTH * allowed["stability"])
 
 

@@ -119,10 +119,11 @@ def search(
     sweep = Sweep(table, pairs, plan.prepare, rankers, plan.trees)
     sizes = sizes_to_score(plan.wanted, sweep.longest)
     choices = [Choice(*entry, size) for entry in finalists(sweep, plan) for size in sizes]
-    rough = choose(sweep, error_table(sweep, choices), plan.wanted)
+    rough = choose(sweep, error_table(sweep, choices, plan.wanted), plan.wanted)
     beside = [rough._replace(size=rough.size + step) for step in (-1, 1)]
     choices += [c for c in beside if 0 < c.size < min(plan.wanted, sweep.longest)]
-    errors = error_table(sweep, sorted(set(choices), key=lambda c: (c.size, choices.index(c))))
+    choices = sorted(dict.fromkeys(choices), key=lambda choice: choice.size)
+    errors = error_table(sweep, choices, plan.wanted)
     choice = choose(sweep, errors, plan.wanted)
     pool = plan.prepare(table)
     columns = _settle(sweep, choice, pool.columns[rankers[choice.ranker](pool)], plan)

@@ -41,7 +41,7 @@ def selection_tables(
         "stability": measures,
         "consensus": consensus_table(sweep.rankings, selection.choice.size, names),
         "recurring": recurring_table(sweep.rankings, measures, names),
-        "errors": errors.assign(error=errors["error"] * scale),
+        "errors": errors.assign(error=errors["error"] * scale, doubt=errors["doubt"] * scale),
         "larger": _larger_table(selection, scale),
     }
 

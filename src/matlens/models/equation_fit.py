@@ -17,6 +17,7 @@ TOLERANCE = 0.01
 _MOST_ROWS = 60_000
 # With this many measured rows, a teacher has little to add.
 _TAUGHT_BELOW = 20_000
+_PILOT_WORK = 0.04
 _TAUGHT_PRIOR = 0.2
 _UNTAUGHT = Recipe(None, 1.0)
 
@@ -83,11 +84,12 @@ def _find_trees(stages: Stages, method: Method) -> tuple[list[Tree], Recipe]:
     # Few held-out rows can favour the less likely recipe by chance.
     handicap = 1 + 3 / np.sqrt(len(stages.held.y))
     if train.samples.compositions is not None and len(train.y) < _TAUGHT_BELOW:
-        recipe = Recipe(stages.teach(), _TAUGHT_PRIOR)
+        recipe = Recipe(teaching := stages.teach(), _TAUGHT_PRIOR)
         taught = stages.polish(stages.search(recipe, method, []), recipe, train)
         # Where the table follows a law closely, the teacher's own errors hide it.
-        earlier = stages.polish(taught, _UNTAUGHT, train)
-        if stages.least_error(taught) <= handicap * stages.least_error(earlier):
+        earlier = stages.search(_UNTAUGHT, method, taught, _PILOT_WORK)
+        to_beat = max(stages.least_error(taught), teaching.error / stages.scaling.scale)
+        if to_beat <= handicap * stages.least_error(earlier):
             return taught, recipe
     finalists = stages.search(_UNTAUGHT, method, earlier)
     others = [Recipe(None, prior) for prior in (0.01, 10.0) if stages.space.sources]

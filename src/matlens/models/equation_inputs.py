@@ -1,6 +1,5 @@
 """Between a table and the search: which inputs it may use, how they are scaled, and their names."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +15,7 @@ from matlens.symbolic.export import symbol_for
 from matlens.symbolic.expressions import Table, Tree, substitute, variables
 from matlens.symbolic.finishing import FAR_FROM_ZERO, Scaling
 from matlens.symbolic.points import Points, Shares
+from matlens.symbolic.seeds import forward_selection
 from matlens.tables.samples import Samples
 from matlens.validation.splits import sample_rows
 
@@ -40,7 +40,6 @@ class Encoding:
     similarities : the prior covariance of each source's members
     leaf_odds : how often to draw each new leaf
     meanings : each scaled column as a tree over the user's column
-    linear : scaled columns in the order that a linear model takes them
     """
 
     def __init__(self, samples: Samples, y: np.ndarray, scaling: Scaling, seed: int) -> None:
@@ -49,7 +48,7 @@ class Encoding:
         self._has_elements = samples.compositions is not None
         some = sample_rows(len(y), _SCREENING_ROWS, seed)
         numbers = fill_missing(samples.numbers, self._fills)
-        line = _forward_selection(numbers[some], y[some])
+        line = forward_selection(numbers[some], y[some], _LINEAR_COLUMNS)
         positions, self._categories = _screen(samples.take(some), y[some], seed)
         self._columns: dict[str, _Column] = {}
         self.leaf_odds: dict[Any, float] = {}
@@ -59,7 +58,6 @@ class Encoding:
             self._columns |= versions
             odds = (1 + 2 / (1 + rank)) / np.sqrt(len(positions)) / len(versions)
             self.leaf_odds |= {("input", name): odds for name in versions}
-        self.linear = [next(n for n, c in self._columns.items() if c.position == p) for p in line]
         self.meanings: dict[str, Tree] = {
             name: ("*", 1 / column.unit, ("+", f"#{column.position}", -column.centre))
             for name, column in self._columns.items()
@@ -143,24 +141,6 @@ def _scalings(values: np.ndarray, position: int) -> dict[str, _Column]:
     if abs(mean) <= FAR_FROM_ZERO * deviation:
         return scaled
     return centred | scaled if abs(mean) < 100 * deviation else centred
-
-
-def _forward_selection(numbers: np.ndarray, y: np.ndarray) -> list[int]:
-    """The columns that a linear model takes, in order."""
-    from sklearn.linear_model import orthogonal_mp
-
-    if not numbers.size:
-        return []
-    means, scales = standard_scale(numbers)
-    count = min(_LINEAR_COLUMNS, *numbers.shape)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # it stops early at an exact fit
-        target = (y - y.mean()) / (y.std() or 1.0)
-        path = orthogonal_mp(
-            (numbers - means) / scales, target, n_nonzero_coefs=count, return_path=True
-        )
-    steps_in = (path.reshape(numbers.shape[1], path.size // numbers.shape[1]) != 0).sum(axis=1)
-    return np.argsort(-steps_in, kind="stable")[: max(1, np.count_nonzero(steps_in))].tolist()  # type: ignore[no-any-return]
 
 
 def _screen(samples: Samples, y: np.ndarray, seed: int) -> tuple[list[int], list[int]]:

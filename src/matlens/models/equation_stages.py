@@ -18,7 +18,7 @@ from matlens.symbolic.fitting import Objective
 from matlens.symbolic.space import Space
 from matlens.symbolic.grammar import Dice, Grammar, Limits
 from matlens.symbolic.search import Contest, Method, Search
-from matlens.symbolic.seeds import seed_trees
+from matlens.symbolic.seeds import column_seeds, table_seeds
 from matlens.tables.samples import Samples
 from matlens.validation.splits import sample_rows
 
@@ -106,7 +106,9 @@ class Stages:
         error = self._error(predict_rows(teacher, self.held.samples, False)[0], self.held.y)
         return Teaching(nearby.take(slice(checks, None)), nearby.take(slice(checks)), error)
 
-    def search(self, recipe: Recipe, method: Method, earlier: list[Tree]) -> list[Tree]:
+    def search(
+        self, recipe: Recipe, method: Method, earlier: list[Tree], work: float = 1.0
+    ) -> list[Tree]:
         """The finalists of a search that starts from plain forms and any ``earlier`` trees."""
         held, others = (
             rows.take(sample_rows(len(rows.y), _RANKING_ROWS))
@@ -115,13 +117,14 @@ class Stages:
         # Thousands of candidates would overfit a few held-out rows.
         share = len(held.y) / (len(held.y) + _HALF_SAY_IN_SEARCH)
         ranking = self.lessons.scoring((held, share), (others, 1 - share))
+        # A step without tables costs much less.
+        steps = self.plan.steps * (1 if self.space.sources else 3)
         objectives = self._training(self.train, recipe), ranking
-        contest = Contest(*(replace(o, space=self.coarse) for o in objectives), self.plan.steps)
+        contest = Contest(*(replace(o, space=self.coarse) for o in objectives), steps)
         search = Search(contest, self.grammar, self.settings.seed, method)
-        search.start(
-            [*earlier, *seed_trees(self.grammar, self.encoding.linear, Dice(self.settings.seed))]
-        )
-        search.run(self.plan.candidates)
+        fresh = table_seeds(self.grammar, Dice(self.settings.seed))
+        search.start(fresh, [*earlier, *column_seeds(self.grammar, self.scaling.classify)])
+        search.run(round(work * self.plan.candidates))
         self.fitted += search.fitted
         return search.population.finalists(self.plan.finalists)
 

@@ -32,7 +32,7 @@ class Breeder:
         self.grammar, self.dice = grammar, dice
         self._changes: dict[Callable[[Tree, Tree], Tree], float] = {
             self._grow: 6,
-            self._wrap: 1,
+            self._wrap: 1.5,
             self._add_constant: 1,
             self._change_operator: 1,
             self._replace: 2,

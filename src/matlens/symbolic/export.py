@@ -97,18 +97,18 @@ def _write(tree: Tree, latex: bool) -> tuple[str, int]:
             return _symbol(tree) if latex else tree, _ATOM
         case ("logistic", logit):
             return _write(("/", 1.0, ("+", 1.0, ("exp", ("*", -1.0, logit)))), latex)
-        case ("+", left, float(number)) if number < 0:
-            return _write(("-", left, -number), latex)
-        case ("+", left, ("*", float(number), right)) if number < 0:
-            return _write(("-", left, ("*", -number, right)), latex)
         case ("+" | "-" as sign, left, right):
+            second, binding = _write(right, latex)
+            if second.startswith("-") and binding > _SUM:
+                return f"{part(left)} {'-' if sign == '+' else '+'} {second[1:]}", _SUM
             return f"{part(left)} {sign} {part(right, _PRODUCT)}", _SUM
         case ("*", -1.0, right):
             return "-" + part(right, _PRODUCT), _PRODUCT
         case ("/", left, right) if latex:
             return rf"\frac{{{part(left)}}}{{{part(right)}}}", _ATOM
         case ("*" | "/" as sign, left, right):
-            first = part(left) if isinstance(left, float) else part(left, _PRODUCT)
+            first, binding = _write(left, latex)
+            first = first if binding > _SUM else _bracket(first, latex)
             between = r" \cdot " if latex else sign
             return first + between + part(right, _ATOM if sign == "/" else _PRODUCT), _PRODUCT
         case ("sqrt", inner) if latex:
@@ -128,7 +128,7 @@ def _number(number: float, latex: bool) -> str:
     text = repr(number).removesuffix(".0")
     if latex and "e" in text:
         digits, exponent = text.split("e")
-        return rf"{{{digits} \times 10^{{{int(exponent)}}}}}"
+        return rf"{digits} \times 10^{{{int(exponent)}}}"
     return text
 
 

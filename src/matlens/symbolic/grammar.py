@@ -23,8 +23,6 @@ from matlens.symbolic.points import Points, summarise
 from matlens.symbolic.simplify import simplify
 
 SOFTNESS = 0.01
-# Scaling a spread scales its softness, which must stay above the rounding errors of float32.
-_LEAST_SOFTNESS = 1e-6
 OPERATOR_ODDS = dict(zip(BINARY + UNARY, (3, 1.5, 4, 1.5, 2, 2, 2, 0.5, 0.5), strict=True))
 _PROBE_ROWS = 256
 
@@ -80,12 +78,7 @@ class Grammar:
     def size(self, tree: Tree) -> int | None:
         """Printed nodes plus one for each table; None for a tree beyond the limits."""
         leaves = variables(tree)
-        softness = [leaf.softness for leaf in leaves if isinstance(leaf, Table)]
-        if not all(
-            not delta or _LEAST_SOFTNESS < delta < 1 / _LEAST_SOFTNESS for delta in softness
-        ):
-            return None
-        count = len(softness)
+        count = sum(isinstance(leaf, Table) for leaf in leaves)
         if count < len(leaves):
             tree = simplify(substitute(tree, self.meanings))
             leaves = variables(tree)

@@ -14,6 +14,7 @@ from matlens.learners.lanes import (
     exp,
     if_greater,
     item,
+    lane,
     load,
     log,
     maximum,
@@ -60,7 +61,7 @@ class Tape(NamedTuple):
 
     code: np.ndarray  # int32 (instructions, 3): operation and two registers, or a leaf's number
     floors: np.ndarray  # float32 (instructions,): least divisor, or argument of log and sqrt
-    softness: np.ndarray  # float32 (LANES,): δ of each spread, zero for a mean
+    softness: np.ndarray  # float32 (LANES,): the least δ of each spread, zero for a mean
     tightness: np.ndarray  # float32 (LANES,): scales the prior on each table
 
 
@@ -80,7 +81,8 @@ class _Scratch(NamedTuple):
     adjoints: np.ndarray
     means: np.ndarray
     tile: np.ndarray
-    sums: np.ndarray
+    softness: np.ndarray
+    softness_slopes: np.ndarray
 
 
 @_helper
@@ -98,6 +100,7 @@ def _make_scratch(tape: Tape, basis: Basis) -> _Scratch:
         _zeros(registers),
         _zeros(BLOCK * LANES),
         _zeros(BLOCK * LANES),
+        _zeros(LANES),
         _zeros(LANES),
     )
 
@@ -123,10 +126,11 @@ def _multiply(transposed: Any, source: Any, target: Any) -> None:
 
 
 @_helper
-def _gather(rows: Rows, first: int, softness: Any, scratch: _Scratch) -> None:
+def _gather(rows: Rows, first: int, scratch: _Scratch) -> None:
     """Put each table's weighted mean or spread for a block of rows into its register."""
     tables, values, means, tile = scratch.tables, scratch.values, scratch.means, scratch.tile
     slots, amounts, stride = rows.slots, rows.amounts, rows.slots.shape[1]
+    softness = scratch.softness
     is_spread = load(softness, 0)
     for row in range(0, BLOCK, 2):
         # Two rows at a time halve the cost of the short inner loop.
@@ -144,36 +148,39 @@ def _gather(rows: Rows, first: int, softness: Any, scratch: _Scratch) -> None:
         store(tile, (row + 1) * LANES, if_greater(is_spread, 0, variance, next_mean))
     for row in range(0, BLOCK, LANES):
         transpose(tile, row * LANES, LANES, values, row, BLOCK)
-    for lane in range(LANES):
-        if softness[lane] > 0:
-            for at in range(lane * BLOCK, (lane + 1) * BLOCK, LANES):
-                store(values, at, sqrt(maximum(0, load(values, at)) + softness[lane]))
+    for table in range(LANES):
+        if softness[table] > 0:
+            for at in range(table * BLOCK, (table + 1) * BLOCK, LANES):
+                store(values, at, sqrt(maximum(0, load(values, at)) + softness[table]))
 
 
 @_helper
-def _scatter(rows: Rows, first: int, softness: Any, scratch: _Scratch) -> None:
+def _scatter(rows: Rows, first: int, scratch: _Scratch) -> None:
     """Pass the adjoints of the tables' registers on to their weights."""
     tables, slopes, adjoints = scratch.tables, scratch.table_slopes, scratch.adjoints
     slots, amounts, stride = rows.slots, rows.amounts, rows.slots.shape[1]
-    for lane in range(LANES):
-        if softness[lane] > 0:
-            for at in range(lane * BLOCK, (lane + 1) * BLOCK, LANES):
+    softness = scratch.softness
+    for table in range(LANES):
+        if softness[table] > 0:
+            for at in range(table * BLOCK, (table + 1) * BLOCK, LANES):
                 store(adjoints, at, load(adjoints, at) / load(scratch.values, at))
     for row in range(0, BLOCK, LANES):
         transpose(adjoints, row, BLOCK, scratch.tile, row * LANES, LANES)
     for at in range(0, LANES * BLOCK, LANES):
         store(adjoints, at, spread_out(0))
-    is_spread = load(softness, 0)
+    is_spread, factors = load(softness, 0), load(scratch.softness_slopes, 0)
     for row in range(BLOCK):
         # A mean's slope is cᵢ; a spread's is cᵢ (wᵢ − mean) / spread.
         adjoint = load(scratch.tile, row * LANES)
         factor = if_greater(is_spread, 0, adjoint, 0)
+        factors = factors + factor
         offset = adjoint - factor - factor * load(scratch.means, row * LANES)
         start = (first + row) * stride
         for at in range(start, start + item(rows.widths, (first + row) >> 3)):
             slot = item(slots, at)
             slope = (offset + factor * load(tables, slot)) * item(amounts, at)
             store(slopes, slot, load(slopes, slot) + slope)
+    store(scratch.softness_slopes, 0, factors)
 
 
 @_helper
@@ -278,7 +285,7 @@ def _pass_rows(
     total, has_tables = 0.0, len(scratch.tables) > 0
     for first in range(start, stop, BLOCK):
         if has_tables:
-            _gather(rows, first, tape.softness, scratch)
+            _gather(rows, first, scratch)
         _forward(tape, rows.columns, first, values)
         sums = spread_out(0)
         for i in range(0, BLOCK, LANES):
@@ -286,53 +293,56 @@ def _pass_rows(
             weight = load(rows.weights, first + i) * share
             sums = sums + value * weight
             store(adjoints, out + i, slope * weight)
-        store(scratch.sums, 0, sums)
-        for lane in range(LANES):
-            total += scratch.sums[lane]
+        total += _total(sums)
         if slopes:
             _backward(tape, values, adjoints)
             if has_tables:
-                _scatter(rows, first, tape.softness, scratch)
+                _scatter(rows, first, scratch)
     return total
 
 
 @_helper
-def _objective(
-    tape: Tape,
-    rows: Rows,
-    loss: Loss,
-    basis: Basis,
-    parameters: Any,
-    start: int,
-    stop: int,
-    scratch: _Scratch,
-    gradient: Any,
-) -> float:
-    """The mean loss of a range of rows. Its gradient is written unless that array is empty."""
-    own, constants = len(basis.transposed) * LANES, len(basis.precisions) * LANES
+def _set_parameters(tape: Tape, basis: Basis, parameters: Any, scratch: _Scratch) -> None:
+    """Turn parameters into tables, softness and constant registers, and clear their slopes."""
+    own, roots = len(basis.transposed) * LANES, len(basis.precisions) * LANES
     _multiply(basis.transposed, parameters, scratch.tables)
     for at in range(0, len(scratch.tables), LANES):
         part = load(parameters, own + at) * item(basis.own, at >> 3)
         store(scratch.tables, at, load(scratch.tables, at) + part)
         store(scratch.table_slopes, at, spread_out(0))
+    root, least = load(parameters, roots), load(tape.softness, 0)
+    store(scratch.softness, 0, if_greater(least, 0, least + root * root, 0))
+    store(scratch.softness_slopes, 0, spread_out(0))
     for step in range(len(tape.code)):
         if tape.code[step, 0] == CONSTANT:
+            constant = spread_out(parameters[roots + LANES + tape.code[step, 1]])
             for at in range((LANES + step) * BLOCK, (LANES + step + 1) * BLOCK, LANES):
-                store(scratch.values, at, spread_out(parameters[constants + tape.code[step, 1]]))
+                store(scratch.values, at, constant)
                 store(scratch.adjoints, at, spread_out(0))
-    value = _pass_rows(tape, rows, loss, start, stop, scratch, len(gradient) > 0)
-    if len(gradient):
-        _multiply(basis.matrix, scratch.table_slopes, gradient)
-        for at in range(0, len(scratch.tables), LANES):
-            store(gradient, own + at, load(scratch.table_slopes, at) * item(basis.own, at >> 3))
-        for step in range(len(tape.code)):
-            if tape.code[step, 0] == CONSTANT:
-                sums = spread_out(0)
-                for at in range((LANES + step) * BLOCK, (LANES + step + 1) * BLOCK, LANES):
-                    sums = sums + load(scratch.adjoints, at)
-                store(scratch.sums, 0, sums)
-                gradient[constants + tape.code[step, 1]] = scratch.sums.sum()
-    return value
+
+
+@_helper
+def _collect(tape: Tape, basis: Basis, parameters: Any, scratch: _Scratch, gradient: Any) -> None:
+    """The gradient of the parameters, from the slopes that a pass has left in the scratch."""
+    own, roots = len(basis.transposed) * LANES, len(basis.precisions) * LANES
+    _multiply(basis.matrix, scratch.table_slopes, gradient)
+    for at in range(0, len(scratch.tables), LANES):
+        store(gradient, own + at, load(scratch.table_slopes, at) * item(basis.own, at >> 3))
+    store(gradient, roots, load(scratch.softness_slopes, 0) * load(parameters, roots))
+    for step in range(len(tape.code)):
+        if tape.code[step, 0] == CONSTANT:
+            sums = spread_out(0)
+            for at in range((LANES + step) * BLOCK, (LANES + step + 1) * BLOCK, LANES):
+                sums = sums + load(scratch.adjoints, at)
+            gradient[roots + LANES + tape.code[step, 1]] = _total(sums)
+
+
+@_helper
+def _total(vector: Any) -> float:
+    total = 0.0
+    for number in range(LANES):
+        total += lane(vector, number)
+    return total
 
 
 @_kernel
@@ -341,11 +351,15 @@ def mean_loss(
 ) -> float:
     """The mean loss of the first ``count`` rows, a multiple of `BLOCK`, without the prior.
 
-    ``parameters`` holds the coordinates, with a table in each lane, then the constants, padded to
-    whole vectors. ``gradient`` is like it and is overwritten, or is empty.
+    ``parameters`` holds whole vectors: the coordinates with a table in each lane, the root of each
+    spread's δ beyond its least, then the constants. ``gradient`` is like it, or is empty.
     """
     scratch, start = _make_scratch(tape, basis), np.int64(0)
-    return _objective(tape, rows, loss, basis, parameters, start, count, scratch, gradient)
+    _set_parameters(tape, basis, parameters, scratch)
+    value = _pass_rows(tape, rows, loss, start, count, scratch, len(gradient) > 0)
+    if len(gradient):
+        _collect(tape, basis, parameters, scratch, gradient)
+    return value
 
 
 @_kernel
@@ -368,7 +382,9 @@ def descend(
     for step in range(steps):
         start = (first_batch + step) % batches * BATCH
         stop = min(start + BATCH, count)
-        _objective(tape, rows, loss, basis, parameters, start, stop, scratch, gradient)
+        _set_parameters(tape, basis, parameters, scratch)
+        _pass_rows(tape, rows, loss, start, stop, scratch, np.bool_(True))
+        _collect(tape, basis, parameters, scratch, gradient)
         fading, square_fading = fading * _MOMENTUM, square_fading * _SQUARE_MOMENTUM
         # A short warm-up keeps the first, blind steps from undoing inherited weights.
         pace = min((step + 1) / 10, 1 - step / steps) * np.sqrt(1 - square_fading) / (1 - fading)

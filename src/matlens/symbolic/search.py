@@ -120,9 +120,10 @@ class Search:
         # Recent errors after each round, over the best error at their size.
         self._lags: list[deque[float]] = [deque(maxlen=2 * _BATCH) for _ in _ROUNDS]
 
-    def start(self, trees: Sequence[Tree]) -> None:
-        """Fit the first members of the population."""
-        self._fit((self._admit(tree, False, ()) for tree in trees), len(trees), race=False)
+    def start(self, fresh: Sequence[Tree], fitted: Sequence[Tree]) -> None:
+        """Fit the first members of the population; the ``fitted`` keep their weights as a start."""
+        trees = [*((tree, True) for tree in fitted), *((tree, False) for tree in fresh)]
+        self._fit((self._admit(*pair, ()) for pair in trees), len(trees), race=False)
 
     def run(self, candidates: int) -> None:
         """Fit about this many new forms, or fewer if none is left."""
@@ -207,7 +208,8 @@ class Search:
         if proposal.inherits:
             training.descend(program, steps, _FIRST_RATE, proposal.seed)
         else:
-            training.fit_afresh(program, steps, proposal.seed)
+            # A seed is a form that is known to be useful, so it gets a fairer start.
+            training.fit_afresh(program, steps if proposal.path else 4 * steps, proposal.seed)
         errors = [ranking.measure(program)]
         for length, cut in zip(_ROUNDS, cuts, strict=True):
             if not errors[-1] < cut:

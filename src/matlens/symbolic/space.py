@@ -26,6 +26,8 @@ _OPERATIONS = {
     "sqrt": kernels.SQRT,
 }
 _COVARIANCE_ROWS = 8192
+# This keeps a spread smooth, and clear of the rounding errors of float32.
+_LEAST_SOFTNESS = 1e-4
 
 
 class Program(NamedTuple):
@@ -106,16 +108,19 @@ class Space:
     def compile(self, tree: Tree) -> Program:
         """A tree's tape, with its present weights and constants as the parameters."""
         tape, tables, numbers = self._record(tree)
-        grid = np.zeros((self.size + len(numbers) // LANES + 1, LANES), np.float32)
+        grid = np.zeros((self.size + len(numbers) // LANES + 2, LANES), np.float32)
         sources = [-1] * LANES
         for lane, table in enumerate(tables):
             sources[lane] = source = table.source
             grid[self._places[source], lane] = self.sources[source].from_weights @ table.weights
+            if table.softness:
+                grid[self.size, lane] = np.sqrt(max(table.softness - _LEAST_SOFTNESS, 1e-6))
         # Steps are in proportion to how much a variable varies, and to the size of a constant.
         deviations = np.sqrt(self._variances @ grid[: self.size] ** 2)
         strides = np.zeros(grid.shape, np.float32)
         strides[: self.size] = self._strides[:, sources] * (0.5 + 0.5 * deviations)
-        used = slice(self.size * LANES, self.size * LANES + len(numbers))
+        strides[self.size] = (grid[self.size] + 0.1) * (tape.softness > 0)
+        used = slice((self.size + 1) * LANES, (self.size + 1) * LANES + len(numbers))
         grid.ravel()[used] = numbers
         strides.ravel()[used] = [2 * (abs(number) + 0.3) for number in numbers]
         # The prior follows each table's scale, so that it smooths a table rather than shrinks it.
@@ -144,7 +149,9 @@ class Space:
 
         # The output is the last instruction's, so a lone table needs one.
         emit(("max", tree, tree) if isinstance(tree, Table) else tree)
-        softness = [table.softness for table in lanes] + [0.0] * (LANES - len(lanes))
+        softness = [_LEAST_SOFTNESS * bool(table.softness) for table in lanes] + [0.0] * (
+            LANES - len(lanes)
+        )
         tape = Tape(
             np.array(code, np.int32),
             np.float32(floors),
@@ -159,8 +166,9 @@ class Space:
         fitted: dict[Any, Tree] = {}
         for lane, table in enumerate(program.tables):
             weights = self.sources[table.source].to_weights @ grid[self._places[table.source], lane]
-            fitted[table] = Table(table.source, weights, table.softness)
-        numbers = iter(grid[self.size :].ravel().tolist())
+            softness = table.softness and _LEAST_SOFTNESS + float(grid[self.size, lane]) ** 2
+            fitted[table] = Table(table.source, weights, softness)
+        numbers = iter(grid[self.size + 1 :].ravel().tolist())
         return map_leaves(
             program.tree,
             lambda leaf: next(numbers) if isinstance(leaf, float) else fitted.get(leaf, leaf),
@@ -170,7 +178,7 @@ class Space:
         """The program with other parameters: constants and means of about one, and a little noise."""
         start = rng.normal(0, 0.3 / np.sqrt(self.size + 1), program.parameters.size)
         grid = start.reshape(-1, LANES)
-        levels = [*(places[0] for places in self._places), *range(self.size, len(grid))]
+        levels = [*(places[0] for places in self._places), *range(self.size + 1, len(grid))]
         grid[levels] = rng.uniform(0.3 if positive else -1.5, 1.5, (len(levels), LANES))
         return program._replace(parameters=(start * (program.strides > 0)).astype(np.float32))
 

@@ -71,3 +71,32 @@ def test_a_missing_input_column_is_named(perovskites):
     model = quick("EnsembleRegressor").fit(perovskites.drop(columns=GAP), perovskites[GAP])
     with pytest.raises(matlens.MatlensError, match=r"no input column 'temperature \(K\)'"):
         model.predict(pd.DataFrame({"formula": ["CaTiO3"]}))
+
+
+def test_rows_may_come_as_iterators_and_dicts(perovskites):
+    X, y = perovskites.drop(columns=GAP), perovskites[GAP]
+    model = quick("EnsembleRegressor").fit(X, y)
+    expected, records = model.predict(X[:3]), X[:3].to_dict("records")
+    for rows in (records, iter(records), X[:3].to_dict("list"), iter(X[:3].to_numpy().tolist())):
+        np.testing.assert_array_equal(model.predict(rows), expected)
+    assert model.predict(records[2]) == expected[2]
+    assert model.predict([]).shape == (0,)
+    formulas = ["CaTiO3", "SrZrO3", "BaHfO3"]
+    descriptors = matlens.Descriptors().fit(iter(formulas))
+    np.testing.assert_array_equal(
+        descriptors.transform(iter(formulas)), matlens.Descriptors().fit_transform(formulas)
+    )
+
+
+def test_columns_keep_their_places_in_a_saved_model(tmp_path):
+    X = pd.DataFrame({7: pd.Categorical([1, 2, 3] * 8), 5: np.linspace(0, 4, 24)})
+    model = quick("EnsembleRegressor").set_params(random_state=np.random.RandomState(0))
+    model.fit(X, X[5]).save(tmp_path / "model.matlens")
+    for estimator in (model, matlens.load(tmp_path / "model.matlens")):
+        for rows in (X.to_numpy(), X[[5, 7]]):
+            np.testing.assert_array_equal(estimator.predict(rows), model.predict(X))
+
+
+def test_a_missing_target_is_located(perovskites):
+    with pytest.raises(matlens.MatlensError, match="2 rows, from row 70"):
+        quick("EnsembleRegressor").fit(perovskites["formula"], perovskites[GAP].shift(-2))

@@ -5,6 +5,8 @@ import pytest
 from matlens.chemistry.formulas import parse_many
 from matlens.errors import MatlensError
 from matlens.tables.alloys import find_element_columns
+from matlens.tables.inputs import encode, learn_samples
+from matlens.tables.roles import study_roles
 
 CR, NI, FE = [18, 12, 25], [8, np.nan, 20], [74, 88, 55]
 STEELS = ["Fe-18Cr-8Ni", "Fe-12Cr", "Fe-25Cr-20Ni"]
@@ -81,3 +83,22 @@ def test_a_bad_row_gets_a_reason_and_no_composition():
     words = ["add up to 60%", "several", "not a number", "negative", "missing composition"]
     assert [word in reasons[row] for row, word in enumerate(words)] == [True] * len(reasons)
     assert compositions.fractions.sum(axis=1).tolist() == [0] * 5 + [1]
+
+
+def test_a_further_element_is_not_taken_for_the_balance():
+    training = pd.DataFrame({"Cr": CR, "Ni": NI, "H": [200, 310, 250]})
+    layout = learn_samples(training, study_roles(training, basis="weight", balance="Fe"))[0].layout
+    new = pd.DataFrame({"cr": [17], "ni": 12, "Mo": 2.5, "H": 180, "No": 1, "V (mV)": 3})
+    samples, problems = encode(new, layout)
+    assert not problems
+    expected = parse_many(["Fe-17Cr-12Ni-2.5Mo (wt%)"])[0]
+    np.testing.assert_allclose(samples.compositions.dense(), expected.dense())
+
+
+def test_a_basis_asks_for_the_element_columns():
+    table = pd.DataFrame({"grade": ["FeCrNi", "FeCr", "NiCrFe2"], "Fe": FE, "Cr": CR, "Ni": NI})
+    assert study_roles(table, basis="weight").columns == ["Fe", "Cr", "Ni"]
+    with pytest.raises(MatlensError, match="table has none"):
+        study_roles(table[["grade"]], basis="weight")
+    with pytest.raises(MatlensError, match="leave out --formula"):
+        study_roles(table, formula="grade", basis="weight")

@@ -6,7 +6,9 @@ import pytest
 
 from matlens.errors import MatlensError
 from matlens.tables.cells import is_blank, to_numbers
-from matlens.tables.columns import find_column, formula_columns, is_identifier, unit_of
+from matlens.tables.columns import find_column, formula_columns, is_identifier
+from matlens.tables.reading import read_table
+from matlens.tables.units import unit_of
 
 NAN = np.nan
 
@@ -107,3 +109,22 @@ def test_formula_columns_are_found_by_content():
     )
     assert formula_columns(frame) == ["name"]
     assert formula_columns(pd.concat([frame] * 100)) == ["name"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "expected"),
+    [
+        ("T (K)", ["100 °C"], [np.nan]),
+        ("T (K)", ["300 K", "250", "25 °C"], [300, 250, np.nan]),
+        ("strength (MPa)", ["1.2 GPa", "1.5 GPa"], [np.nan, np.nan]),
+        ("size (µm)", ["3 μm"], [3]),
+        ("Cr (wt%)", ["18%", "12%"], [18, 12]),
+        ("T (kelvin)", ["300 K"], [300]),
+    ],
+)
+def test_a_cells_unit_must_agree_with_the_headers(header, cells, expected, tmp_path):
+    pd.DataFrame({"formula": "CaO", header: cells}).to_csv(tmp_path / "table.csv", index=False)
+    for column in (pd.Series(cells, name=header), read_table(tmp_path / "table.csv")[header]):
+        values, reasons = to_numbers(column)
+        np.testing.assert_array_equal(values, expected)
+        assert sum("but the column is in" in r for r in reasons.values()) == np.isnan(values).sum()

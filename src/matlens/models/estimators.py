@@ -1,12 +1,13 @@
 """The models as scikit-learn estimators."""
 
+from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
@@ -18,12 +19,13 @@ from matlens.models.fitting import fit_kind
 from matlens.models.model import Explanation, Model, ModelKind, assemble_model, training_rows
 from matlens.models.neighbours import nearest_rows
 from matlens.parallel import cores
-from matlens.tables.columns import unit_of
 from matlens.tables.estimator_input import new_frame, new_samples, training_frame
+from matlens.tables.findings import counted
 from matlens.tables.inputs import label_texts, make_samples
 from matlens.tables.roles import Names
 from matlens.tables.samples import Samples
 from matlens.tables.target import Target
+from matlens.tables.units import unit_of
 from matlens.validation.splits import default_groups
 
 _FEWEST_ROWS = 4
@@ -63,7 +65,7 @@ class ModelEstimator(BaseEstimator):
         dopant: Names = None,
         dopant_charge: Names = None,
         dopant_amount: Names = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.effort = effort
@@ -109,7 +111,7 @@ class ModelEstimator(BaseEstimator):
         """A fitted estimator around a model from a file or a study."""
         estimator = cls()
         estimator.model_ = model
-        estimator.columns_ = model.layout.roles.columns
+        estimator.columns_ = list(model.layout.columns)
         estimator.feature_names_in_ = np.array(estimator.columns_, dtype=object)
         estimator.n_features_in_ = len(estimator.columns_)
         return estimator
@@ -152,8 +154,10 @@ class ModelEstimator(BaseEstimator):
             return self.model_.predict(samples)
 
     def _seed(self) -> int:
-        if self.random_state is None:
-            return int(np.random.default_rng().integers(2**31))
+        if not isinstance(self.random_state, Integral):
+            return int(check_random_state(self.random_state).randint(2**31 - 1))
+        if self.random_state < 0:
+            raise MatlensError(f"random_state is {self.random_state}. Use 0 or more.")
         return int(self.random_state)
 
     def _options(self) -> dict[str, Any]:
@@ -183,7 +187,14 @@ class ModelRegressor(RegressorMixin, ModelEstimator):
             return np.asarray(self.model_.estimate(samples)[["lower", "upper"]])
 
     def _read_target(self, y: np.ndarray, feature: Feature) -> tuple[Target, np.ndarray]:
-        values = check_array(y, ensure_2d=False, dtype=np.float64, copy=True, input_name="y")
+        values = check_array(
+            y, ensure_2d=False, dtype=np.float64, copy=True, ensure_all_finite=False
+        )
+        if (unknown := np.flatnonzero(~np.isfinite(values))).size:
+            raise MatlensError(
+                f"y is NaN or infinite in {counted(unknown.size, 'row')}, from row {unknown[0]} "
+                "(counting from 0). Leave out the rows that have no measured value."
+            )
         return Target(feature), values
 
 

@@ -1,7 +1,9 @@
 """Compositions given as one column per element, in atomic or weight percent."""
 
 import re
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -43,6 +45,7 @@ class ElementColumns:
     balance_column : a column that names that element row by row, if there is one
     masses : by atomic number, if the shares are of weight; None if they are of atoms
     adds_up : whether a row must come to 100%; molar ratios such as 1:1:0.5 need not
+    passed_over : symbols that headed other columns of the training table, such as a hardness H
     """
 
     amount_columns: tuple[str, ...]
@@ -52,11 +55,43 @@ class ElementColumns:
     balance_column: str | None
     masses: np.ndarray | None
     adds_up: bool
+    passed_over: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
         """Every column that is read."""
         return (*self.amount_columns, *filter(None, [self.balance_column]))
+
+    def appears_in(self, frame: pd.DataFrame) -> bool:
+        """Whether a table has one of these headers, or most of these elements under others."""
+        found = {header.symbol for header in _read_headers(frame)} & set(self.symbols)
+        return bool(set(self.columns) & set(frame)) or 2 * len(found) > len(self.symbols)
+
+    def passing_over(self, frame: pd.DataFrame) -> Self:
+        """A copy that never takes the other columns of this training table for elements."""
+        others = {header.symbol for header in _read_headers(frame)} - set(self.symbols)
+        return replace(self, passed_over=tuple(sorted(others)))
+
+    def with_new_elements(self, frame: pd.DataFrame) -> Self:
+        """A copy that also reads further elements, whose headers have the form of a known one.
+
+        Left out, an addition would pass for more of the balance element.
+        """
+        known = zip(_read_headers(self.amount_columns), self.scales, strict=True)
+        scales = {(header.basis, header.unit): scale for header, scale in known}
+        new = {
+            header.symbol: header
+            for header in _read_headers(frame)
+            if header.symbol not in (*self.symbols, *self.passed_over, "No")
+            and (header.basis, header.unit) in scales
+            and _holds_amounts(frame[header.column])
+        }
+        return replace(
+            self,
+            amount_columns=(*self.amount_columns, *(header.column for header in new.values())),
+            symbols=(*self.symbols, *new),
+            scales=(*self.scales, *(scales[h.basis, h.unit] for h in new.values())),
+        )
 
     def read(self, frame: pd.DataFrame) -> tuple[Compositions, dict[int, str]]:
         """Each row's composition, and the reason for each row that has none (all zeros)."""
@@ -178,10 +213,13 @@ def _read_header(column: str) -> _Header | None:
     return None
 
 
+def _read_headers(names: Iterable[Any]) -> list[_Header]:
+    return [header for name in names if (header := _read_header(str(name)))]
+
+
 def _element_headers(frame: pd.DataFrame, asked: bool) -> list[_Header]:
     """The headers that name elements, less those that are some other V, H, P or Y."""
-    headers = [header for name in frame if (header := _read_header(str(name)))]
-    headers = [header for header in headers if _holds_amounts(frame[header.column])]
+    headers = [header for header in _read_headers(frame) if _holds_amounts(frame[header.column])]
     stated = [header for header in headers if header.basis or header.unit]
     # Impurities in ppm are no composition by themselves.
     if sum(header.unit != "ppm" for header in stated) >= 2 or (stated and asked):

@@ -6,8 +6,9 @@ from scipy import special
 
 from matlens.chemistry.features import Feature
 from matlens.tables.cells import is_blank, to_numbers
-from matlens.tables.columns import is_condition, unit_of
+from matlens.tables.columns import is_condition
 from matlens.tables.findings import MAX_DETAILS, Finding, amount, counted, listed, named
+from matlens.tables.units import unit_of
 
 _MOST_ROWS = 20_000
 _SERIOUS_FLOOR = 0.25

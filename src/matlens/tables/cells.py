@@ -28,7 +28,8 @@ def to_numbers(column: pd.Series) -> tuple[np.ndarray, dict[int, str]]:
             values[numeric] = column.to_numpy(dtype=object)[numeric].astype(float)
         rows = np.flatnonzero(~numeric)
         texts = column.iloc[rows]
-        typed = TypedNumbers.read(trimmed(as_texts(texts)), bool(np.isfinite(values).any()))
+        beside_numbers = bool(np.isfinite(values).any())
+        typed = TypedNumbers.read(trimmed(as_texts(texts)), str(column.name), beside_numbers)
         values[rows], faults = typed.settle()
         for place, cell in enumerate(texts.tolist() if texts.dtype == object else []):
             if isinstance(cell, Unreadable):

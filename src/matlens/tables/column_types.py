@@ -13,16 +13,16 @@ _SAMPLE_ROWS = 2000
 
 
 def typed_columns(
-    columns: list[pa.Array], faults: dict[int, str], semicolons: bool
+    columns: dict[str, pa.Array], faults: dict[int, str], semicolons: bool
 ) -> list[pd.Series]:
     """Each column in its own type. Every cell of a row in ``faults`` becomes that row's fault."""
-    tidy = [trimmed(column) for column in columns]
+    headers, tidy = list(columns), [trimmed(column) for column in columns.values()]
     if faults:
         faulty = pa.array(np.isin(np.arange(len(tidy[0])), list(faults)))
         tidy = [pc.if_else(faulty, "", column) for column in tidy]
     plain = [_plain_values(column) for column in tidy]
     typed = {
-        place: TypedNumbers.read(column)
+        place: TypedNumbers.read(column, headers[place])
         for place, column in enumerate(tidy)
         if plain[place] is None and _starts_like_numbers(column)
     }
@@ -30,7 +30,7 @@ def typed_columns(
     # Only where commas are about can a point mean thousands, or another column settle a comma.
     if semicolons or any("," in read.marks or read.doubtful[","].size for read in typed.values()):
         others = [place for place, values in enumerate(plain) if values is not None]
-        typed |= {place: TypedNumbers.read(tidy[place]) for place in others}
+        typed |= {place: TypedNumbers.read(tidy[place], headers[place]) for place in others}
     marks = frozenset().union(*(numbers.marks for numbers in typed.values()))
     result = []
     for place, cells in enumerate(tidy):

@@ -9,22 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from matlens.chemistry.formula_text import GREEK
 from matlens.chemistry.formulas import parse_many
 from matlens.errors import MatlensError, quoted
 from matlens.tables.cells import is_blank, to_numbers
+from matlens.tables.units import unit_of
 
 _SAMPLE_ROWS = 200
 _MOST_LISTED = 30
-_TEX = GREEK | {"circ": "°", "degree": "°", "mu": "µ", "AA": "Å", "Omega": "Ω", "Delta": "Δ"}
-_TEX |= {"cdot": "·", "times": "×"}
-_RAISE = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
-_UNIT = r"(?:[mk]?eV(?:/atom)?|[kMG]Pa|K|°C|[nµμm]m|Å|ppm|(?:wt|at|mol)?\.?%)"
-_BRACKETED = re.compile(r"(.+?)( ?)(?:\(((?:[^()]|\([^()]*\))+)\)|\[([^\[\]]+)\])")
-_TRAILING = re.compile(rf"(.+?)(?: ?[/,] ?|_| in | (?!K))({_UNIT})")
-_NOTES = re.compile(
-    r"(?i)(?:exp|expt|experiment(?:al)?|calc|calculated|measured|DFT|PBE|HSE\d*)\.?"
-)
 _IDENTIFIER = re.compile(
     r"(?i)(?:^|[^a-z])(?:id|identifier|uid|uuid|doi|issn|isbn|icsd|serial)(?:$|[^a-z])"
     r"|^(?:unnamed\b.*|index|idx|tag|#|no\.|nr\.?|s/n|row|ref\.?|reference|year|reference: .*)$"
@@ -67,24 +58,6 @@ def find_column(columns: Iterable[Any], name: Any, role: str) -> str:
     raise MatlensError(
         f"The table has no {role} column {quoted(name)}.{hint} Its columns are {listed}{more}."
     )
-
-
-def unit_of(name: str) -> tuple[str, str]:
-    r"""A header's bare name and its unit, both readable; the unit is "" if there is none.
-
-    >>> unit_of(r"PROPERTY: Test temperature ($^\circ$C)")
-    ('Test temperature', '°C')
-    """
-    text = re.sub(r"\$([^$]*[\\^_][^$]*)\$", _readable_tex, " ".join(str(name).split()))
-    text = re.sub(r"^PROPERTY: ?(?=.)", "", text).replace("（", "(").replace("）", ")")
-    if found := _BRACKETED.fullmatch(text):
-        unit = (found[3] or found[4]).strip()
-        # Without a space, brackets are more often part of the name: log(conductivity), σ(Z).
-        if re.fullmatch(_UNIT, unit) or ((found[2] or found[4]) and not _NOTES.fullmatch(unit)):
-            return found[1].rstrip(" ,_/"), unit
-    elif found := _TRAILING.fullmatch(text):
-        return found[1], found[2]
-    return text, ""
 
 
 def is_identifier(name: str, column: pd.Series) -> bool:
@@ -146,10 +119,3 @@ def _folded(name: Any) -> str:
 def _short_forms(column: Any) -> list[str]:
     bare, unit = unit_of(re.sub(r" #\d+$", "", str(column)))
     return [_folded(bare), _folded(f"{bare} ({unit})"), _folded(re.sub(r" #\d+$", "", str(column)))]
-
-
-def _readable_tex(found: re.Match[str]) -> str:
-    text = re.sub(r"\\(?:mathrm|text|rm)\b ?", "", found[1]).replace(r"\%", "%")
-    text = re.sub(r"\\([A-Za-z]+) ?", lambda command: _TEX.get(command[1], command[1]), text)
-    text = re.sub(r"\^\{?(-?\d+)\}?", lambda power: power[1].translate(_RAISE), text)
-    return re.sub(r"[{}^]", "", text)

@@ -1,5 +1,6 @@
 """scikit-learn's conventions for X, extended to formulas and mixed tables."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
+from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError
 from matlens.tables.inputs import as_frame, encode, is_formula_list, raise_first
 from matlens.tables.samples import Layout, Samples
@@ -14,7 +16,8 @@ from matlens.tables.samples import Layout, Samples
 
 def training_frame(estimator: BaseEstimator, X: Any, min_rows: int = 1) -> pd.DataFrame:
     """``X`` as a DataFrame. Sets ``columns_``, ``n_features_in_`` and ``feature_names_in_``."""
-    frame = as_frame(X if _is_table(X) else check_array(X, ensure_all_finite="allow-nan"))
+    X = _gathered(X)
+    frame = _any_frame(X)
     if len(frame) < min_rows or frame.columns.empty:
         raise MatlensError(
             f"X has {len(frame)} sample(s) of {frame.shape[1]} column(s). "
@@ -28,9 +31,12 @@ def training_frame(estimator: BaseEstimator, X: Any, min_rows: int = 1) -> pd.Da
 
 def new_frame(estimator: BaseEstimator, X: Any) -> pd.DataFrame:
     """``X`` with the training table's headers. Where either has none, columns go by position."""
+    X = _gathered(X)
+    if isinstance(X, list) and not X:
+        return pd.DataFrame(columns=estimator.columns_)
     if is_formula_list(X) or (isinstance(X, pd.DataFrame) and _has_headers(estimator, X)):
         return as_frame(X)
-    frame = as_frame(X if _is_table(X) else check_array(X, ensure_all_finite="allow-nan"))
+    frame = _any_frame(X)
     if frame.shape[1] != estimator.n_features_in_:
         raise MatlensError(
             f"X has {frame.shape[1]} features, but {type(estimator).__name__} is expecting "
@@ -46,7 +52,24 @@ def new_samples(estimator: BaseEstimator, X: Any, layout: Layout) -> Samples:
     return samples
 
 
+def _gathered(X: Any) -> Any:
+    """An iterator as a list, and dicts by column as a DataFrame. Dicts by element stay."""
+    if isinstance(X, Iterator):
+        X = list(X)
+    first = X[0] if isinstance(X, list) and X else X
+    if type(first) is not dict or all(str(key) in ATOMIC_NUMBERS for key in first):
+        return X
+    is_one_row = first is X and not any(map(pd.api.types.is_list_like, first.values()))
+    return pd.DataFrame([X] if is_one_row else X)
+
+
+def _any_frame(X: Any) -> pd.DataFrame:
+    return as_frame(X if _is_table(X) else check_array(X, ensure_all_finite="allow-nan"))
+
+
 def _has_headers(estimator: BaseEstimator, X: pd.DataFrame) -> bool:
+    if set(map(str, X.columns)) == set(estimator.columns_):
+        return True
     named = all(isinstance(name, str) for name in X.columns)
     return named and (hasattr(estimator, "feature_names_in_") or estimator.columns_ == ["formula"])
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from matlens.chemistry.features import Feature
 from matlens.records import record
-from matlens.tables.columns import unit_of
+from matlens.tables.units import unit_of
 
 # A finding's table shows the worst cases; its sentence counts them all.
 MAX_DETAILS = 200

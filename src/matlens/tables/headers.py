@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from matlens.errors import MatlensError, quoted
-from matlens.tables.columns import formula_columns, unit_of
+from matlens.tables.columns import formula_columns
 from matlens.tables.grids import Grid
 from matlens.tables.numbers import mask, trimmed
+from matlens.tables.units import unit_of
 
 _HEAD_ROWS = 100
 _NUMBER = re.compile(r"[-+−<>~]? ?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?(?: ?±.*| ?%)?")

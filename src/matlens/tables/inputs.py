@@ -14,10 +14,11 @@ from matlens.chemistry.features import Feature
 from matlens.chemistry.formulas import parse_many
 from matlens.errors import FormulaError, MatlensError
 from matlens.tables.cells import is_blank, to_numbers
-from matlens.tables.columns import find_column, is_condition, unit_of
+from matlens.tables.columns import find_column, is_condition
 from matlens.tables.dopant_cells import names_dopant, read_dopant
 from matlens.tables.roles import Names, Roles, all_column_roles, find_formula_column
 from matlens.tables.samples import Category, Layout, Samples
+from matlens.tables.units import unit_of
 
 # Rarer labels count as unseen.
 MAX_LEVELS = 100
@@ -53,7 +54,11 @@ def is_formula_list(X: Any) -> bool:
 
 def beside(typed: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
     """The rows as typed, then new columns. An input named like a result gets "input_" in front."""
-    taken = {name: f"input_{name}" for name in typed if name in results}
+    taken = {}
+    for name in typed.columns.intersection(results.columns):
+        taken[name] = f"input_{name}"
+        while taken[name] in typed:
+            taken[name] = f"input_{taken[name]}"
     return pd.concat([typed.rename(columns=taken), results], axis=1)
 
 
@@ -93,7 +98,10 @@ def learn_samples(frame: pd.DataFrame, roles: Roles) -> tuple[Samples, Problems]
     names = [feature.name for feature in numbers]
     # Headers that differ only in their units keep them.
     numbers = [replace(f, name=f.key, unit="") if names.count(f.name) > 1 else f for f in numbers]
-    layout = Layout(roles, tuple(numbers), (), element_table(), np.zeros(0, np.int64))
+    if roles.alloy:
+        roles = replace(roles, alloy=roles.alloy.passing_over(frame))
+    order = tuple(frame.columns[frame.columns.isin(roles.columns)])
+    layout = Layout(roles, tuple(numbers), (), element_table(), np.zeros(0, np.int64), order)
     return _encode(frame, layout, learn=True)
 
 
@@ -104,11 +112,12 @@ def encode(frame: pd.DataFrame, layout: Layout) -> tuple[Samples, Problems]:
 
 def formula_cells(frame: pd.DataFrame, roles: Roles) -> pd.Series | None:
     """The column of written formulas, if the model takes one and the table has one."""
-    if not roles.has_composition or (roles.alloy and set(roles.alloy.columns) & set(frame)):
+    others = frame.drop(columns=roles.conditions, errors="ignore")
+    if not roles.has_composition or (roles.alloy and roles.alloy.appears_in(others)):
         return None
     if roles.formula in frame:
         return frame[roles.formula]
-    found = find_formula_column(frame.drop(columns=roles.conditions, errors="ignore"))
+    found = find_formula_column(others)
     if len(found) == 1:
         return frame[found[0]]
     return frame[find_column(frame.columns, roles.formula or "formula", "formula")]
@@ -186,7 +195,7 @@ def _compositions(frame: pd.DataFrame, roles: Roles, problems: Problems) -> Comp
         return compositions
     if roles.alloy is None:
         return None
-    compositions, reasons = roles.alloy.read(frame)
+    compositions, reasons = roles.alloy.with_new_elements(frame).read(frame)
     _note(problems, reasons)
     return compositions
 

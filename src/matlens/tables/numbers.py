@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from matlens.errors import quoted
+from matlens.tables.units import unit_of
 
 # Na, Nd and NaN are formulas, and "none" is a label, so letter case matters.
 BLANK_WORDS = (
@@ -83,11 +84,11 @@ class TypedNumbers:
     marks: frozenset[str]
 
     @classmethod
-    def read(cls, cells: pa.Array, beside_numbers: bool = False) -> Self:
+    def read(cls, cells: pa.Array, header: str, beside_numbers: bool = False) -> Self:
         """Read trimmed text cells, whose column may hold real numbers as well."""
         plain = mask(pc.match_substring_regex(cells, f"^{_PLAIN}$"))
         odd = ~plain & ~blank_cells(cells)
-        tidy, reasons = _tidy_cells(cells, odd, bare_numbers=beside_numbers or bool(plain.any()))
+        tidy, reasons = _tidy_cells(cells, odd, header, beside_numbers or bool(plain.any()))
         readable = plain | (odd & mask(pc.not_equal(tidy, "")))
         pointed = pc.if_else(pa.array(readable), pc.replace_substring(tidy, ",", "."), None)
         values = np.array(pc.cast(pointed, pa.float64()).to_numpy(zero_copy_only=False))
@@ -134,7 +135,7 @@ class TypedNumbers:
 
 
 def _tidy_cells(
-    cells: pa.Array, odd: np.ndarray, bare_numbers: bool
+    cells: pa.Array, odd: np.ndarray, header: str, bare_numbers: bool
 ) -> tuple[pa.Array, dict[int, str]]:
     """The column with each odd cell as a plain number, or else empty and with a reason."""
     if not odd.any():
@@ -142,17 +143,30 @@ def _tidy_cells(
     texts = cells.filter(pa.array(odd)).to_pylist()
     read = {text: _tidy(text) for text in set(texts)}
     units = {unit for number, unit in read.values() if number}
-    # A unit can be dropped only if every number carries the same one.
-    same_unit = len(units) == 1 and not bare_numbers
+    alike = len(units) == 1 and not bare_numbers
+    faults = {unit: _unit_fault(unit, unit_of(header)[1], alike) for unit in units if unit}
     numbers, reasons = [], {}
     for row, text in zip(odd.nonzero()[0].tolist(), texts, strict=True):
         number, note = read[text]
-        if number and note and not same_unit:
-            number, note = "", f"has a unit ({note}) that other cells lack. Put it in the header"
+        if number and faults.get(note):
+            number, note = "", faults[note]
         if note and not number:
             reasons[row] = f"{quoted(text)} {note}"
         numbers.append(number)
     return pc.replace_with_mask(cells, pa.array(odd), pa.array(numbers, cells.type)), reasons
+
+
+def _unit_fault(unit: str, stated: str, alike: bool) -> str:
+    """Why a cell's unit cannot be dropped, given the header's and whether all cells have it."""
+    stated = unicodedata.normalize("NFKC", stated)
+    own, other = (re.sub("[ .]", "", text) for text in (unit, stated))
+    if own == other:
+        return ""
+    # A bare % or ° may be short for wt% or °C.
+    is_short = any(mark in (own, other) and mark in own and mark in other for mark in "%°")
+    if re.fullmatch(_UNIT, stated) and not is_short:
+        return f"is in {unit}, but the column is in {stated}. Convert it"
+    return "" if alike else f"has a unit ({unit}) that other cells lack. Put it in the header"
 
 
 def _tidy(typed: str) -> tuple[str, str]:

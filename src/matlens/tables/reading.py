@@ -134,7 +134,7 @@ def _from_grid(grid: Grid) -> Source:
 def _from_body(body: Body, semicolons: bool = False) -> Source:
     texts = {name: unguarded(cells) for name, cells in body.columns.items()}
     index = pd.RangeIndex(len(body.lines))
-    typed = typed_columns(list(texts.values()), body.faults, semicolons)
+    typed = typed_columns(texts, body.faults, semicolons)
     frame = pd.DataFrame(dict(zip(texts, typed, strict=True)), index)
     as_typed = {name: pd.arrays.ArrowStringArray(cells) for name, cells in texts.items()}
     return Source(frame, body.lines, pd.DataFrame(as_typed, index, copy=False))

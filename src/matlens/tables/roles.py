@@ -62,7 +62,7 @@ class Roles:
 
 def as_list(names: Names) -> list[str]:
     """One name, several or none, as a list."""
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
+    return [] if names is None else [names] if isinstance(names, str | int) else list(names)
 
 
 def all_column_roles(
@@ -101,10 +101,15 @@ def study_roles(
     dopants = _dopant_columns(frame, dopant, dopant_charge, dopant_amount)
     named = [find_column(frame.columns, name, "feature") for name in as_list(feature)]
     rest = frame.drop(columns=Roles(dopants=dopants).columns)
-    if formula is None:
-        formula = _formula_column(rest.drop(columns=named, errors="ignore"), None, bool(dopants))
-    else:
+    if formula is not None:
+        if basis or balance:
+            raise MatlensError(
+                "--basis and --balance are for one column per element, in place of a formula. "
+                "Leave them out, or leave out --formula."
+            )
         formula = find_column(frame.columns, formula, "formula")
+    elif not (basis or balance):
+        formula = _formula_column(rest.drop(columns=named, errors="ignore"), None, bool(dopants))
     alloy = None if formula else find_element_columns(rest, basis=basis, balance=balance)
     taken = Roles(formula, alloy, dopants=dopants)
     if all_columns or not taken.has_composition:
@@ -202,7 +207,8 @@ def _holds_numbers(column: pd.Series) -> bool:
         return False
     if pd.api.types.is_numeric_dtype(column):
         return True
-    filled = column[~is_blank(column)].head(2000)
+    # Numbers in another unit than the header's are faulty numbers, not labels.
+    filled = column[~is_blank(column)].head(2000).rename(None)
     return 2 * len(to_numbers(filled)[1]) < len(filled)
 
 

@@ -33,7 +33,8 @@ class Layout:
 
     ``numbers`` are the user's numeric columns, then each dopant's charge and amount.
     ``categories`` are the user's label columns, then each dopant's ion. ``fraction_elements``
-    are the atomic numbers whose atom fractions are descriptors.
+    are the atomic numbers whose atom fractions are descriptors. ``columns`` are the inputs in the
+    training table's order, which rows without headers follow.
     """
 
     roles: Roles
@@ -41,6 +42,7 @@ class Layout:
     categories: tuple[Category, ...]
     elements: ElementTable
     fraction_elements: np.ndarray
+    columns: tuple[str, ...] = ()
 
     @cached_property
     def descriptors(self) -> tuple[Feature, ...]:

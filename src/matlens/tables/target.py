@@ -9,8 +9,8 @@ from matlens.chemistry.features import Feature
 from matlens.errors import MatlensError
 from matlens.records import record
 from matlens.tables.cells import is_blank, to_numbers
-from matlens.tables.columns import unit_of
 from matlens.tables.inputs import label_texts
+from matlens.tables.units import unit_of
 
 _DECADES_FOR_LOG = 3
 
@@ -64,7 +64,7 @@ def find_target(column: pd.Series, log: bool = False, positive: object = None) -
     header = str(column.name)
     feature = Feature(*unit_of(header), column=header)
     filled = column[~is_blank(column)]
-    numbers, unreadable = to_numbers(filled)
+    numbers, unreadable = to_numbers(filled.rename(None))
     numeric = 2 * len(unreadable) < len(filled)
     if numeric:
         filled = filled[~np.isnan(numbers)]

@@ -16,7 +16,7 @@ from matlens.studies.screening.goals import ranked_goals
 from matlens.studies.screening.judging import Judge
 from matlens.studies.screening.results import Tabulator
 from matlens.studies.screening.templates import Template
-from matlens.tables.columns import unit_of
+from matlens.tables.units import unit_of
 from matlens.validation.splits import sample_rows
 
 if TYPE_CHECKING:

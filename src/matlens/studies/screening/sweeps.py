@@ -23,11 +23,12 @@ def sweep_numbers(name: str, given: Any, step: float | None = None) -> np.ndarra
     """The distinct values of a number. A range without a step takes ``step``, or ten of them."""
     is_range = isinstance(given, str) and ":" in given
     cells = given.split(":") if is_range else _items(given)
-    values, _ = to_numbers(pd.Series(cells, dtype=object))
+    values, reasons = to_numbers(pd.Series(cells, dtype=object, name=name))
     if not len(values) or not np.isfinite(values).all() or (is_range and len(values) > 3):
         raise MatlensError(
             f"--set {name}={quoted(given)} is not a number, a list such as 300,600 or a range "
-            "such as 300:900:100 (first, last, step)."
+            "such as 300:900:100 (first, last, step)"
+            + (f": {next(iter(reasons.values()))}." if reasons else ".")
         )
     if not is_range:
         return np.asarray(pd.unique(values))

@@ -1,6 +1,9 @@
 import io
 import json
+import os
 import shlex
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -94,3 +97,18 @@ def test_the_command_in_the_report_repeats_the_study(cli, perovskites, tmp_path)
     results = (tmp_path / "my gaps-study" / "results.json").read_text()
     assert cli(*shlex.split(json.loads(results)["command"])[1:], "--out", "again")[0] == 0
     assert (tmp_path / "again" / "results.json").read_text() == results
+
+
+def test_predictions_can_be_predicted_again(cli, model, tmp_path):
+    (tmp_path / "0.csv").write_text("formula,temperature (K)\nSrTiO3,300\n")
+    for turn in range(3):
+        assert cli("predict", model, f"{turn}.csv", "--out", f"{turn + 1}.csv")[0] == 0
+    headers = (tmp_path / "3.csv").read_text().splitlines()[0].split(",")
+    assert len(set(headers)) == len(headers) == 2 + 3 * 5
+
+
+def test_output_survives_a_windows_code_page(model):
+    command = ["-m", "matlens", "explain", model, "SrTiO₃", "--set", "temperature=300"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    output = subprocess.check_output([sys.executable, *command], env=environment)
+    assert output.startswith(rb"SrTiO\u2083: gap = ")

@@ -1,5 +1,6 @@
 """The ``matlens`` command. Each command imports what it needs when it runs, to start at once."""
 
+import io
 import os
 import sys
 
@@ -68,6 +69,9 @@ def main() -> None:
     # matlens makes its own threads; idle pools in these libraries would only slow the start.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected on Windows, it has a code page that lacks the ⁺ of Eu²⁺.
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
     if status == INTERRUPTED:
         # Otherwise Python would wait for the fits that other threads are in the middle of.

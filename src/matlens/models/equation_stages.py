@@ -188,7 +188,10 @@ class Stages:
             chosen = np.array([self._count(tree) + len(prefix(tree)) for tree in trees])
             forecast = misfits * np.exp(chosen / len(rows.y))
         elif self.scaling.classify:
-            forecast = teaching.error + misfits - self._error(rows.y, rows.y)
+            # A teacher's probabilities are noisy: it is trusted as far as it beats the simplest.
+            distances = misfits - self._error(rows.y, rows.y)
+            trust = np.clip((direct[0] - teaching.error) / max(distances[0], 1e-9), 0, 1)
+            forecast = teaching.error + trust * distances
         else:
             forecast = np.hypot(teaching.error, misfits)
         forecast *= direct.sum() / (forecast.sum() or 1.0)

@@ -135,8 +135,8 @@ def gate_figure(rows: pd.DataFrame, gate: str, scale: str, label: str) -> Figure
     )
     for is_zero, part in rows.groupby(rows["measured"] == 0):
         style = {"histtype": "stepfilled", "alpha": 0.6, "color": GREY if is_zero else GREEN}
-        top.hist(part["scale"], 40, limits["scale"], **style)
-        side.hist(part["gate"], 40, limits["gate"], orientation="horizontal", **style)
+        top.hist(part["scale"], 40, range=limits["scale"], **style)
+        side.hist(part["gate"], 40, range=limits["gate"], orientation="horizontal", **style)
     axes.set(xlim=limits["scale"], xlabel=plain(f"Scale: {scale}", 70))
     axes.set(ylim=limits["gate"], ylabel=plain(f"Gate: {gate}", 40))
     for panel in (top, side, corner):

@@ -44,6 +44,7 @@ class Candidate(NamedTuple):
 
 class _Proposal(NamedTuple):
     tree: Tree
+    form: Form
     size: int
     inherits: bool
     path: Form  # the tree search's prefix, if it made this
@@ -116,14 +117,15 @@ class Search:
         self.population, self.fitted = Population(), 0
         self._rollout_share = _ROLLOUT_SHARE[method]
         self._breeder, self._tree = Breeder(grammar, self.dice), TreeSearch(grammar, self.dice)
-        self._seen: set[Form] = set()
+        # For each form, the error of the parent that it was bred from, then its own if lower.
+        self._seen: dict[Form, float] = {}
         # Recent errors after each round, over the best error at their size.
         self._lags: list[deque[float]] = [deque(maxlen=2 * _BATCH) for _ in _ROUNDS]
 
     def start(self, fresh: Sequence[Tree], fitted: Sequence[Tree]) -> None:
         """Fit the first members of the population; the ``fitted`` keep their weights as a start."""
-        trees = [*((tree, True) for tree in fitted), *((tree, False) for tree in fresh)]
-        self._fit((self._admit(*pair, ()) for pair in trees), len(trees), race=False)
+        trees = [*((tree, np.inf) for tree in fresh), *((tree, 1.0) for tree in fitted)]
+        self._fit((self._admit(tree, (), error) for tree, error in trees), len(trees), race=False)
 
     def run(self, candidates: int) -> None:
         """Fit about this many new forms, or fewer if none is left."""
@@ -134,39 +136,40 @@ class Search:
                 return
 
     def _propose(self, ranked: list[Candidate], front: list[Candidate]) -> _Proposal | None:
-        def parent() -> Tree:
-            if self.dice.random() < _ELITE_SHARE:
-                return ranked[
-                    min(int(self.dice.expovariate(1 / _ELITE_RANK)), len(ranked) - 1)
-                ].tree
-            return self.dice.choice(self.dice.choice((front, ranked))).tree
-
         rollout = not ranked or self.dice.random() < self._rollout_share
         for _ in range(_ATTEMPTS):
-            path: Form = ()
             if rollout:
-                tree, path = self._tree.propose()
-            elif self.dice.random() < _CROSSOVER_SHARE:
-                tree = self._breeder.cross(parent(), parent())
+                proposal = self._admit(*self._tree.propose(), np.inf)
             else:
-                tree = self._breeder.mutate(parent())
-            if proposal := self._admit(tree, not rollout, path):
+                parent = self._select(ranked, front)
+                if self.dice.random() < _CROSSOVER_SHARE:
+                    child = self._breeder.cross(parent.tree, self._select(ranked, front).tree)
+                else:
+                    child = self._breeder.mutate(parent.tree)
+                proposal = self._admit(child, (), parent.error)
+            if proposal:
                 return proposal
         return None
 
-    def _admit(self, tree: Tree, inherits: bool, path: Form) -> _Proposal | None:
-        """A proposal, unless the simplified form has been fitted or is beyond the limits."""
+    def _select(self, ranked: list[Candidate], front: list[Candidate]) -> Candidate:
+        if self.dice.random() < _ELITE_SHARE:
+            return ranked[min(int(self.dice.expovariate(1 / _ELITE_RANK)), len(ranked) - 1)]
+        return self.dice.choice(self.dice.choice((front, ranked)))
+
+    def _admit(self, tree: Tree, path: Form, parent_error: float) -> _Proposal | None:
+        """A proposal, unless its form is beyond the limits or has been fitted.
+
+        A fit can stick in a poor minimum, so a far better parent earns a form another.
+        """
         tree = simplify(tree)
         form = tokens(tree)
-        if form in self._seen:
+        if form in self._seen and 2 * (parent_error + NEGLIGIBLE) >= self._seen[form]:
             return None
-        self._seen.add(form)
         size = self.grammar.size(tree)
-        return (
-            None
-            if size is None
-            else _Proposal(tree, size, inherits, path, self.dice.getrandbits(31))
-        )
+        self._seen[form] = 0.0 if size is None else min(parent_error, _HOPELESS)
+        if size is None:
+            return None
+        return _Proposal(tree, form, size, parent_error < np.inf, path, self.dice.getrandbits(31))
 
     def _fit(self, proposals: Iterator[_Proposal | None], count: int, race: bool) -> None:
         """Fit a batch. A candidate goes on to a longer round if it leads as few recent ones did."""
@@ -191,15 +194,16 @@ class Search:
             if race:
                 for lags, error in zip(self._lags, errors, strict=False):
                     lags.append(min(error, _HOPELESS) / bars[proposal.size])
-            self._report(Candidate(tree, proposal.size, errors[-1]), proposal.path)
+            self._report(Candidate(tree, proposal.size, errors[-1]), proposal)
 
-    def _report(self, candidate: Candidate, path: Form) -> None:
+    def _report(self, candidate: Candidate, proposal: _Proposal) -> None:
         """Pass a result back to the root, and forward from there if the population takes it."""
         self.fitted += 1
+        self._seen[proposal.form] = min(self._seen[proposal.form], candidate.error)
         reward = 1 / (1 + candidate.error * (1 + _PARSIMONY * candidate.size))
-        self._tree.propagate(path, candidate.tree, reward, visit=False)
+        self._tree.propagate(proposal.path, candidate.tree, reward, visit=False)
         if self.population.offer(candidate):
-            self._tree.propagate(tokens(candidate.tree), candidate.tree, reward, visit=True)
+            self._tree.propagate(proposal.form, candidate.tree, reward, visit=True)
 
     def _race(self, proposal: _Proposal, cuts: list[float]) -> tuple[Tree, list[float]]:
         """The fitted tree, and its error after each round that it ran."""

@@ -84,7 +84,7 @@ def effects(explained: dict[str, Explained]) -> Comparison:
         shares = found.importances.set_index("feature").loc[RADIUS]
         first, second = np.unravel_index(np.triu(strengths, 1).argmax(), strengths.shape)
         main, pair, share = _PUBLISHED_EFFECTS[learner]
-        together = strengths[radius, SEVEN.index(EXCITATION)]
+        together = 2 * strengths[radius, SEVEN.index(EXCITATION)]
         lines += [
             (
                 learner,
@@ -108,7 +108,8 @@ def effects(explained: dict[str, Explained]) -> Comparison:
         ]
     table = pd.DataFrame(lines, columns=["Learner", "Finding", "Paper", "Ours"])
     note = (
-        "Mean absolute Shapley interaction values. The shares range over four kinds of importance."
+        "Mean absolute Shapley interaction values; a pair counts both of its cells. The shares "
+        "range over four kinds of importance."
     )
     return Comparison("Interactions and importances", table, note)
 

@@ -11,6 +11,7 @@ from matlens.validation.significance import Difference, paired_bootstrap
 # In shares of the least error: what a column costs, and what full stability is worth.
 SIZE_COST = 0.004
 STABILITY_WORTH = 0.02
+_DOUBTS = 1.5
 # Errors below this share of a constant's count as equal.
 _NEGLIGIBLE = 0.02
 # After one fold, an entry this far behind the leader drops out. The margin narrows with each fold.
@@ -22,9 +23,9 @@ def race(sweep: Sweep, choices: Sequence[Choice]) -> list[Choice]:
     """Run fold after fold, dropping the worse half and any stragglers. The best comes first."""
     rows = np.cumsum([len(test) for _, test in sweep.pairs])
     first = min(int(np.searchsorted(rows, _FIRST_HEAT_ROWS)) + 1, len(rows))
-    left = list(choices)
+    left, weights = list(choices), sweep.table.weights()
     for folds in range(first, len(rows) + 1):
-        errors = np.nanmean(sweep.losses(left, folds), axis=1)
+        errors = np.nansum(sweep.losses(left, folds) * weights, axis=1)
         order = np.argsort(errors, kind="stable")[: max(2, (len(left) + 1) // 2)]
         left = [left[i] for i in order if errors[i] <= errors.min() * (1 + _MARGIN / folds**0.5)]
     return left
@@ -66,7 +67,7 @@ def choose(sweep: Sweep, errors: pd.DataFrame, most: int) -> Choice:
     """
     allowed = errors[errors["size"] <= most]
     unit = max(allowed["error"].min(), _NEGLIGIBLE * constant_error(sweep)) or 1.0
-    costs = (allowed["error"] + allowed["doubt"]) / unit + SIZE_COST * allowed["size"]
+    costs = (allowed["error"] + _DOUBTS * allowed["doubt"]) / unit + SIZE_COST * allowed["size"]
     return _choice(allowed, costs - STABILITY_WORTH * allowed["stability"])
 
 

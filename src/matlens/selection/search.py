@@ -168,11 +168,18 @@ def race_winner(sweep: Sweep, plan: Plan, learners: Sequence[str]) -> list[tuple
         for size in sizes[-4:]
     ]
     leader = race(sweep, entries)[0]
-    leader = race(sweep, [leader._replace(learner=name) for name in learners])[0]
+    natives = dict.fromkeys([forest, *(entry.learner for entry in entries)])
+    favourite = race(sweep, [leader._replace(learner=name) for name in natives])[0]
+    others = [leader._replace(learner=name) for name in learners if name not in natives]
+    leader = _defend(sweep, favourite, race(sweep, others)[0])
     favourite = race(sweep, [leader._replace(ranker=name) for name in plan.favourites()])[0]
-    others = [name for name in sweep.rankings if name != favourite.ranker]
-    outsider = race(sweep, [Choice(name, forest, leader.size) for name in others])[0]
-    outsider = outsider._replace(learner=leader.learner)
-    # The best of many outsiders is often lucky, so it must win significantly.
-    winner = outsider if difference(sweep, outsider, favourite).upper < 0 else favourite
+    others = [
+        Choice(name, forest, leader.size) for name in sweep.rankings if name != favourite.ranker
+    ]
+    winner = _defend(sweep, favourite, race(sweep, others)[0]._replace(learner=leader.learner))
     return [(winner.ranker, winner.learner)]
+
+
+def _defend(sweep: Sweep, favourite: Choice, outsider: Choice) -> Choice:
+    """The best of many outsiders is often lucky, so it must win significantly."""
+    return outsider if difference(sweep, outsider, favourite).upper < 0 else favourite

@@ -121,3 +121,28 @@ def test_real_tables_need_nothing_but_column_names(data_file):
     np.testing.assert_array_equal(text.rows.samples.matrix, workbook.rows.samples.matrix)
     np.testing.assert_array_equal(text.y, workbook.y)
     np.testing.assert_array_equal(text.folds, workbook.folds)
+
+
+def test_an_index_of_formulas_is_an_input(perovskites):
+    for table in (
+        perovskites.set_index("formula"),
+        perovskites.set_index("formula").rename_axis(None),
+    ):
+        assert pose(table).rows.frame["formula"].tolist() == perovskites["formula"].tolist()
+        assert pose(table).rows.samples.layout.roles.columns == ["formula"]
+    assert pose(perovskites.set_index("formula", drop=False)).unused == ["temperature (K)"]
+
+
+def test_a_target_too_large_to_fit_is_left_out_unless_its_logarithm_is_modelled(perovskites):
+    table = perovskites.assign(y=[1e200, *range(1, 72)])
+    assert pose(table, "y").rows.excluded["line"].tolist() == [2]
+    assert pose(table, "y", log_target=True).rows.excluded.empty
+
+
+def test_mistakes_about_the_target_and_the_folds_name_their_remedy(perovskites):
+    with pytest.raises(MatlensError, match="say NA or -, count as not measured"):
+        pose(perovskites.assign(sign=["+", "-"] * 36), "sign")
+    with pytest.raises(MatlensError, match="both the target and the --group"):
+        pose(perovskites, group="gap")
+    with pytest.raises(MatlensError, match="Use --folds 36"):
+        pose(perovskites, folds=80)

@@ -63,14 +63,16 @@ def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
     options = _with_dataset_columns(options, table)
     frame = table.source.frame
     header = _target_header(frame, options)
-    group = find_column(frame.columns, options.group, "group") if options.group else None
+    group = None if options.group is None else find_column(frame.columns, options.group, "group")
+    if group == header:
+        raise MatlensError(f"{header!r} is both the target and the --group. Choose another group.")
     target = find_target(frame[header], options.log_target, options.positive)
     if table.dataset and header == table.dataset.target:
         target = replace(target, feature=replace(target.feature, unit=table.dataset.unit))
     labelled = frame[~is_blank(frame[header])]
     roles = _input_roles(labelled, header, group, options)
     rows = _usable_rows(table, target, roles, None, group)
-    _check_size(rows, target, options.folds)
+    _check_size(rows, target)
     grouping = _grouping(rows, group, options)
     folds = group_folds(grouping.groups, options.folds, options.seed)
     unused = [name for name in frame if name not in {header, group, *roles.columns}]
@@ -195,12 +197,12 @@ def _test_rows(test: Table, target: Target, layout: Layout) -> Rows:
     return rows
 
 
-def _check_size(rows: Rows, target: Target, folds: int) -> None:
+def _check_size(rows: Rows, target: Target) -> None:
     count, header = len(rows.measured), target.feature.key
-    if count < max(FEWEST_ROWS, folds):
+    if count < FEWEST_ROWS:
         raise MatlensError(
             f"Too few rows: {count} can be used ({len(rows.excluded)} left out), and a study needs "
-            f"at least {max(FEWEST_ROWS, folds)}. Add rows that have a value of {header!r}."
+            f"at least {FEWEST_ROWS}. Add rows that have a value of {header!r}."
         )
     values, sizes = np.unique(rows.measured, return_counts=True)
     if len(values) == 1 or (target.classify and sizes.min() < FEWEST_PER_CLASS):

@@ -36,7 +36,7 @@ def find_leaks(samples: Samples, y: np.ndarray, target: Feature, classify: bool)
         f"{names} {'follows' if len(close) == 1 else 'follow'} {target.name} almost exactly "
         f"({'separation' if classify else 'correlation'} {close.iloc[0]:.3f}). If that is the "
         "target in another form, or is unknown for a new material, the scores will leak: leave it "
-        "out with --ignore."
+        "out of --feature, or name it with --ignore."
     )
     details = close.rename_axis("column").reset_index(name="agreement with the target")
     return [Finding("leak", "An input nearly is the target", text, details, serious)]

@@ -200,13 +200,19 @@ def _compositions(frame: pd.DataFrame, roles: Roles, problems: Problems) -> Comp
     return compositions
 
 
-def _numbers(column: pd.Series, problems: Problems) -> np.ndarray:
+def bounded_numbers(column: pd.Series) -> tuple[np.ndarray, dict[int, str]]:
+    """`to_numbers`, without the values that are too large to fit a model to."""
     values, reasons = to_numbers(column)
     huge = abs(values) > MAX_MAGNITUDE
     for row in huge.nonzero()[0]:
         reasons[int(row)] = f"{values[row]:g} is beyond ±{MAX_MAGNITUDE:g}. Use a larger unit."
+    return np.where(huge, np.nan, values), reasons
+
+
+def _numbers(column: pd.Series, problems: Problems) -> np.ndarray:
+    values, reasons = bounded_numbers(column)
     _note(problems, {row: f"{column.name}: {reason}" for row, reason in reasons.items()})
-    return np.where(huge, np.nan, values)
+    return values
 
 
 def _number_feature(column: str) -> Feature:

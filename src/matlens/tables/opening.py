@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from matlens.tables.columns import formula_columns
 from matlens.tables.datasets import Dataset, dataset_path, find_dataset, load_dataset
 from matlens.tables.inputs import as_frame
 from matlens.tables.reading import Source, read_source
@@ -35,12 +36,22 @@ class Table:
 def open_table(table: TableLike, sheet: str | None = None) -> Table:
     """Read a table. A file comes before a data set of the same name."""
     if isinstance(table, pd.DataFrame):
-        return Table("DataFrame", frame_source(as_frame(table)))
+        return Table("DataFrame", frame_source(_with_indexed_formulas(table)))
     name = os.fspath(table)
     if not Path(name).is_file() and find_dataset(name):
         frame, dataset = load_dataset(name)
         return Table(dataset.name, frame_source(frame), dataset_path(dataset), dataset)
     return Table(name, read_source(name, sheet), Path(name))
+
+
+def _with_indexed_formulas(table: pd.DataFrame) -> pd.DataFrame:
+    """The table's columns; an index of formulas becomes one, if no other holds them."""
+    frame, index = as_frame(table), as_frame(table.index.to_frame())
+    found = formula_columns(index)
+    if len(found) == 1 and not formula_columns(frame):
+        name = "formula" if table.index.names == [None] else found[0]
+        return as_frame(pd.concat([index[found[0]].rename(name), frame], axis=1))
+    return frame
 
 
 def frame_source(frame: pd.DataFrame) -> Source:

@@ -9,7 +9,7 @@ from matlens.chemistry.features import Feature
 from matlens.errors import MatlensError
 from matlens.records import record
 from matlens.tables.cells import is_blank, to_numbers
-from matlens.tables.inputs import label_texts
+from matlens.tables.inputs import bounded_numbers, label_texts
 from matlens.tables.units import unit_of
 
 _DECADES_FOR_LOG = 3
@@ -43,7 +43,7 @@ class Target:
     def read(self, column: pd.Series) -> tuple[np.ndarray, dict[int, str]]:
         """Values in the user's unit (0 or 1 for classes), NaN if unusable, and why if not blank."""
         if self.classes is None:
-            values, reasons = to_numbers(column)
+            values, reasons = to_numbers(column) if self.log else bounded_numbers(column)
             for row in (self.log & (values <= 0)).nonzero()[0].tolist():
                 reasons[row] = f"{values[row]:g} has no logarithm. Leave out --log-target."
         else:
@@ -80,12 +80,18 @@ def find_target(column: pd.Series, log: bool = False, positive: object = None) -
         return Target(feature, _positive_last(classes, positive, header))
     if len(firsts) < 2:
         held = f"only the value {_plain_label(filled.iloc[0])!r}" if len(firsts) else "no values"
+        blanks = (
+            " Cells that are empty, or say NA or -, count as not measured; if those are the other "
+            "class, give it a name."
+        )
         raise MatlensError(
             f"The target {header!r} has {held}: it is constant, or has one class, so there is "
             "nothing to learn. Choose another column with --target."
+            + blanks
+            * (0 < len(filled) < len(column))
         )
     if not numeric:
-        shown = ", ".join(map(repr, keys.value_counts().index[:5]))
+        shown = ", ".join(map(repr, pd.Series(label_texts(filled)).value_counts().index[:5]))
         raise MatlensError(
             f"The target {header!r} has {len(firsts)} different labels ({shown}). matlens models "
             "numbers or two classes: merge the labels into two, or choose another --target."

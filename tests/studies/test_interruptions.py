@@ -10,6 +10,7 @@ import time
 
 import pytest
 
+from matlens.report.document import Report
 from matlens.studies import tasks
 
 FIT = ["fit", "example", "--model", "ensemble", "--effort", "quick", "--folds", "10"]
@@ -78,3 +79,17 @@ def test_changed_data_never_reuses_a_checkpoint(tmp_path):
 
     assert [total([1, 2]), total([1, 3]), total([1, 2])] == [{"sum": 3}, {"sum": 4}, {"sum": 3}]
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_new_process_reuses_every_finished_step(cli, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    fit = [*FIT[:-1], "2"]
+    monkeypatch.setattr(Report, "save", fail)
+    assert cli(*fit)[0] == 1
+    checkpoints = tmp_path / "example-study" / ".matlens-work" / "checkpoints"
+    command = [sys.executable, "-m", "matlens", *fit]
+    # The last step, which finds the drivers, comes in a batch of its own.
+    resumed = f"Resumed: {len(list(checkpoints.iterdir())) - 1} steps"
+    assert resumed in subprocess.run(command, capture_output=True, text=True, check=True).stderr

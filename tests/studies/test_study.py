@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from sklearn import metrics
 
 import matlens
+from matlens.report.answers import answer
 
 GAP, KELVIN = "gap (eV)", "temperature (K)"
 KINDS = ["equation", "compact", "ensemble"]
@@ -135,3 +137,26 @@ def test_markup_in_headers_and_labels_stays_text(perovskites, tmp_path):
     for path in tmp_path.rglob("*.csv"):
         cells = pd.read_csv(path, header=None, dtype=str, keep_default_na=False).stack()
         assert not cells.str.startswith("=").any(), path.name
+
+
+@pytest.mark.parametrize("upper", [-0.1, 0.1])
+def test_a_recommendation_that_may_be_no_better_than_the_baseline_says_so(saved, upper):
+    study = saved[0]
+    verdict = {"recommended": "compact", "most_accurate": "ensemble", "beats_baseline": True}
+    tables = study.evidence.tables
+    evidence = replace(
+        study.evidence,
+        summary=study.results | verdict,
+        tables=tables | {"comparisons": tables["comparisons"].assign(upper=upper)},
+    )
+    choice = answer(evidence, {kind: study.models[kind].model_ for kind in KINDS}).choice
+    assert ("not clearly better than the baseline" in choice) == (upper > 0)
+
+
+def test_the_summary_quotes_the_deciding_score_and_why_rows_were_left_out(perovskites):
+    table = perovskites.assign(wide=perovskites[GAP] > 3)
+    table.loc[4, "formula"] = "SiOx"
+    study = quick(table, "wide", model="ensemble", folds=2, test=table[table["wide"]][5:8])
+    brier = study.results["models"]["ensemble"]["test_scores"]["brier"]
+    assert f"On the test table: Brier score {brier:.3f}." in study.report.answers.accuracy
+    assert "unusable row is on line 6: 'SiOx'" in " ".join(study.results["notes"])

@@ -3,6 +3,7 @@
 import json
 import zipfile
 import zlib
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import IO, TypeVar
@@ -58,9 +59,7 @@ def read_file(path: Path, expected: type[Content]) -> Content:
         with zipfile.ZipFile(path) as archive:
             header = read_header(archive)
             check_format(header["format"], path)
-            for kind in set(MODEL_KINDS) & set(header["kinds"]):
-                # Importing a kind makes its records known.
-                import_module(f"matlens.models.{kind}")
+            import_kinds(header["kinds"])
             content = read_content(archive)
             if not isinstance(content, expected):
                 raise TypeError(f"it holds no {expected.__name__.lower()}")
@@ -72,6 +71,12 @@ def read_file(path: Path, expected: type[Content]) -> Content:
             f"{path} is damaged, truncated or not a matlens file ({error}). "
             "Copy it again, or repeat the fit."
         ) from error
+
+
+def import_kinds(kinds: Iterable[str]) -> None:
+    """Make the records of these kinds of model known, so that they can be read."""
+    for kind in set(MODEL_KINDS) & set(kinds):
+        import_module(f"matlens.models.{kind}")
 
 
 def check_format(number: int, path: Path) -> None:

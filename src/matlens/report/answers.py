@@ -73,7 +73,8 @@ def model_size(results: Results, model: Model) -> str:
 def _error(results: Results, scores: dict[str, Any]) -> str:
     target = results.target
     if target.classify:
-        return f"ROC AUC {scores['roc_auc']:.3f}"
+        # The verdict rests on this score, with which ROC AUC can disagree.
+        return f"Brier score {scores['brier']:.3f}"
     if target.log:
         return f"a factor of {10 ** scores['mae_log10']:.3g}"
     return amount(scores["mae"], target.feature.unit)
@@ -93,9 +94,13 @@ def _choice(results: Results, models: dict[str, Model]) -> str:
     if len(models) == 1:
         return f"{use} It beats the baseline, {baseline['description']}."
     if chosen != best:
+        upper = results.tables["comparisons"].set_index(["model", "other"])["upper"]
+        caution = f" But unlike the {best} model, it is not clearly better than the baseline."
         return (
             f"{use} It is easier to read than the {best} model and not significantly less accurate "
             f"({errors[chosen]} against {errors[best]})."
+            + caution
+            * bool(upper[chosen, "baseline"] >= 0)
         )
     simpler = list(models)[: list(models).index(chosen)]
     if not simpler:
@@ -111,7 +116,7 @@ def _accuracy(results: Results) -> str:
     if results.target.classify:
         text = (
             f"On unseen {unseen} it is right {scores['balanced_accuracy']:.0%} of the time, "
-            f"counting both classes alike ({_error(results, scores)}); the baseline, "
+            f"counting both classes alike (ROC AUC {scores['roc_auc']:.3f}); the baseline, "
             f"{baseline['balanced_accuracy']:.0%}."
         )
     else:
@@ -121,7 +126,11 @@ def _accuracy(results: Results) -> str:
             "the measured values."
         )
     if entry["test_scores"]:
-        text += f" On the test table: {_error(results, entry['test_scores'])}."
+        tested = entry["test_scores"]
+        # A test table of one class has no ROC AUC.
+        has_auc = not pd.isna(tested.get("roc_auc"))
+        score = f"ROC AUC {tested['roc_auc']:.3f}" if has_auc else _error(results, tested)
+        text += f" On the test table: {score}."
     return f"{text} {random_split_sentence(results)}"
 
 

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from matlens.models.contract import HeldOut, Settings
+from matlens.models.file import import_kinds
 from matlens.models.model import Model, ModelKind, assemble_model, training_rows
 from matlens.report.results import Results
 from matlens.studies import steps
 from matlens.studies.options import Options
-from matlens.studies.problem import Problem
+from matlens.studies.problem import BLANK_TARGET, Problem
 from matlens.studies.scoring import score_study
 from matlens.studies.tasks import Progress, Runner, Task
+from matlens.tables.findings import counted
 from matlens.tables.target import spans_decades
 
 # Rough times, for ordering the tasks and for the estimate of time remaining.
@@ -33,6 +35,8 @@ def run_study(
 ) -> tuple[Results, dict[str, Model]]:
     """The results and the final models. ``provenance`` goes into the summary as it is."""
     settings = Settings(problem.target.classify, options.effort, options.seed)
+    # Checkpoints hold fits, and are read before anything is fitted.
+    import_kinds(options.kinds)
     tasks = _tasks(problem, options.kinds, settings)
     total_cost = sum(task.cost for task in tasks) + _EXPLANATION_COST
     runner = Runner(problem, settings, total_cost, checkpoints, client, progress)
@@ -124,6 +128,10 @@ def _pool(problem: Problem, folds: list[steps.FoldResult]) -> HeldOut:
 def _notes(problem: Problem) -> list[str]:
     target, measured = problem.target, problem.rows.measured
     notes = [problem.grouping.note] if problem.grouping.note else []
+    unusable = problem.rows.excluded[problem.rows.excluded["reason"] != BLANK_TARGET]
+    if len(unusable):
+        line, reason = unusable.iloc[0]
+        notes.append(f"The first unusable row is on line {line}: {reason.removesuffix('.')}.")
     if not (target.log or target.classify) and spans_decades(measured):
         notes.append(
             f"The target spans orders of magnitude, from {measured.min():.3g} to "
@@ -131,7 +139,7 @@ def _notes(problem: Problem) -> list[str]:
         )
     if problem.test and len(problem.test.excluded):
         notes.append(
-            f"{len(problem.test.excluded)} rows of the test table were left out; "
+            f"The test scores leave out {counted(len(problem.test.excluded), 'row')}; "
             "tables/test_excluded.csv gives the reasons."
         )
     if len(measured) > steps.PROBE_ROWS:

@@ -9,7 +9,7 @@ def scores(y: np.ndarray, predictions: np.ndarray, classify: bool) -> dict[str, 
     if classify:
         return {
             "roc_auc": roc_auc(y, predictions),
-            "balanced_accuracy": _balanced_accuracy(y, predictions >= 0.5),
+            "balanced_accuracy": _balanced_accuracy(y, predictions > 0.5),
             "brier": float(np.mean((y - predictions) ** 2)),
         }
     squared, variance = float(np.mean((y - predictions) ** 2)), float(np.var(y))

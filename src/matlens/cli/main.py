@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from collections.abc import Callable
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -27,7 +28,16 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for order, command in enumerate((fit, predict, explain, screen, featurize, datasets, reproduce)):
+_COMMANDS: list[Callable[..., None]] = [
+    fit,
+    predict,
+    explain,
+    screen,
+    featurize,
+    datasets,
+    reproduce,
+]
+for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 
 

@@ -44,7 +44,8 @@ def read_rows(
         source = frame_source(pd.DataFrame(index=range(1)))
     else:
         raise MatlensError("Give a table, or one or more formulas, after the model.")
-    columns, missing = {}, []
+    columns: dict[str, str] = {}
+    missing: list[str] = []
     for name in conditions:
         try:
             header = find_column(source.frame.columns, name, "input")

@@ -34,7 +34,7 @@ def typeset_figure(lines: pd.DataFrame) -> Figure:
     for line, middle in zip(lines["latex"], middles, strict=True):
         shown = "$" + line.replace(r"\frac", r"\dfrac") + "$"
         text = figure.text(0.02, middle, shown, va="center", size=14, math_fontfamily="cm")
-        text.set_size(14 * min(1.0, 0.96 * figure.bbox.width / text.get_window_extent().width))
+        text.set_fontsize(14 * min(1.0, 0.96 * figure.bbox.width / text.get_window_extent().width))
     return figure
 
 
@@ -120,9 +120,8 @@ def resemblance_figure(table: pd.DataFrame) -> Figure:
 
 def gate_figure(rows: pd.DataFrame, gate: str, scale: str, label: str) -> Figure:
     """``gate`` against ``scale``, coloured by ``measured``, with zeros in grey, and histograms."""
-    ratios = {"width_ratios": (6, 1), "height_ratios": (1, 5)}
     figure, ((top, corner), (axes, side)) = new_figure(
-        2, 2, height=4.6, sharex="col", sharey="row", **ratios
+        2, 2, height=4.6, sharex="col", sharey="row", width_ratios=(6, 1), height_ratios=(1, 5)
     )
     limits = {name: _central_range(rows[name]) for name in ("scale", "gate")}
     some = rows.iloc[:: 1 + len(rows) // _MOST_POINTS]

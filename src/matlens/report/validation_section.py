@@ -82,14 +82,13 @@ def _prediction_charts(
             f"nearer the top left, the better; the dotted line is guessing.{sampled}"
         )
         return [Chart(f"{prefix}roc", f"ROC curves for {rows}", caption, data, charts.roc_figure)]
-    axes = {"label": target.feature.label, "log": target.log}
     return [
         Chart(
             f"{prefix}parity",
             f"Predicted against measured, for {rows}",
             f"Each point is a row. The nearer the diagonal, the better the prediction.{sampled}",
             data,
-            partial(charts.parity_figure, **axes),
+            partial(charts.parity_figure, label=target.feature.label, log=target.log),
         ),
         Chart(
             f"{prefix}residuals",
@@ -97,7 +96,7 @@ def _prediction_charts(
             "Points above the line are overestimates. A tilt shows bias, and a funnel shows errors "
             f"that grow with the value.{sampled}",
             data,
-            partial(charts.residual_figure, **axes),
+            partial(charts.residual_figure, label=target.feature.label, log=target.log),
         ),
     ]
 

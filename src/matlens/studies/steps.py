@@ -102,7 +102,7 @@ def analyse_descriptors(problem: Problem, settings: Settings) -> dict[str, pd.Da
         settings.classify,
         settings.effort,
         settings.seed,
-        test and (test.samples.matrix, problem.target.to_fitted(test.measured)),
+        (test.samples.matrix, problem.target.to_fitted(test.measured)) if test else None,
     )
 
 

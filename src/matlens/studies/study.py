@@ -158,7 +158,7 @@ def study(
     inputs = [source.path for source in (opened, tested) if source and source.path]
     claim = nullcontext() if out is None else claim_folder(Path(out), inputs)
     with connect(scheduler) as client, claim as folder, cores(jobs):
-        checkpoints = folder and folder.checkpoints
+        checkpoints = folder.checkpoints if folder else None
         result = Study(*run_study(problem, chosen, provenance, checkpoints, client, progress))
         result._inputs = inputs
         if folder:

@@ -4,6 +4,7 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from matlens.tables.datasets import Dataset, dataset_path, find_dataset, load_da
 from matlens.tables.inputs import as_frame
 from matlens.tables.reading import Source, read_source
 
-TableLike = str | os.PathLike[str] | pd.DataFrame
+TableLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 @dataclass(frozen=True)

@@ -189,7 +189,7 @@ def _nearest(
             for axis in range(points.shape[1]):
                 squared += (queries[query, axis] - points[point, axis]) ** 2
             if squared < least and point_groups[point] != query_groups[query]:
-                least = squared
+                least = float(squared)
                 if least <= enough**2:
                     break
             point = point + 1 if point + 1 < len(points) else 0

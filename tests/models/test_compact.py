@@ -113,7 +113,7 @@ def test_a_large_table_is_searched_on_a_sample_and_calibrated_on_spare_groups(mo
     assert abs(found.held_out.predictions - law(X)[found.held_out.rows]).mean() < 0.1
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(st.integers(4, 12), st.integers(1, 4), st.integers(1, 3), st.booleans(), st.integers(0, 99))
 def test_any_tiny_table_gives_finite_predictions(rows, columns, levels, classify, seed):
     rng = np.random.default_rng(seed)

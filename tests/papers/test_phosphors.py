@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from matlens.papers import phosphor_sweep
+from matlens.papers import phosphor_sweep, phosphors
 from matlens.papers.phosphor_pool import NAMES, SEVEN, load_phosphors
-from matlens.papers.phosphors import reproduce
+from matlens.selection.rankers import twelve_rankers
 from matlens.tables.datasets import DATASETS
 
 
@@ -15,9 +15,16 @@ def data(data_file):
 
 @pytest.fixture(scope="module")
 def reproduction(data):
+    """The whole recipe, with a shorter sweep."""
+    filters = {
+        name: twelve_rankers()[name] for name in ("Pearson correlation", "ANOVA F", "Welch's t")
+    }
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(phosphor_sweep, "SIZES", (7,))
-        return reproduce()
+        patch.setattr(phosphor_sweep, "SIZES", (7, 20, 24))
+        patch.setattr(phosphor_sweep, "SWEEP_TREES", 4)
+        patch.setattr(phosphor_sweep, "twelve_rankers", lambda: filters)
+        patch.setattr(phosphors, "_SHARES", (0.1, 0.2))
+        return phosphors.reproduce()
 
 
 def table(reproduction, title):

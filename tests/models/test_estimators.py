@@ -100,3 +100,14 @@ def test_columns_keep_their_places_in_a_saved_model(tmp_path):
 def test_a_missing_target_is_located(perovskites):
     with pytest.raises(matlens.MatlensError, match="2 rows, from row 70"):
         quick("EnsembleRegressor").fit(perovskites["formula"], perovskites[GAP].shift(-2))
+
+
+def test_a_rare_class_is_called_above_its_share():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1200, 1))
+    y = rng.random(1200) < 1 / (1 + np.exp(2.5 - X[:, 0]))
+    model = quick("EquationClassifier").fit(X[:600], y[:600])
+    chances, called = model.predict_proba(X[600:])[:, 1], model.predict(X[600:])
+    assert chances.mean() == pytest.approx(y.mean(), abs=0.03)
+    np.testing.assert_array_equal(called, chances > y[:600].mean())
+    assert called[y[600:]].mean() > 0.5

@@ -207,7 +207,7 @@ class ModelClassifier(ClassifierMixin, ModelEstimator):
         return np.array(self.model_.target.classes)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likelier class."""
+        """The likelier class; but a class under a third of the rows is called above its share."""
         probabilities = self._values(X)
         return self.model_.target.labels(probabilities)
 

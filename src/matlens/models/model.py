@@ -1,6 +1,6 @@
 """A fitted model with all that a prediction needs: what the model file holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -17,6 +17,7 @@ from matlens.tables.samples import Layout, Samples
 from matlens.tables.target import Target
 from matlens.validation.domain import Domain, fit_domain
 from matlens.validation.intervals import Intervals, fit_intervals
+from matlens.validation.scores import class_cut
 from matlens.validation.splits import sample_rows
 
 ModelKind = Literal["equation", "compact", "ensemble"]
@@ -149,7 +150,9 @@ def assemble_model(
 ) -> Model:
     """Wrap a fit. Intervals are calibrated on ``held_out``, or else on the fit's inner folds."""
     intervals = None
-    if not target.classify:
+    if target.classify:
+        target = replace(target, cut=class_cut(training.measured))
+    else:
         held, y = held_out or fit.held_out, target.to_fitted(training.measured)
         non_negative = is_non_negative(training.measured, target)
         intervals = fit_intervals(y[held.rows], held.predictions, held.spreads, non_negative)

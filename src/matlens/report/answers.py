@@ -9,6 +9,7 @@ from matlens.explain.summaries import CLEAR_TREND
 from matlens.models.model import Model
 from matlens.report.results import Results
 from matlens.tables.findings import amount, counted, listed, named
+from matlens.validation.scores import class_cut
 
 _MOST_DRIVERS = 3
 _MOST_NAMES = 8
@@ -113,12 +114,14 @@ def _accuracy(results: Results) -> str:
     summary = results.summary
     entry, unseen = summary["models"][summary["recommended"]], summary["validation"]["held_out"]
     scores, baseline = entry["scores"], summary["baseline"]["scores"]
-    if results.target.classify:
+    if classes := results.target.classes:
         text = (
             f"On unseen {unseen} it is right {scores['balanced_accuracy']:.0%} of the time, "
             f"counting both classes alike (ROC AUC {scores['roc_auc']:.3f}); the baseline, "
             f"{baseline['balanced_accuracy']:.0%}."
         )
+        if (cut := class_cut(results.training.measured)) != 0.5:
+            text += f" As one class is rare, it says “{classes[1]}” above a chance of {cut:.0%}."
     else:
         text = (
             f"On unseen {unseen} it is off by {_error(results, scores)} on average; the baseline, "

@@ -13,7 +13,7 @@ from matlens.studies.verdict import BASELINE, compare_models, recommend
 from matlens.tables.target import Target
 from matlens.validation.breakdowns import error_by_element, error_by_range, reliability
 from matlens.validation.intervals import held_out_intervals
-from matlens.validation.scores import row_losses, scores
+from matlens.validation.scores import class_cut, row_losses, scores
 
 
 def score_study(
@@ -38,7 +38,7 @@ def score_study(
         tables["test_predictions"] = _test_predictions(problem.test, models, target, baseline)
         tables["test_excluded"] = problem.test.excluded
     entries = {
-        name: _model_scores(name, predictions, tables.get("test_predictions"), target)
+        name: _model_scores(name, predictions, tables.get("test_predictions"), problem)
         for name in fitted
     }
     errors = probe[probe["share"] == 1].set_index("split")["error"]
@@ -99,11 +99,15 @@ def _breakdowns(
 
 
 def _model_scores(
-    name: str, predictions: pd.DataFrame, tested: pd.DataFrame | None, target: Target
+    name: str, predictions: pd.DataFrame, tested: pd.DataFrame | None, problem: Problem
 ) -> dict[str, Any]:
-    def of(table: pd.DataFrame) -> dict[str, float]:
+    target, cuts = problem.target, np.empty(len(predictions))
+    for train, test in problem.pairs:
+        cuts[test] = class_cut(problem.y[train])
+
+    def of(table: pd.DataFrame, cut: float | np.ndarray) -> dict[str, float]:
         measured, predicted = table["measured"].to_numpy(), table[name].to_numpy()
-        found = scores(measured, predicted, target.classify)
+        found = scores(measured, predicted, target.classify, cut)
         if target.log:
             logs = scores(np.log10(measured), np.log10(np.maximum(predicted, 1e-300)), False)
             found |= {f"{key}_log10": value for key, value in logs.items()}
@@ -113,7 +117,8 @@ def _model_scores(
             found["interval_width"] = float((upper - lower).mean())
         return found
 
-    return {"scores": of(predictions), "test_scores": None if tested is None else of(tested)}
+    test_scores = None if tested is None else of(tested, class_cut(problem.y))
+    return {"scores": of(predictions, cuts), "test_scores": test_scores}
 
 
 def _describe_table(problem: Problem) -> dict[str, Any]:

@@ -22,6 +22,7 @@ class Target:
     feature: Feature
     classes: tuple[Any, Any] | None = None
     log: bool = False
+    cut: float = 0.5
 
     @property
     def classify(self) -> bool:
@@ -37,8 +38,8 @@ class Target:
         return np.exp(np.minimum(values, 700.0)) if self.log else values
 
     def labels(self, probabilities: np.ndarray) -> np.ndarray:
-        """The likelier class of each row."""
-        return np.asarray(np.array(self.classes)[(probabilities > 0.5).astype(int)])
+        """The positive class where the probability is above ``cut``, else the negative."""
+        return np.asarray(np.array(self.classes)[(probabilities > self.cut).astype(int)])
 
     def read(self, column: pd.Series) -> tuple[np.ndarray, dict[int, str]]:
         """Values in the user's unit (0 or 1 for classes), NaN if unusable, and why if not blank."""

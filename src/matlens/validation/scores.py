@@ -4,12 +4,24 @@ import numpy as np
 import pandas as pd
 
 
-def scores(y: np.ndarray, predictions: np.ndarray, classify: bool) -> dict[str, float]:
+def class_cut(training_y: np.ndarray) -> float:
+    """The probability above which a row is called positive.
+
+    At one half a rare class would hardly ever be called, so where one class has over two thirds
+    of the rows the cut is the share of positives, which gives the best balanced accuracy.
+    """
+    share = float(training_y.mean())
+    return 0.5 if 1 / 3 <= share <= 2 / 3 else share
+
+
+def scores(
+    y: np.ndarray, predictions: np.ndarray, classify: bool, cut: float | np.ndarray = 0.5
+) -> dict[str, float]:
     """The scores that a study reports; NaN where the rows cannot give one."""
     if classify:
         return {
             "roc_auc": roc_auc(y, predictions),
-            "balanced_accuracy": _balanced_accuracy(y, predictions > 0.5),
+            "balanced_accuracy": _balanced_accuracy(y, predictions > cut),
             "brier": float(np.mean((y - predictions) ** 2)),
         }
     squared, variance = float(np.mean((y - predictions) ** 2)), float(np.var(y))

@@ -24,7 +24,7 @@ from matlens.parallel import available_cores, cores
 from matlens.tables.datasets import load_dataset
 from matlens.tables.inputs import make_samples
 from matlens.validation.intervals import conformal_quantile
-from matlens.validation.scores import scores
+from matlens.validation.scores import class_cut, scores
 from matlens.validation.splits import default_groups, fold_pairs, group_folds
 
 MEASURES = {
@@ -46,7 +46,7 @@ def mean_scores(model, X, y, folds, classify):
     for train, test in folds:
         model.fit(X[train], y[train])
         predictions = model.predict_proba(X[test])[:, 1] if classify else model.predict(X[test])
-        by_fold.append(scores(y[test], predictions, classify))
+        by_fold.append(scores(y[test], predictions, classify, class_cut(y[train])))
     return pd.DataFrame(by_fold).mean()
 
 

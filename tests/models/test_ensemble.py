@@ -58,7 +58,7 @@ def test_a_nearly_linear_target_is_extrapolated():
     line = table @ np.arange(6.0)
     found, predictions = fit(table, line + 0.05 * NOISE)
     assert abs(predictions - line)[TEST].mean() < 0.2
-    assert "nearly linear" in found.notes[0]
+    assert "linear trend" in found.details["method"]
 
 
 @pytest.mark.parametrize("sign", [1, -1])

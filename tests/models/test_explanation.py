@@ -49,10 +49,11 @@ def explained(request):
     return model, samples, explain_compact(model, folds, samples, measured, groups, pairs, settings)
 
 
-def test_the_table_of_contributions_adds_up_to_the_predictions_shown(explained):
+def test_the_table_of_contributions_adds_up_to_the_fitted_predictions(explained):
     model, samples, evidence = explained
     sums = evidence.tables["shapley"].groupby("row")["contribution"].sum()
-    expected = model.predict(samples)[sums.index] - model.evaluate(model.background).mean()
+    predictions, background = model.predict(samples)[sums.index], model.evaluate(model.background)
+    expected = model.target.to_fitted(predictions) - model.target.to_fitted(background).mean()
     assert sums.to_numpy() == pytest.approx(expected, abs=1e-7)
 
 

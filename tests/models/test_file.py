@@ -1,6 +1,8 @@
 import io
 import json
 import zipfile
+from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import matlens
+from matlens.models.file import FORMAT
+from matlens.records import _CLASSES
 
 SAVED = Path(__file__).parents[1] / "saved"
 SAMPLE = SAVED / "format-1" / "compact.matlens"
@@ -25,12 +29,20 @@ def test_released_models_give_the_answers_that_they_gave(path):
 
 @pytest.mark.parametrize("folder", sorted(SAVED.glob("format-*")), ids=lambda path: path.name)
 def test_released_studies_open_whole(folder, tmp_path):
-    study = matlens.load_study(folder)
-    study.save(tmp_path)
-    assert json.loads((tmp_path / "results.json").read_text()) == json.loads(
-        (folder / "results.json").read_text()
-    ) | {"files": json.loads((tmp_path / "results.json").read_text())["files"]}
-    assert set(study.models) == {"equation", "compact", "ensemble"}
+    matlens.load_study(folder).save(tmp_path)
+    before, after = (json.loads((path / "results.json").read_text()) for path in (folder, tmp_path))
+    assert after | {"files": []} == before | {"files": []}
+    for name in ("predictions.csv", "excluded.csv"):
+        assert pd.read_csv(tmp_path / name).equals(pd.read_csv(folder / name))
+    assert {"report.html", "equation.matlens", "ensemble.matlens"} < set(after["files"])
+
+
+def test_records_keep_the_fields_of_the_current_format():
+    """The samples cannot hold every learner. To change a record, raise FORMAT and migrate."""
+    released = json.loads((SAVED / f"format-{FORMAT}" / "records.json").read_text())
+    for module in ("studies.study", "models.compact", "models.equation", "models.ensemble"):
+        import_module(f"matlens.{module}")
+    assert {name: [field.name for field in fields(_CLASSES[name])] for name in released} == released
 
 
 def altered(path, member, content):

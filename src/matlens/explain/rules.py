@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from matlens.chemistry.dopants import dopant_role
 from matlens.explain.effects import Change, DescriptorModel, Effect, Estimate, HeldOutRows
 from matlens.explain.wording import Finding, Rule, category_context, range_context, word_rule
 from matlens.parallel import map_threads
@@ -104,7 +105,14 @@ def _has_skill(table: HeldOutRows, seed: int) -> bool:
 def _known_cells(samples: Samples, model: DescriptorModel) -> np.ndarray:
     """Which of the model's inputs were given, not filled in: (rows, features)."""
     columns = {feature.name: column for column, feature in enumerate(samples.layout.features)}
-    return ~np.isnan(samples.matrix[:, [columns[feature.name] for feature in model.features]])
+    known = ~np.isnan(samples.matrix[:, [columns[feature.name] for feature in model.features]])
+    for column, feature in enumerate(model.features):
+        if feature.kind == "dopant":
+            # The zeros of an undoped row are no radius or charge. "co-dopant" holds "dopant".
+            slots = range(samples.dopant_elements.shape[1])
+            slot = max(slot for slot in slots if dopant_role(slot) in feature.name)
+            known[:, column] &= samples.dopant_elements[:, slot] > 0
+    return known
 
 
 def _label_contexts(samples: Samples) -> list[_Context]:

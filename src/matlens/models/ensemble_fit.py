@@ -68,8 +68,6 @@ def _fit(
         blended = fit_blend(task, pairs, views, planes, budget)
         parts = {"class" if task.classify else "value": blended}
         final, *inner = (Ensemble(reader, blend) for blend in (blended.final, *blended.inner))
-    if final.blend.trend is not None:
-        notes.append("The target is nearly linear, so the ensemble corrects a linear trend.")
     tried = [blended.members.assign(part=part) for part, blended in parts.items()]
     details = {"members": pd.concat(tried, ignore_index=True), "method": _method(tried[0], final)}
     final, held = _held_out(samples, task, pairs, final, inner)

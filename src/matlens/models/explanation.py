@@ -95,11 +95,14 @@ def explain_compact(
 
 
 def _contributions(model: Model, X: np.ndarray, seed: int) -> tuple[np.ndarray, bool]:
-    """Shapley values of the predictions shown, and whether they are exact."""
-    values = None if model.target.log else model.predictor.exact_shapley(X, model.background)
+    """Shapley values, and whether they are exact.
+
+    They are of the logarithm where that was fitted, or the largest rows would swamp the summary.
+    """
+    values = model.predictor.exact_shapley(X, model.background)
     if values is not None:
         return values, True
-    values = sampled_shapley(model.evaluate, X, model.background, seed, _EVALUATIONS)
+    values = sampled_shapley(model.predictor.evaluate, X, model.background, seed, _EVALUATIONS)
     return values, enumerates(X.shape[1], len(model.background), _EVALUATIONS)
 
 

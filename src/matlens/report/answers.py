@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from matlens.explain.summaries import CLEAR_TREND
 from matlens.models.model import Model
 from matlens.report.results import Results
 from matlens.tables.findings import amount, counted, listed, named
+from matlens.tables.target import Target
 from matlens.validation.scores import class_cut
 
 _MOST_DRIVERS = 3
@@ -147,9 +149,7 @@ def _drivers(results: Results, models: dict[str, Model]) -> str:
 
     def driver(label: str, size: float, trend: float) -> str:
         way = "rises with" if trend > 0 else "falls with"
-        effect = (
-            f"{100 * size:.2g} points" if target.classify else amount(size, target.feature.unit)
-        )
+        effect = f"{100 * size:.2g} points" if target.classify else _in_unit(target, size)
         return f"{way if abs(trend) >= CLEAR_TREND else 'varies with'} {names[label]} ({effect})"
 
     subject = f"the chance of “{target.classes[1]}”" if target.classes else target.feature.name
@@ -161,6 +161,13 @@ def _drivers(results: Results, models: dict[str, Model]) -> str:
         f"{listed([driver(*row) for row in ranked.itertuples(index=False)])}. In brackets is how "
         f"far each typically moves a prediction.{caution}"
     )
+
+
+def _in_unit(target: Target, size: float) -> str:
+    """A change on the fitted scale, in the user's terms."""
+    if target.log:
+        return f"a factor of {amount(float(np.exp(size)))}"
+    return amount(size, target.feature.unit)
 
 
 def _rows(results: Results) -> str:

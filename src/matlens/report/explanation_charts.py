@@ -16,7 +16,7 @@ from matlens.tables.target import Target
 
 def explanation_charts(evidence: Evidence, target: Target) -> list[Chart]:
     """Importance, beeswarm, dependence, interactions (of trees), ablation and four importances."""
-    tables, unit = evidence.tables, "probability" if target.classify else target.feature.unit
+    tables, unit = evidence.tables, "probability" if target.classify else _fitted_unit(target)
     kind = "exact" if evidence.exact else "approximate (sampled)"
     charts = [
         Chart(

@@ -1,5 +1,6 @@
 """The tasks of a study. Each is a pure function of the problem, so it can run anywhere."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -118,7 +119,8 @@ def explain_model(
 
 def find_drivers(problem: Problem, model: Model) -> pd.DataFrame:
     """The importance of each feature, for a study that has no compact model to say so."""
-    found = model.explain(problem.rows.samples.take(sample_rows(len(problem.y), _DRIVER_ROWS)))
+    as_fitted = replace(model, target=replace(model.target, log=False))
+    found = as_fitted.explain(problem.rows.samples.take(sample_rows(len(problem.y), _DRIVER_ROWS)))
     return importance_table([f.label for f in found.features], found.values, found.contributions)
 
 

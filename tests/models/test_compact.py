@@ -124,6 +124,7 @@ def test_any_tiny_table_gives_finite_predictions(rows, columns, levels, classify
     assert np.isfinite(
         [predict(found, X), found.held_out.predictions, found.held_out.spreads]
     ).all()
+    assert len(found.predictor.features) <= 3
     assert "nan" not in " ".join(found.details["summary"])
 
 

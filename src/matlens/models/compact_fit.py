@@ -23,6 +23,7 @@ _SEARCH_ROWS = {"quick": 2500, "normal": 5000, "thorough": 15_000}
 _FINAL_TREES = {"quick": 64, "normal": 128, "thorough": 256}
 _CHEAP_TREES = 32
 _JURY_ROWS = 10_000
+_ROWS_PER_FEATURE = 4
 # Kernels suit small tables, and elimination by held-out error needs more than a few rows.
 _SMALL_TABLE, _MEDIUM_TABLE = 400, 1200
 # Beyond this many rows the forest is halved, and a twentieth of the groups calibrates it.
@@ -91,6 +92,7 @@ def refit_learner(
 
 
 def _plan(rows: int, effort: Effort, wanted: int) -> Plan:
+    wanted = min(wanted, max(2, rows // _ROWS_PER_FEATURE))
     small, medium = rows <= _SMALL_TABLE, rows <= _MEDIUM_TABLE
     if effort == "thorough":
         return Plan(wanted, 10 if medium else 5, 48, 3000, 400 * medium, 48)

@@ -6,7 +6,7 @@ Parts: search, sizes, reproduction, full.
 from functools import cache, partial
 
 import numpy as np
-from common import print_table, run_parts, timed
+from common import print_reproduction, print_table, run_parts, timed
 from sklearn.datasets import make_friedman1
 from sklearn.linear_model import LassoCV
 from sklearn.model_selection import GridSearchCV
@@ -94,12 +94,7 @@ def reproduction():
 
 def full():
     """The paper's figures beside ours, with the random controls and the nested estimate."""
-    with cores(None):
-        result, seconds = timed(reproduce)
-    for comparison in result.comparisons:
-        print_table(comparison.title, comparison.table.to_dict("records"))
-        print(f"\n{comparison.note}")
-    print(f"\nThe whole reproduction took {seconds:.0f} s on {available_cores()} cores.")
+    print_reproduction(reproduce)
 
 
 if __name__ == "__main__":

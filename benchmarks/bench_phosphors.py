@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import matbench, print_table, run_parts, timed
+from common import matbench, print_reproduction, print_table, run_parts, timed
 from scipy import stats
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.feature_selection import RFE, f_regression, mutual_info_regression, r_regression
@@ -33,11 +33,7 @@ cpu_timed = partial(timed, clock=time.process_time)
 
 
 def reproduction():
-    with cores(None):
-        result, seconds = timed(reproduce)
-    for comparison in result.comparisons:
-        print_table(comparison.title, comparison.table.to_dict("records"))
-    print(f"\nThe reproduction took {seconds:.0f} s.")
+    print_reproduction(reproduce)
 
 
 def compact():

@@ -1,7 +1,7 @@
 """Whole studies through the command line, against the yardstick R.
 
 R is matminer's Magpie features plus 5-fold cross-validation of a 100-tree random forest, on two
-cores. Parts: studies, scale, commands, estimators.
+cores. Parts: studies, tasks, scale, commands, estimators.
 """
 
 import json
@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,13 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import KFold, cross_val_predict
 
 import matlens
+from matlens.models.contract import Settings
+from matlens.models.model import MODEL_KINDS
+from matlens.parallel import cores
+from matlens.studies import steps
+from matlens.studies.options import Options
+from matlens.studies.problem import pose_problem
+from matlens.tables.opening import open_table
 
 DATA = Path(os.environ["MATLENS_DATA"]).resolve()
 LARGE = DATA / "mp_formation_energy.csv.gz"
@@ -106,6 +113,22 @@ def studies():
     print_table("Their errors on held-out groups, and their 90% intervals", accuracies)
 
 
+def tasks():
+    """Task sizes of the default expt-gap study, and what they allow on many one-thread workers.
+
+    Each task is timed alone, once for all of its folds.
+    """
+    problem, settings = pose_problem(open_table("expt-gap"), Options(), None), Settings()
+    with cores(1):
+        seconds = {
+            kind: timed(partial(steps.fit_fold, problem, kind, settings, 0))[1]
+            for kind in MODEL_KINDS
+        }
+    total = 6 * sum(seconds.values())
+    row = {**seconds, "All 18 fits": total, "Over the longest": total / max(seconds.values())}
+    print_table("CPU-seconds of one fit in the expt-gap study", [row])
+
+
 def wide_table(rows):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(rows, 500)).round(4)).add_prefix("x")
@@ -184,4 +207,4 @@ def estimators():
 
 
 if __name__ == "__main__":
-    run_parts(studies=studies, scale=scale, commands=commands, estimators=estimators)
+    run_parts(studies=studies, tasks=tasks, scale=scale, commands=commands, estimators=estimators)

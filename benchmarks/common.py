@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
 
+from matlens.parallel import cores
 from matlens.tables.datasets import load_dataset
 
 HERE = Path(__file__).resolve().parent
@@ -34,6 +35,16 @@ def print_table(title, rows):
     for line in lines:
         cells = (f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in line)
         print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_reproduction(reproduce):
+    """Run a paper's recipe on all cores, and print its tables and its time."""
+    with cores(None):
+        result, seconds = timed(reproduce)
+    for comparison in result.comparisons:
+        print_table(comparison.title, comparison.table.to_dict("records"))
+        print(f"\n{comparison.note}")
+    print(f"\nThe whole reproduction took {seconds:.0f} s.")
 
 
 def run_parts(**parts):

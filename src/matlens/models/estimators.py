@@ -21,12 +21,11 @@ from matlens.models.neighbours import nearest_rows
 from matlens.parallel import cores
 from matlens.tables.estimator_input import new_frame, new_samples, training_frame
 from matlens.tables.findings import counted
-from matlens.tables.inputs import label_texts, make_samples
 from matlens.tables.roles import Names
 from matlens.tables.samples import Samples
 from matlens.tables.target import Target
 from matlens.tables.units import unit_of
-from matlens.validation.splits import default_groups
+from matlens.validation.estimator_groups import grouped_samples
 
 _FEWEST_ROWS = 4
 
@@ -87,17 +86,8 @@ class ModelEstimator(BaseEstimator):
         target, measured = self._read_target(
             column_or_1d(y, warn=True), Feature(*unit_of(header), column=header)
         )
-        for name, values in (("y", measured), ("groups", groups)):
-            if values is not None and len(values) != len(frame):
-                raise MatlensError(f"X has {len(frame)} rows but {name} has {len(values)}.")
         with cores(self.n_jobs):
-            samples = make_samples(
-                frame, self.formula, self.dopant, self.dopant_charge, self.dopant_amount
-            )
-            if groups is None:
-                groups = default_groups(samples)
-            else:
-                groups = pd.factorize(label_texts(pd.Series(list(groups))), sort=True)[0]
+            samples, groups = grouped_samples(self, frame, measured, groups)
             settings = Settings(target.classify, self.effort, self._seed())
             fit = fit_kind(
                 self.kind, samples, target.to_fitted(measured), groups, settings, **self._options()

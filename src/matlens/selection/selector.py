@@ -19,10 +19,10 @@ from matlens.selection.readability import GIVEN
 from matlens.selection.search import Plan, Selection, search, search_table
 from matlens.selection.summary import selection_tables
 from matlens.tables.estimator_input import new_samples, training_frame
-from matlens.tables.inputs import label_texts, make_samples
 from matlens.tables.roles import Names
 from matlens.tables.samples import Samples
-from matlens.validation.splits import default_groups, sample_rows
+from matlens.validation.estimator_groups import grouped_samples
+from matlens.validation.splits import sample_rows
 
 _FEWEST_ROWS = 4
 _MOST_ROWS = 5000
@@ -94,17 +94,8 @@ class StabilitySelector(TransformerMixin, BaseEstimator):
         """Select. Folds keep ``groups`` whole; by default these are chemical systems."""
         self._check_parameters()
         frame, (target, classify) = training_frame(self, X, _FEWEST_ROWS), _read_target(y)
-        for name, values in (("y", target), ("groups", groups)):
-            if values is not None and len(values) != len(frame):
-                raise MatlensError(f"X has {len(frame)} rows but {name} has {len(values)}.")
         with cores(self.n_jobs):
-            samples = make_samples(
-                frame, self.formula, self.dopant, self.dopant_charge, self.dopant_amount
-            )
-            if groups is None:
-                groups = default_groups(samples, self.folds)
-            else:
-                groups = pd.factorize(label_texts(pd.Series(list(groups))), sort=True)[0]
+            samples, groups = grouped_samples(self, frame, target, groups, self.folds)
             self._select(samples, target, groups, classify)
         return self
 

@@ -10,7 +10,7 @@ from matlens.errors import FormulaError, MatlensError
 from matlens.studies.options import Options
 from matlens.tables.cells import is_blank
 from matlens.tables.columns import find_column
-from matlens.tables.inputs import Problems, encode, label_texts, learn_samples, unused_dopants
+from matlens.tables.inputs import Problems, encode, learn_samples, unused_dopants
 from matlens.tables.opening import Table
 from matlens.tables.roles import Roles, as_list, find_formula_column, study_roles
 from matlens.tables.samples import Layout, Samples
@@ -20,6 +20,7 @@ from matlens.validation.splits import (
     element_folds,
     fold_pairs,
     group_folds,
+    label_groups,
     make_grouping,
 )
 
@@ -222,7 +223,7 @@ def _grouping(rows: Rows, group: str | None, options: Options) -> Grouping:
     if group is None:
         grouping = make_grouping(rows.samples, options.split, options.folds)
     else:
-        codes = pd.factorize(label_texts(rows.frame[group]), sort=True)[0]
+        codes = label_groups(rows.frame[group])
         grouping = Grouping("group", codes, f"values of {group}")
     count = len(np.unique(grouping.groups))
     if count < options.folds:

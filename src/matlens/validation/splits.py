@@ -4,11 +4,13 @@ import heapq
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.errors import MatlensError
 from matlens.records import record
+from matlens.tables.inputs import label_texts
 from matlens.tables.samples import Samples, equal_rows
 
 SplitKind = Literal["system", "composition", "element", "cluster", "random"]
@@ -94,6 +96,11 @@ def system_groups(compositions: Compositions, dopants: np.ndarray | None = None)
 def composition_groups(compositions: Compositions) -> np.ndarray:
     """Number the distinct compositions."""
     return equal_rows(np.hstack([compositions.elements, compositions.fractions.round(6)]))
+
+
+def label_groups(labels: pd.Series) -> np.ndarray:
+    """Number the distinct labels of a column."""
+    return np.asarray(pd.factorize(label_texts(labels), sort=True)[0])
 
 
 def group_folds(groups: np.ndarray, folds: int, seed: int | None = 0) -> np.ndarray:

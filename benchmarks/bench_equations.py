@@ -21,6 +21,7 @@ from matlens.symbolic.points import Points, Shares
 from matlens.symbolic.simplify import simplify, tokens
 from matlens.symbolic.space import Space
 from matlens.tables.inputs import make_samples
+from matlens.validation.scores import class_cut
 from matlens.validation.splits import default_groups, fold_pairs, group_folds
 
 FORMS, STEPS = 40, 150
@@ -42,7 +43,7 @@ def random_forms(grammar):
     """Distinct forms over three means, as a rollout draws them."""
     dice, forms = Dice(0), {}
     while len(forms) < FORMS:
-        tree = simplify(grammar.random_tree(dice.randint(3, 6), 0.0, dice))
+        tree = simplify(grammar.random_tree(dice.randint(3, 6), [], dice))
         if len(tables(tree)) == 3:
             forms.setdefault(tokens(tree), tree)
     return list(forms.values())
@@ -138,7 +139,7 @@ def scaling(name, work):
 
 
 def fit_folds(name, folds, **options):
-    """For each official fold: the test targets, the predictions, the training mean, the fit."""
+    """For each official fold: the test targets, the predictions, the class cut, the fit."""
     formulas, y, pairs = matbench(name)
     samples, settings = make_samples(formulas), Settings(len(np.unique(y)) == 2)
 
@@ -148,7 +149,7 @@ def fit_folds(name, folds, **options):
         return (
             y[pair[1]],
             fit.predictor.evaluate(fit.predictor.inputs(test)),
-            y[pair[0]].mean(),
+            class_cut(y[pair[0]]),
             fit,
         )
 
@@ -157,15 +158,15 @@ def fit_folds(name, folds, **options):
     return *zip(*outcomes, strict=True), seconds / folds
 
 
-def describe(measured, predicted, base_rates, fits, seconds):
+def describe(measured, predicted, cuts, fits, seconds):
     def mean(score):
-        return np.mean(list(map(score, measured, predicted, base_rates)))
+        return np.mean(list(map(score, measured, predicted, cuts)))
 
     scores = {"MAE": mean(lambda y, p, _: np.mean(abs(y - p)))}
     if len(np.unique(measured[0])) == 2:
         scores = {
             "ROC AUC": mean(lambda y, p, _: roc_auc_score(y, p)),
-            "Balanced accuracy": mean(lambda y, p, rate: balanced_accuracy_score(y, p > rate)),
+            "Balanced accuracy": mean(lambda y, p, cut: balanced_accuracy_score(y, p > cut)),
             "The same, cut at 0.5": mean(lambda y, p, _: balanced_accuracy_score(y, p > 0.5)),
         }
     sizes = {
@@ -197,7 +198,7 @@ def accuracy():
         }
         for name, most, paper in TASKS
     ]
-    print_table("MatBench, official folds; classes are cut at the training base rate", table)
+    print_table("MatBench, official folds", table)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ SMOOTHING, EVALUATIONS = 0.02, 100
 
 
 def fit_plainly(tree, fractions, y, rng):
-    """The mean absolute error of ``max(0, tree)`` at the best of four starts, two of them positive."""
+    """The mean absolute error of ``max(0, tree)`` at the best of four starts, two positive."""
     lanes, count = tables(tree), len(constants(tree))
     size = len(lanes) * fractions.shape[1]
 

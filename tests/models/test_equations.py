@@ -95,6 +95,11 @@ def test_laws_of_columns_are_recovered_among_many(law, text):
     assert quick().fit(X, law(X)).text() == text
 
 
+def test_one_composition_under_many_conditions_needs_no_table():
+    X = pd.DataFrame({"formula": "Bi2Te3", "T": np.arange(300, 900, 40.0)})
+    assert quick().fit(X, 1000 / X["T"]).text() == "1000/max(30, T)"
+
+
 def test_noise_and_small_tables_get_simple_equations():
     assert (
         len(quick().fit(FORMULAS[:200], np.random.default_rng(2).normal(size=200)).features_) == 1
@@ -241,7 +246,7 @@ def test_charts_draw_and_the_gate_times_the_scale_is_the_prediction():
         for c in equation_charts(model.model_.predictor, model.encode(FORMULAS), y, target)
     }
     for chart in charts.values():
-        chart.figure().savefig(io.BytesIO(), format="svg")
+        chart.figure().draw_without_rendering()
     assert len(charts) == 5
     factors = charts["equation_gate"].data
     np.testing.assert_allclose(

@@ -83,7 +83,7 @@ def _find_trees(stages: Stages, method: Method) -> tuple[list[Tree], Recipe]:
     train, earlier = stages.train, []
     # Few held-out rows can favour the less likely recipe by chance.
     handicap = 1 + 3 / np.sqrt(len(stages.held.y))
-    if train.samples.compositions is not None and len(train.y) < _TAUGHT_BELOW:
+    if stages.encoding.has_elements and len(train.y) < _TAUGHT_BELOW:
         recipe = Recipe(teaching := stages.teach(), _TAUGHT_PRIOR)
         taught = stages.polish(stages.search(recipe, method, []), recipe, train)
         # Where the table follows a law closely, the teacher's own errors hide it.

@@ -17,10 +17,12 @@ from matlens.symbolic.finishing import FAR_FROM_ZERO, Scaling
 from matlens.symbolic.points import Points, Shares
 from matlens.symbolic.seeds import forward_selection
 from matlens.tables.samples import Samples
-from matlens.validation.splits import sample_rows
+from matlens.validation.splits import composition_groups, sample_rows
 
 _LINEAR_COLUMNS, _FOREST_COLUMNS, _CATEGORIES = 7, 8, 4
 _SCREENING_ROWS = 2000
+# A scaled target beyond this would drown the other rows in a float32 sum.
+_WILD = 1e4
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Encoding:
 
     Attributes
     ----------
+    has_elements : whether source 0 is the elements
     similarities : the prior covariance of each source's members
     leaf_odds : how often to draw each new leaf
     meanings : each scaled column as a tree over the user's column
@@ -45,7 +48,11 @@ class Encoding:
     def __init__(self, samples: Samples, y: np.ndarray, scaling: Scaling, seed: int) -> None:
         self.layout, self.scaling = samples.layout, scaling
         self._fills = column_medians(samples.numbers)
-        self._has_elements = samples.compositions is not None
+        # A table would be a constant where all rows have one composition.
+        others = self.layout.numbers or self.layout.categories
+        self.has_elements = samples.compositions is not None and not (
+            others and composition_groups(samples.compositions).max() == 0
+        )
         some = sample_rows(len(y), _SCREENING_ROWS, seed)
         numbers = fill_missing(samples.numbers, self._fills)
         line = forward_selection(numbers[some], y[some], _LINEAR_COLUMNS)
@@ -53,6 +60,7 @@ class Encoding:
         self._columns: dict[str, _Column] = {}
         self.leaf_odds: dict[Any, float] = {}
         positions = list(dict.fromkeys([*line, *positions]))
+        positions = [p for p in positions if np.ptp(numbers[:, p])] or positions
         for rank, position in enumerate(positions):
             versions = _scalings(numbers[:, position], position)
             self._columns |= versions
@@ -62,8 +70,8 @@ class Encoding:
             name: ("*", 1 / column.unit, ("+", f"#{column.position}", -column.centre))
             for name, column in self._columns.items()
         }
-        self.similarities = [element_similarity(self.layout.elements)] * self._has_elements
-        if self._has_elements:
+        self.similarities = [element_similarity(self.layout.elements)] * self.has_elements
+        if self.has_elements:
             self.leaf_odds |= {("mean", 0): 2.0, ("spread", 0): 2.0}
         for position in self._categories:
             self.leaf_odds["mean", len(self.similarities)] = 1.0
@@ -76,7 +84,7 @@ class Encoding:
         labels = (
             Shares(samples.categories[:, [position]] + 1, ones) for position in self._categories
         )
-        return (*([element_shares(samples)] if self._has_elements else []), *labels)
+        return (*([element_shares(samples)] if self.has_elements else []), *labels)
 
     def numbers(self, samples: Samples) -> dict[str, np.ndarray]:
         """The chosen columns, unscaled and without gaps, named as in `meanings`."""
@@ -90,7 +98,7 @@ class Encoding:
             name: (numbers[f"#{column.position}"] - column.centre) / column.unit
             for name, column in self._columns.items()
         }
-        return Points(self.sources(samples), columns, self.scaling.scaled(y))
+        return Points(self.sources(samples), columns, self.scaling.scaled(y).clip(-_WILD, _WILD))
 
     def name(self, tree: Tree) -> tuple[Tree, tuple[Variable, ...]]:
         """A finished tree over symbols, and the variable that each stands for."""
@@ -116,7 +124,7 @@ class Encoding:
         return tree, tuple(named[leaf] for leaf in order)
 
     def _on_elements(self, leaf: Any) -> bool:
-        return self._has_elements and isinstance(leaf, Table) and leaf.source == 0
+        return self.has_elements and isinstance(leaf, Table) and leaf.source == 0
 
     def _other_variable(self, leaf: Any, taken: list[str]) -> Variable:
         if isinstance(leaf, str):
@@ -124,7 +132,7 @@ class Encoding:
             feature = self.layout.features[len(self.layout.descriptors) + position]
             symbol = symbol_for(self.layout.numbers[position].name, taken)
             return Variable(symbol, "column", feature, position, self._fills[[position]])
-        position = self._categories[leaf.source - self._has_elements]
+        position = self._categories[leaf.source - self.has_elements]
         category = self.layout.categories[position]
         symbol = symbol_for(category.name, taken)
         # A category may have several tables, and each needs a name of its own.

@@ -10,9 +10,9 @@ from matlens.models.equation_inputs import Encoding
 from matlens.models.model import predict_rows
 from matlens.symbolic.basis import element_similarity
 from matlens.symbolic.fitting import Objective
-from matlens.symbolic.space import Space
 from matlens.symbolic.kernels import Loss
 from matlens.symbolic.neighbours import nearby_compositions
+from matlens.symbolic.space import Space
 from matlens.tables.samples import Samples
 from matlens.validation.splits import sample_rows
 
@@ -44,7 +44,7 @@ def train_teacher(measured: Labelled, settings: Settings) -> Predictor:
 
 
 def taught_rows(teacher: Predictor, samples: Samples, count: int, seed: int) -> Labelled:
-    """Compositions near those of ``samples``, under the same conditions, as the teacher sees them."""
+    """Compositions near those of ``samples``, under their conditions, labelled by the teacher."""
     assert samples.compositions is not None
     similarity, rng = element_similarity(samples.layout.elements), np.random.default_rng(seed)
     rows, compositions = nearby_compositions(samples.compositions, similarity, count, rng)

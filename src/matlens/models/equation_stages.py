@@ -15,10 +15,10 @@ from matlens.parallel import map_threads
 from matlens.symbolic.expressions import Tree, constants, evaluate, prefix, tables, without_bounds
 from matlens.symbolic.finishing import Scaling, finish
 from matlens.symbolic.fitting import Objective
-from matlens.symbolic.space import Space
 from matlens.symbolic.grammar import Dice, Grammar, Limits
 from matlens.symbolic.search import Contest, Method, Search
 from matlens.symbolic.seeds import column_seeds, table_seeds
+from matlens.symbolic.space import MAX_TABLES, Space
 from matlens.tables.samples import Samples
 from matlens.validation.splits import sample_rows
 
@@ -43,11 +43,11 @@ class Plan(NamedTuple):
     polishing_steps: int
 
 
-# For a table of 4,000 rows or more.
+# For a table of 4,000 rows.
 _PLANS = {
-    "quick": Plan(640, 80, 10_000, 8, 2000),
-    "normal": Plan(4800, 80, 48_000, 14, 8000),
-    "thorough": Plan(19_200, 150, 120_000, 20, 20_000),
+    "quick": Plan(448, 110, 10_000, 8, 2000),
+    "normal": Plan(2560, 200, 48_000, 14, 8000),
+    "thorough": Plan(12_800, 250, 120_000, 20, 20_000),
 }
 
 
@@ -91,10 +91,10 @@ class Stages:
         self.coarse = Space(points, seen, encoding.similarities, _SEARCH_RANK)
         self.lessons = Lessons(encoding, self.space, settings.seed)
         # A table costs a weight for each element, so small tables get few.
-        most_tables = max(1, int(len(train) / max(map(len, seen), default=1) / 1.2))
+        affordable = int(len(train) / max(map(len, seen), default=1) / 1.2)
         # Room is left for the logistic function, or for two bounds.
         nodes = min(MAX_NODES - (1 if settings.classify else 4), 5 + len(train) // 4)
-        limits = Limits(variables, most_tables, nodes)
+        limits = Limits(variables, min(max(1, affordable), MAX_TABLES), nodes)
         self.grammar = Grammar(self.space, points, encoding.leaf_odds, encoding.meanings, limits)
         self.fitted = 0
 
@@ -118,7 +118,7 @@ class Stages:
         share = len(held.y) / (len(held.y) + _HALF_SAY_IN_SEARCH)
         ranking = self.lessons.scoring((held, share), (others, 1 - share))
         # A step without tables costs much less.
-        steps = self.plan.steps * (1 if self.space.sources else 3)
+        steps = self.plan.steps * (1 if self.space.sources else 2)
         objectives = self._training(self.train, recipe), ranking
         contest = Contest(*(replace(o, space=self.coarse) for o in objectives), steps)
         search = Search(contest, self.grammar, self.settings.seed, method)
@@ -236,12 +236,12 @@ def element_support(samples: Samples) -> np.ndarray:
 
 
 def _plan(settings: Settings, rows: int) -> Plan:
-    """Small tables get less work, though not in proportion."""
-    full, share = _PLANS[settings.effort], min(1.0, rows / 4000)
+    """Small tables get less work and long ones longer descents, though far from in proportion."""
+    full, share = _PLANS[settings.effort], rows / 4000
     return Plan(
-        round(full.candidates * share**0.35),
-        round(full.steps * max(share, 0.05) ** 0.25),
-        round(full.taught_rows * share**0.6),
+        round(full.candidates * min(share, 1) ** 0.4),
+        round(full.steps * np.clip(share, 0.1, 4) ** 0.35),
+        round(full.taught_rows * min(share, 1) ** 0.65),
         full.finalists,
         round(full.polishing_steps * share**0.4),
     )

@@ -22,7 +22,7 @@ from matlens.tables.datasets import load_dataset
 from matlens.tables.inputs import make_samples
 from matlens.tables.samples import Samples
 from matlens.tables.target import Target
-from matlens.validation.scores import roc_auc
+from matlens.validation.scores import class_cut, scores
 from matlens.validation.splits import default_groups
 
 _TASKS = ("expt-gap", "expt-is-metal", "glass")
@@ -59,7 +59,7 @@ def matbench_folds(y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def reproduce(progress: Progress | None = None, effort: Effort = "normal") -> Reproduction:
-    """Table 1 on MatBench's official folds, then the band-gap equation of all rows and its alloys."""
+    """Table 1 on MatBench's official folds, then the band-gap equation and its alloy curves."""
     tasks = {name: _load(name) for name in _TASKS}
     gaps, done = tasks["expt-gap"], count(1)
     everything = np.arange(len(gaps.y))
@@ -124,7 +124,9 @@ def _table_one(
         for train, test in matbench_folds(gaps.y)
     ]
     elements = np.count_nonzero(_fractions(gaps.samples).any(axis=0))
-    rows = [(name, "paper", *figures) for name, figures in _PUBLISHED.items()]
+    rows: list[tuple[str, ...]] = [
+        (name, "paper", *figures) for name, figures in _PUBLISHED.items()
+    ]
     rows.append(("ReLU model", "matlens", str(elements), _with_deviation(errors), "", "", "", ""))
     for size in _SIZES:
         own = {name: predictors for (name, most), predictors in fits.items() if most == size}
@@ -139,7 +141,7 @@ def _table_one(
     note = (
         "Means over the five official folds, with the deviation of the last digits in brackets. "
         "The paper's “ROC-AUC” comes from MatBench's table, which computes it from hard labels, so "
-        "it is balanced accuracy. Our classes are cut at the training rows' base rate."
+        "it is balanced accuracy. Glass, with 71% positives, is cut at that rate."
     )
     table = pd.DataFrame(rows, columns=["Model", "Source", "Weights", *_COLUMNS])
     return Comparison("Table 1: MatBench", table, note)
@@ -150,10 +152,11 @@ def _scores(rows: Labelled, predictors: list[EquationPredictor]) -> list[str]:
     folds = []
     for predictor, (train, test) in zip(predictors, matbench_folds(rows.y), strict=True):
         y, values = rows.y[test], predict_rows(predictor, rows.samples.take(test), False)[0]
-        if len(np.unique(rows.y)) == 2:
-            folds.append([roc_auc(y, 1.0 * (values > rows.y[train].mean())), roc_auc(y, values)])
-        else:
-            folds.append([float(np.mean(abs(values - y)))])
+        classify = len(np.unique(rows.y)) == 2
+        result = scores(y, values, classify, class_cut(rows.y[train]))
+        folds.append(
+            [result[key] for key in ("mae", "balanced_accuracy", "roc_auc") if key in result]
+        )
     return [_with_deviation(list(column)) for column in zip(*folds, strict=True)]
 
 
@@ -195,8 +198,9 @@ def _alloy_errors(curves: pd.DataFrame) -> Comparison:
     table.loc["all"] = errors.mean()
     names = {"alloy": "Alloy", "equation": "Equation MAE (eV)", "relu": "ReLU model MAE (eV)"}
     note = (
-        "Against the direct gaps of Vurgaftman, Meyer and Ram-Mohan, J. Appl. Phys. 89, 5815 (2001). "
-        "MatBench lists lower, indirect gaps for AlP, AlAs, AlSb and GaP, and the models follow it."
+        "Against the direct gaps of Vurgaftman, Meyer and Ram-Mohan, J. Appl. Phys. 89, 5815 "
+        "(2001). MatBench's own gaps for some of these compounds differ, above all where the "
+        "lowest gap is indirect, and the models follow MatBench."
     )
     return Comparison("Figure 4: III–V alloys", table.reset_index().rename(columns=names), note)
 
@@ -204,7 +208,7 @@ def _alloy_errors(curves: pd.DataFrame) -> Comparison:
 def _alloy_chart(curves: pd.DataFrame) -> Chart:
     caption = (
         "The gap along each alloy, from its first compound (x = 0) to its second. Grey: the direct "
-        "gap from published bowing parameters. Rings: rows of MatBench, on which both models were fitted."
+        "gap from published bowing parameters. Rings: rows that both models were fitted on."
     )
     return Chart("iii_v_alloys", "Band gaps of III–V alloys", caption, curves, _alloy_figure)
 

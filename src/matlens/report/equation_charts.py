@@ -122,8 +122,8 @@ def _front_chart(predictor: EquationPredictor, target: Target) -> Chart:
     unit = "natural logarithms" if target.log else target.feature.unit
     label = "Held-out " + ("log loss" if target.classify else "MAE" + f" ({unit})" * bool(unit))
     caption = (
-        "Each point is the most accurate equation found of its size or less, labelled with its count "
-        "of fitted weights. The chosen one is the smallest within 1% of the best. These errors "
+        "Each point is the most accurate equation found of its size or less, labelled with its "
+        "count of fitted weights. The default is the smallest within 1% of the best. These errors "
         "guided the choice, so quote the validation scores instead."
     )
     front, draw = predictor.front_table(target.log), partial(front_figure, label=label)
@@ -143,15 +143,15 @@ def _gate_chart(
     def separation(factor: tuple[Any, int]) -> float:
         """How well it tells the zeros apart or, with none, how much more than a variable it is."""
         area = roc_auc(1.0 * (y[rows] != 0), evaluate(factor[0], columns.__getitem__))
-        return len(list(subtrees(factor[0]))) if np.isnan(area) else abs(area - 0.5)
+        return len(subtrees(factor[0])) if np.isnan(area) else abs(area - 0.5)
 
     factors.remove(chosen := max(varying, key=separation))
     trees = {"gate": join([chosen], "*", "/"), "scale": join(factors, "*", "/")}
     data = pd.DataFrame({name: evaluate(tree, columns.__getitem__) for name, tree in trees.items()})
     caption = (
-        "Within its bounds, the equation is the product of these two factors. Each dot is a training "
-        "row; grey ones measure exactly zero. Where the grey dots part from the rest along the gate, "
-        "the gate decides whether there is an effect, and the scale how large it is."
+        "Within its bounds, the equation is the product of these two factors. Each dot is a "
+        "training row; grey ones measure exactly zero. Where grey dots part from the rest along "
+        "the gate, the gate decides whether there is an effect, and the scale how large it is."
     )
     texts = {name: to_text(tree) for name, tree in trees.items()}
     draw = partial(gate_figure, **texts, label="log " * target.log + target.feature.label)

@@ -55,7 +55,7 @@ def element_similarity(elements: ElementTable) -> np.ndarray:
 def find_coordinates(
     shares: np.ndarray, seen: np.ndarray, similarity: np.ndarray, rank: int
 ) -> Coordinates:
-    """Coordinates with at most ``rank`` shared ones, from the ``shares`` (rows, members) of rows."""
+    """Coordinates, at most ``rank`` of them shared, from some rows' ``shares`` of each member."""
     present = shares[:, seen]
     mean = present.mean(axis=0)
     covariance = (present - mean).T @ (present - mean) / len(present)

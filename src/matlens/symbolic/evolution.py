@@ -5,6 +5,7 @@ predicting much as the parent does. A short descent then tells whether the chang
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class Breeder:
     def mutate(self, tree: Tree) -> Tree:
         """A tree with one or two parts changed."""
         # A tree at its limits must shed something before it can grow.
-        if self.dice.random() < (0.5 if self.grammar.is_full(tree) else 0.15):
+        if self.dice.random() < (0.5 if self.grammar.room(variables(tree)) <= 0 else 0.15):
             tree = self._change(tree, self.dice.choice([self._prune, self._hoist, self._merge]))
         return self._change(tree, self.dice.pick(self._changes))
 
@@ -56,14 +57,12 @@ class Breeder:
         return self._change(tree, lambda part, _: self._imitate(gift, part))
 
     def _change(self, tree: Tree, change: Callable[[Tree, Tree], Tree]) -> Tree:
-        path, part = self.dice.choice(list(subtrees(tree)))
-        if self.dice.random() < 0.1:
-            path, part = (), tree
+        path, part = ((), tree) if self.dice.random() < 0.1 else self.dice.choice(subtrees(tree))
         return graft(tree, path, change(part, tree))
 
     def _grow(self, part: Tree, whole: Tree) -> Tree:
         operators = self.dice.choices((0, 1, 2), (6, 3, 1))[0]
-        return self._join(part, self.grammar.random_tree(operators, whole, self.dice))
+        return self._join(part, self.grammar.random_tree(operators, variables(whole), self.dice))
 
     def _join(self, part: Tree, new: Tree) -> Tree:
         """``part`` combined with ``new``, which starts with little effect."""
@@ -122,13 +121,15 @@ class Breeder:
 
     def _change_operator(self, part: Tree, whole: Tree) -> Tree:
         if not isinstance(part, tuple):
-            return self._imitate(self.grammar.variable(whole, self.dice), part)
+            return self._imitate(self.grammar.variable(_others(part, whole), self.dice), part)
         changed = (self.dice.choice(BINARY if part[0] in BINARY else UNARY), *part[1:])
         return changed if self.dice.random() < 0.5 else self._imitate(changed, part)
 
     def _replace(self, part: Tree, whole: Tree) -> Tree:
         operators = self.dice.choices((0, 1, 2, 3), (4, 3, 2, 1))[0]
-        return self._imitate(self.grammar.random_tree(operators, whole, self.dice), part)
+        return self._imitate(
+            self.grammar.random_tree(operators, _others(part, whole), self.dice), part
+        )
 
     def _prune(self, part: Tree, _: Tree) -> Tree:
         values, inside = self.grammar.values(part), tables(part)
@@ -169,6 +170,12 @@ class Breeder:
     def _shift(self, tree: Tree, offset: float) -> Tree:
         """``tree + offset`` where that costs no node, and now and then where it does."""
         return ("+", tree, offset) if _is_mean(tree) or self.dice.random() < 0.2 else tree
+
+
+def _others(part: Tree, whole: Tree) -> list[Any]:
+    """The variables of ``whole`` that ``part`` lacks."""
+    inside = variables(part)
+    return [leaf for leaf in variables(whole) if leaf not in inside]
 
 
 def _is_mean(tree: Tree) -> bool:

@@ -4,7 +4,7 @@ A leaf is a constant, the name of an input or, while the search runs, a `Table`.
 appears twice is the same object twice.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -97,12 +97,12 @@ def prefix(tree: Tree) -> list[Tree]:
 
 def variables(tree: Tree) -> list[Any]:
     """The distinct tables and input names, in order of appearance."""
-    return list(dict.fromkeys(node for node in prefix(tree) if isinstance(node, str | Table)))
+    return list({node: None for node in prefix(tree) if type(node) in (str, Table)})
 
 
 def tables(tree: Tree) -> list[Table]:
     """The distinct tables, in order of appearance."""
-    return list(dict.fromkeys(node for node in prefix(tree) if isinstance(node, Table)))
+    return list({node: None for node in prefix(tree) if type(node) is Table})
 
 
 def constants(tree: Tree) -> list[float]:
@@ -135,12 +135,13 @@ def without_bounds(tree: Tree) -> Tree:
     return tree
 
 
-def subtrees(tree: Tree, path: Path = ()) -> Iterator[tuple[Path, Tree]]:
-    """Every subtree, with the positions that lead to it."""
-    yield path, tree
-    if isinstance(tree, tuple):
-        for position in range(1, len(tree)):
-            yield from subtrees(tree[position], (*path, position))
+def subtrees(tree: Tree) -> list[tuple[Path, Tree]]:
+    """Every subtree, level by level, with the positions that lead to it."""
+    found: list[tuple[Path, Tree]] = [((), tree)]
+    for path, node in found:
+        if isinstance(node, tuple):
+            found += [((*path, position), node[position]) for position in range(1, len(node))]
+    return found
 
 
 def graft(tree: Any, path: Path, new: Tree) -> Tree:

@@ -55,7 +55,10 @@ class Scaling:
         if classify:
             return cls(True)
         middle, low, high = float(np.median(y)), float(everything.min()), float(everything.max())
-        scale = float(np.mean(abs(y - middle))) or abs(middle) or 1.0
+        # One mistyped value must not set the scale.
+        deviations = abs(y - middle)
+        most = 10 * np.quantile(deviations, 0.9, method="lower") or np.inf
+        scale = float(deviations.clip(max=most).mean()) or abs(middle) or 1.0
         lower = 0.0 if low >= 0 else -np.inf
         upper = 0.0 if high <= 0 > low else np.inf
         # Fractions and percentages that reach the top of their range.

@@ -1,8 +1,9 @@
 """What the search may build: its leaves, its limits and random trees."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,10 @@ from matlens.symbolic.expressions import (
     substitute,
     variables,
 )
-from matlens.symbolic.space import MAX_TABLES, Space
 from matlens.symbolic.guards import floor_of, guard_nodes
-from matlens.symbolic.points import Points, summarise
+from matlens.symbolic.points import Points
 from matlens.symbolic.simplify import simplify
+from matlens.symbolic.space import Space
 
 SOFTNESS = 0.01
 OPERATOR_ODDS = dict(zip(BINARY + UNARY, (3, 1.5, 4, 1.5, 2, 2, 2, 0.5, 0.5), strict=True))
@@ -69,6 +70,8 @@ class Grammar:
             shares.dense(len(source.to_weights))
             for shares, source in zip(self.probe.sources, space.sources, strict=True)
         ]
+        # The same few parents are bred again and again.
+        self._table_values = lru_cache(256)(self._summarise)
         self._regressions = []
         for shares, source in zip(self._shares, space.sources, strict=True):
             design = shares @ source.to_weights
@@ -84,7 +87,7 @@ class Grammar:
             leaves = variables(tree)
         nodes, limits = len(prefix(tree)) + guard_nodes(tree), self.limits
         allowed = 0 < len(leaves) <= limits.variables and nodes <= limits.nodes
-        return nodes + count if allowed and count <= min(limits.tables, MAX_TABLES) else None
+        return nodes + count if allowed and count <= limits.tables else None
 
     def values(self, tree: Tree) -> np.ndarray:
         """A tree's values on the probe rows, with the floors of the kernels."""
@@ -99,9 +102,14 @@ class Grammar:
             return np.full(len(self.probe), tree)
         if isinstance(tree, str):
             return self.probe.columns[tree]
-        if tree.softness:
-            return summarise(self.probe.sources[tree.source], tree.weights, tree.softness)
-        return np.asarray(self._shares[tree.source] @ tree.weights)
+        return self._table_values(tree)
+
+    def _summarise(self, table: Table) -> np.ndarray:
+        shares = self._shares[table.source]
+        mean = shares @ table.weights
+        if not table.softness:
+            return np.asarray(mean)
+        return np.asarray(np.sqrt(abs(shares @ table.weights**2 - mean**2) + table.softness))
 
     def table_like(self, values: np.ndarray, source: int) -> Table:
         """The mean that best imitates ``values`` on the probe rows."""
@@ -119,30 +127,27 @@ class Grammar:
         coordinates[0] = dice.uniform(0.5, 1.5)
         return Table(which, source.to_weights @ coordinates, SOFTNESS * (kind == "spread"))
 
-    def is_full(self, tree: Tree) -> bool:
-        """Whether a tree has no room for another variable."""
-        return self._at_limit(variables(tree))
-
-    def _at_limit(self, used: list[Any]) -> bool:
+    def room(self, used: Sequence[Any]) -> int:
+        """How many more variables may join those in use."""
         count = sum(isinstance(leaf, Table) for leaf in used)
-        return len(used) >= self.limits.variables or count >= min(self.limits.tables, MAX_TABLES)
+        return min(self.limits.variables - len(used), self.limits.tables - count)
 
-    def variable(self, within: Tree, dice: Dice) -> Tree:
-        """A new table or a column, or one that ``within`` has already."""
-        used = variables(within)
-        if used and dice.random() < (0.6 if self._at_limit(used) else 0.15):
+    def variable(self, used: list[Any], dice: Dice) -> Tree:
+        """One of the variables in use, or a new table or column, which is added to them."""
+        if used and dice.random() < (0.15 if self.room(used) > 0 else 0.8):
             return dice.choice(used)  # type: ignore[no-any-return]
-        return self.leaf(dice.pick(self.leaf_odds), dice)
+        used.append(self.leaf(dice.pick(self.leaf_odds), dice))
+        return used[-1]  # type: ignore[no-any-return]
 
-    def random_tree(self, operators: int, within: Tree, dice: Dice) -> Tree:
+    def random_tree(self, operators: int, used: list[Any], dice: Dice) -> Tree:
         """A tree with the given number of operators."""
         if not operators:
-            return self.variable(within, dice)
+            return self.variable(used, dice)
         operator = dice.pick(OPERATOR_ODDS)
         if operator in UNARY:
-            return (operator, self.random_tree(operators - 1, within, dice))
+            return (operator, self.random_tree(operators - 1, used, dice))
         on_left = dice.randrange(operators)
-        left = self.random_tree(on_left, within, dice)
+        left = self.random_tree(on_left, used, dice)
         if not on_left and dice.random() < 0.25:
             left = self.leaf("constant", dice)
-        return (operator, left, self.random_tree(operators - 1 - on_left, within, dice))
+        return (operator, left, self.random_tree(operators - 1 - on_left, used, dice))

@@ -10,7 +10,7 @@ import numpy as np
 
 from matlens.parallel import map_threads
 from matlens.symbolic.evolution import Breeder
-from matlens.symbolic.expressions import Tree
+from matlens.symbolic.expressions import Tree, variables
 from matlens.symbolic.fitting import Objective
 from matlens.symbolic.grammar import Dice, Grammar
 from matlens.symbolic.simplify import simplify, tokens
@@ -53,7 +53,7 @@ class _Proposal(NamedTuple):
 
 @dataclass(frozen=True)
 class Contest:
-    """Candidates are fitted to ``training`` for some multiple of ``steps``, and scored on ``ranking``."""
+    """What candidates are fitted to, what they are scored on, and the first round's length."""
 
     training: Objective
     ranking: Objective
@@ -91,7 +91,7 @@ class Population:
         return front
 
     def finalists(self, count: int) -> list[Tree]:
-        """At most ``count`` trees of the front: its ends, and those that gain most on smaller ones."""
+        """At most ``count`` trees of the front: its ends, and those that gain the most."""
         kept = self.front()
         while len(kept) > count:
             errors = np.array([candidate.error + NEGLIGIBLE for candidate in kept])
@@ -161,6 +161,9 @@ class Search:
 
         A fit can stick in a poor minimum, so a far better parent earns a form another.
         """
+        # Simplifying is the costliest step here, and seldom merges more than two tables.
+        if self.grammar.room(variables(tree)) < -1:
+            return None
         tree = simplify(tree)
         form = tokens(tree)
         if form in self._seen and 2 * (parent_error + NEGLIGIBLE) >= self._seen[form]:

@@ -76,13 +76,24 @@ def forward_selection(X: np.ndarray, y: np.ndarray, count: int) -> list[int]:
 def _regressions(
     grammar: Grammar, terms: Sequence[Tree], y: np.ndarray
 ) -> Iterator[tuple[list[tuple[float, Tree]], float]]:
-    """Ever longer linear models of the probe rows: (coefficient, term) pairs, and the intercept."""
+    """Ever longer linear models: their (coefficient, term) pairs, and their intercepts."""
     X = np.array([grammar.values(term) for term in terms]).reshape(len(terms), len(y)).T
     order = forward_selection(X, y, _MOST_TERMS)
-    for count in range(1, len(order) + 1):
-        design = np.column_stack([X[:, order[:count]], np.ones(len(y))])
+    subsets = [order[:count] for count in range(1, len(order) + 1)]
+    for subset in [*subsets, _best_pair(X, y)] if len(terms) > 2 else subsets:
+        design = np.column_stack([X[:, subset], np.ones(len(y))])
         *coefficients, offset = np.linalg.lstsq(design, y)[0].tolist()
-        yield [(c, terms[column]) for c, column in zip(coefficients, order, strict=False)], offset
+        yield [(c, terms[column]) for c, column in zip(coefficients, subset, strict=True)], offset
+
+
+def _best_pair(X: np.ndarray, y: np.ndarray) -> list[int]:
+    """The two columns that fit best together, which a greedy choice misses among similar ones."""
+    means, scales = standard_scale(X)
+    unit = (X - means) / scales / np.sqrt(len(y))
+    overlaps, fits = unit.T @ unit, unit.T @ y
+    explained = fits**2 + fits[:, None] ** 2 - 2 * overlaps * np.outer(fits, fits)
+    explained /= np.where(overlaps**2 < 1 - 1e-9, 1 - overlaps**2, np.inf)
+    return list(divmod(int(explained.argmax()), len(fits)))
 
 
 def _monomial(powers: list[tuple[float, Any]]) -> Tree:

@@ -175,7 +175,7 @@ class Space:
         )
 
     def random_start(self, program: Program, positive: bool, rng: np.random.Generator) -> Program:
-        """The program with other parameters: constants and means of about one, and a little noise."""
+        """The program with constants and means of about one, and a little noise elsewhere."""
         start = rng.normal(0, 0.3 / np.sqrt(self.size + 1), program.parameters.size)
         grid = start.reshape(-1, LANES)
         levels = [*(places[0] for places in self._places), *range(self.size + 1, len(grid))]

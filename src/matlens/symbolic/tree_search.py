@@ -86,7 +86,7 @@ class TreeSearch:
         def build() -> Tree:
             if not waiting:
                 operators = self.dice.choices(range(4), (4, 3, 2, 1))[0]
-                return self.grammar.random_tree(operators, ("+", *made), self.dice)
+                return self.grammar.random_tree(operators, list(made), self.dice)
             place, token = waiting.pop()
             if _arity(token):
                 return (token, *[build() for _ in range(_arity(token))])

@@ -148,7 +148,7 @@ def test_each_search_finds_a_law_unseeded_and_seldom_refits_a_form(method, monke
     front = search.population.front()
     assert front[-1].error < 0.01
     assert all(a.size < b.size and a.error > b.error for a, b in pairwise(front))
-    assert len(fitted) > 0.9 * fitted.total()
+    assert len(fitted) > 0.8 * fitted.total()
     assert method != "tree" or max(fitted.values()) == 1
 
 

@@ -119,8 +119,8 @@ class Stages:
         ranking = self.lessons.scoring((held, share), (others, 1 - share))
         # A step without tables costs much less.
         steps = self.plan.steps * (1 if self.space.sources else 2)
-        objectives = self._training(self.train, recipe), ranking
-        contest = Contest(*(replace(o, space=self.coarse) for o in objectives), steps)
+        training = replace(self._training(self.train, recipe), space=self.coarse)
+        contest = Contest(training, replace(ranking, space=self.coarse), steps)
         search = Search(contest, self.grammar, self.settings.seed, method)
         fresh = table_seeds(self.grammar, Dice(self.settings.seed))
         search.start(fresh, [*earlier, *column_seeds(self.grammar, self.scaling.classify)])

@@ -128,7 +128,7 @@ def _table_one(
         (name, "paper", *figures) for name, figures in _PUBLISHED.items()
     ]
     rows.append(("ReLU model", "matlens", str(elements), _with_deviation(errors), "", "", "", ""))
-    for size in _SIZES:
+    for size in sorted({most for _, most in fits}):
         own = {name: predictors for (name, most), predictors in fits.items() if most == size}
         cells = [
             cell for name, predictors in own.items() for cell in _scores(tasks[name], predictors)

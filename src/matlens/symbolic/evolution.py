@@ -39,6 +39,7 @@ class Breeder:
             self._replace: 2,
             self._prune: 1.5,
             self._hoist: 1.5,
+            self._unwrap: 0.7,
         }
 
     def mutate(self, tree: Tree) -> Tree:
@@ -50,7 +51,9 @@ class Breeder:
 
     def cross(self, tree: Tree, other: Tree) -> Tree:
         """``tree`` with a subtree of ``other`` in place of one of its own, or joined to it."""
-        gift = self.dice.choice([part for part in prefix(other) if not isinstance(part, float)])
+        gift: Tree = self.dice.choice(
+            [part for part in prefix(other) if not isinstance(part, float)]
+        )
         gift = substitute(gift, {t: Table(t.source, t.weights, t.softness) for t in tables(gift)})
         if self.dice.random() < 0.5:
             return self._change(tree, lambda part, _: self._join(part, gift))
@@ -142,6 +145,14 @@ class Breeder:
             return self._merge(part, whole)
         child = self.dice.choice(part[1:])
         return child if self.dice.random() < 0.5 else self._imitate(child, part)  # type: ignore[no-any-return]
+
+    def _unwrap(self, part: Tree, whole: Tree) -> Tree:
+        """One side of ``part``, with a bare variable of the other side: x·exp(−t) becomes x/t."""
+        if not isinstance(part, tuple) or part[0] in UNARY:
+            return self._hoist(part, whole)
+        kept, dropped = self.dice.sample(part[1:], 2)
+        leaf = self.dice.choice(variables(dropped) or variables(whole) or [1.0])
+        return self._imitate((self.dice.choice(BINARY), kept, leaf), part)
 
     def _merge(self, part: Tree, whole: Tree) -> Tree:
         """The other variable that ``part`` most resembles, in its place."""

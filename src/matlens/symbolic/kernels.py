@@ -32,7 +32,7 @@ ADD, SUBTRACT, MULTIPLY, DIVIDE, MAX, MIN, EXP, LOG, SQRT, CONSTANT, COLUMN = ra
 _MOMENTUM, _SQUARE_MOMENTUM = 0.8, 0.98
 
 _kernel = njit(cache=True, nogil=True, error_model="numpy")
-_helper = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_helper: Any = njit(error_model="numpy")
 
 
 class Rows(NamedTuple):

@@ -87,7 +87,7 @@ def _regressions(
 
 
 def _best_pair(X: np.ndarray, y: np.ndarray) -> list[int]:
-    """The two columns that fit best together, which a greedy choice misses among similar ones."""
+    """The two columns that fit best together, which a greedy choice can miss."""
     means, scales = standard_scale(X)
     unit = (X - means) / scales / np.sqrt(len(y))
     overlaps, fits = unit.T @ unit, unit.T @ y

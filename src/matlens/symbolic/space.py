@@ -152,13 +152,8 @@ class Space:
         softness = [_LEAST_SOFTNESS * bool(table.softness) for table in lanes] + [0.0] * (
             LANES - len(lanes)
         )
-        tape = Tape(
-            np.array(code, np.int32),
-            np.float32(floors),
-            np.float32(softness),
-            np.ones(LANES, np.float32),
-        )  # type: ignore[arg-type]
-        return tape, list(lanes), numbers
+        reals = (np.array(values, np.float32) for values in (floors, softness, [1] * LANES))
+        return Tape(np.array(code, np.int32), *reals), list(lanes), numbers
 
     def read(self, program: Program) -> Tree:
         """A program's tree with its present parameters."""

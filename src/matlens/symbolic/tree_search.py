@@ -32,7 +32,8 @@ class TreeSearch:
 
         Visits are counted at once, so that the proposals of one batch differ.
         """
-        node, path, open_places = self.root, [], 1
+        node, open_places = self.root, 1
+        path: list[Any] = []
         while True:
             node.visits += 1
             token, parent = self._choose(node, path, open_places), node

@@ -24,7 +24,7 @@ from matlens.tables.inputs import make_samples
 from matlens.validation.scores import class_cut
 from matlens.validation.splits import default_groups, fold_pairs, group_folds
 
-FORMS, STEPS = 40, 150
+FORMS, STEPS = 40, 190
 TASKS = [
     ("expt-gap", 3, "0.471"),
     ("expt-gap", 8, ""),
@@ -114,6 +114,7 @@ def speed():
         }
         for name, (rate, errors) in results.items()
     ]
+    table[0]["Forms fitted no worse"] = ""
     rate = count / search_seconds
     table.append(
         dict(zip(table[0], ("matlens, a whole search", rate, rate / plain_rate), strict=False))

@@ -46,7 +46,7 @@ def fit_equation(
     used = sample_rows(len(y), _MOST_ROWS, settings.seed)
     train, held = _hold_out(y[used], groups[used], settings.seed)
     stages = Stages(Labelled(samples, y), used[train], used[held], settings, max_variables)
-    trees, recipe = _find_trees(stages, method)
+    trees, recipe = _find_trees(stages, method, len(np.unique(groups[used[held]])))
     front = _front(stages.conclude(trees, recipe))
     enough = front[-1].error * (1 + TOLERANCE) + NEGLIGIBLE * stages.scaling.scale
     chosen = next(at for at, equation in enumerate(front) if equation.error <= enough)
@@ -78,11 +78,11 @@ def _hold_out(y: np.ndarray, groups: np.ndarray, seed: int) -> tuple[np.ndarray,
     )
 
 
-def _find_trees(stages: Stages, method: Method) -> tuple[list[Tree], Recipe]:
+def _find_trees(stages: Stages, method: Method, held_groups: int) -> tuple[list[Tree], Recipe]:
     """Polished finalists, with the recipe that did best on the held-out rows."""
     train, earlier = stages.train, []
-    # Few held-out rows can favour the less likely recipe by chance.
-    handicap = 1 + 3 / np.sqrt(len(stages.held.y))
+    # Few held-out groups can favour the less likely recipe by chance.
+    handicap = 1 + 3 / np.sqrt(held_groups)
     if stages.encoding.has_elements and len(train.y) < _TAUGHT_BELOW:
         recipe = Recipe(teaching := stages.teach(), _TAUGHT_PRIOR)
         taught = stages.polish(stages.search(recipe, method, []), recipe, train)

@@ -12,7 +12,8 @@ from matlens.symbolic.space import Program, Space
 _NO_GRADIENT = np.empty(0, np.float32)
 # The first step of L-BFGS has length one; this makes it a cautious one.
 _FIRST_STEP = 0.01
-_FRESH_RATE = 0.15
+_FRESH_RATE = 0.2
+_GLANCE = 2 * BATCH
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,14 @@ class Objective:
         ]
         for start in starts:
             self.descend(start, steps // 5, _FRESH_RATE, seed)
-        program.parameters[:] = min(
-            starts, key=lambda start: self.measure(start, 2 * BATCH)
-        ).parameters
-        self.descend(program, steps, _FRESH_RATE, seed + steps)
+        errors = [self.measure(start, _GLANCE) for start in starts]
+        best = starts[int(np.argmin(errors))].parameters.copy()
+        # Some forms, such as nested exponentials, diverge at the rate that suits most.
+        for rate in (_FRESH_RATE, _FRESH_RATE / 5):
+            program.parameters[:] = best
+            self.descend(program, steps, rate, seed + steps)
+            if self.measure(program, _GLANCE) < min(errors):
+                return
 
     def measure(self, program: Program, limit: int = 2**31) -> float:
         """The mean loss of up to ``limit`` rows, without the prior; infinite if it overflows."""

@@ -30,6 +30,8 @@ BLOCK = 64
 BATCH = 4 * BLOCK
 ADD, SUBTRACT, MULTIPLY, DIVIDE, MAX, MIN, EXP, LOG, SQRT, CONSTANT, COLUMN = range(11)
 _MOMENTUM, _SQUARE_MOMENTUM = 0.8, 0.98
+# One exploding batch would otherwise stall Adam for hundreds of steps.
+_STEEPEST = 1.0
 
 _kernel = njit(cache=True, nogil=True, error_model="numpy")
 _helper: Any = njit(error_model="numpy")
@@ -93,16 +95,9 @@ def _zeros(size: int) -> np.ndarray:
 @_helper
 def _make_scratch(tape: Tape, basis: Basis) -> _Scratch:
     weights, registers = len(basis.matrix) * LANES, (LANES + len(tape.code)) * BLOCK
-    return _Scratch(
-        _zeros(weights),
-        _zeros(weights),
-        _zeros(registers),
-        _zeros(registers),
-        _zeros(BLOCK * LANES),
-        _zeros(BLOCK * LANES),
-        _zeros(LANES),
-        _zeros(LANES),
-    )
+    large = _zeros(weights), _zeros(weights), _zeros(registers), _zeros(registers)
+    small = _zeros(BLOCK * LANES), _zeros(BLOCK * LANES), _zeros(LANES), _zeros(LANES)
+    return _Scratch(*(large + small))
 
 
 @_helper
@@ -390,6 +385,7 @@ def descend(
         pace = min((step + 1) / 10, 1 - step / steps) * np.sqrt(1 - square_fading) / (1 - fading)
         for at in range(0, size, LANES):
             position, slope = load(parameters, at), load(gradient, at)
+            slope = minimum(_STEEPEST, maximum(-_STEEPEST, slope))
             if at < len(basis.precisions) * LANES:
                 slope = slope + position * pull * item(basis.precisions, at >> 3)
             first = load(mean, at) * _MOMENTUM + slope * (1 - _MOMENTUM)

@@ -87,7 +87,7 @@ def _regressions(
 
 
 def _best_pair(X: np.ndarray, y: np.ndarray) -> list[int]:
-    """The two columns that fit best together, which a greedy choice can miss."""
+    """The best two columns, which a greedy choice can miss."""
     means, scales = standard_scale(X)
     unit = (X - means) / scales / np.sqrt(len(y))
     overlaps, fits = unit.T @ unit, unit.T @ y
@@ -97,7 +97,7 @@ def _best_pair(X: np.ndarray, y: np.ndarray) -> list[int]:
 
 
 def _monomial(powers: list[tuple[float, Any]]) -> Tree:
-    """A product of columns to the nearest half powers, from the coefficients of their logarithms."""
+    """A product of columns to half powers, from the coefficients of their logarithms."""
     factors: list[tuple[Tree, int]] = [(1.0, 1)]
     for power, (_, name) in powers:
         wholes, half = divmod(min(round(2 * abs(power)), 8), 2)

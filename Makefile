@@ -7,7 +7,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
 	touch $@
 
 demo: install
@@ -19,7 +19,7 @@ lint: install
 	$(BIN)/mypy
 
 test: install
-	$(BIN)/pytest --quiet --numprocesses 2
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
 
 # matminer needs an older pandas, so it has an environment of its own.
 .venv-matminer/installed:

@@ -126,7 +126,8 @@ def test_evidence_finds_the_true_columns_among_many_whatever_the_test_table_and_
     X[::7, 4] = X[:, 9] = np.nan
     with cores(1):
         alone = evidence_of(X, y)
-    tested = evidence_of(X, y, test=(others, their_y))
+    with cores(2):
+        tested = evidence_of(X, y, test=(others, their_y))
     assert alone["importances"]["feature"][:3].tolist() == ["$x_0$", "$x_2$", "$x_4$"]
     for name, frame in alone.items():
         pd.testing.assert_frame_equal(tested[name][frame.columns], frame, check_exact=True)

@@ -18,7 +18,7 @@ OPTIONS = {"feature": "temperature (K)", "effort": "quick", "folds": 3}
 def cluster(tmp_path):
     """A client of the scheduler, and the workers' processes."""
     with distributed.LocalCluster(
-        0, host="127.0.0.1", dashboard_address="127.0.0.1:0", processes=True
+        n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", processes=True
     ) as scheduler:
         command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address]
         command += ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]

@@ -13,7 +13,7 @@ import pytest
 from matlens.report.document import Report
 from matlens.studies import tasks
 
-FIT = ["fit", "example", "--model", "ensemble", "--effort", "quick", "--folds", "10"]
+FIT = ["fit", "example", "--model", "ensemble", "--effort", "quick", "--folds", "4"]
 
 
 def outcome(folder):

@@ -45,9 +45,9 @@ class Plan(NamedTuple):
 
 # For a table of 4,000 rows.
 _PLANS = {
-    "quick": Plan(448, 110, 10_000, 8, 2000),
-    "normal": Plan(2560, 200, 48_000, 14, 8000),
-    "thorough": Plan(12_800, 250, 120_000, 20, 20_000),
+    "quick": Plan(512, 110, 10_000, 8, 2000),
+    "normal": Plan(4864, 160, 48_000, 14, 8000),
+    "thorough": Plan(16_000, 250, 120_000, 20, 20_000),
 }
 
 
@@ -239,7 +239,7 @@ def _plan(settings: Settings, rows: int) -> Plan:
     """Small tables get less work and long ones longer descents, though far from in proportion."""
     full, share = _PLANS[settings.effort], rows / 4000
     return Plan(
-        round(full.candidates * min(share, 1) ** 0.4),
+        max(round(full.candidates * min(share, 1) ** 0.6), full.candidates // 7),
         round(full.steps * np.clip(share, 0.1, 4) ** 0.35),
         round(full.taught_rows * min(share, 1) ** 0.65),
         full.finalists,

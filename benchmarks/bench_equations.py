@@ -123,7 +123,12 @@ def speed():
     cost = {"CPU-seconds": fit_seconds, "In baseline candidates": fit_seconds * plain_rate}
     print_table("One default fit on that fold", [cost])
     print_table(
-        "Wall seconds by cores", [scaling("1,000 forms", many_forms), scaling("A search", search)]
+        "Wall seconds by cores",
+        [
+            scaling("1,000 forms", many_forms),
+            scaling("A search", search),
+            scaling("A default fit", lambda: fit_equation(*rows, groups, Settings())),
+        ],
     )
 
 

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from sklearn.model_selection import KFold, StratifiedKFold
 
+from matlens.papers.equations import matbench_folds
 from matlens.parallel import cores
 from matlens.tables.datasets import load_dataset
 
@@ -57,8 +57,7 @@ def matbench(name):
     """A MatBench task's formulas, target and five official (train, test) folds."""
     frame, dataset = load_dataset(name)
     formulas, y = frame[dataset.formula].to_numpy(object), frame[dataset.target].to_numpy(float)
-    splitter = StratifiedKFold if len(np.unique(y)) == 2 else KFold
-    return formulas, y, list(splitter(5, shuffle=True, random_state=18012019).split(formulas, y))
+    return formulas, y, matbench_folds(y)
 
 
 def magpie(formulas, jobs=1):

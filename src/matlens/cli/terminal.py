@@ -66,7 +66,7 @@ def announce_compiling() -> None:
         def on_start(self, _: object) -> None:
             if not self.said:
                 self.said = True
-                say("Compiling fast code. This happens once per install, and can take a minute.")
+                say("Compiling fast code. This happens once per install, and takes about a minute.")
 
         def on_end(self, _: object) -> None:
             pass

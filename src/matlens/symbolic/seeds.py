@@ -65,7 +65,9 @@ def forward_selection(X: np.ndarray, y: np.ndarray, count: int) -> list[int]:
         return []
     means, scales = standard_scale(X)
     problem = (X - means) / scales, (y - y.mean()) / (y.std() or 1.0)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of an exact fit
+    with warnings.catch_warnings():
+        # It ends early on an exact fit.
+        warnings.filterwarnings("ignore", "Orthogonal matching pursuit ended")
         path = orthogonal_mp(*problem, n_nonzero_coefs=min(count, *X.shape), return_path=True)
     steps_in = (path.reshape(X.shape[1], path.size // X.shape[1]) != 0).sum(axis=1)
     return list(

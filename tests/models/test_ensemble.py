@@ -10,6 +10,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import roc_auc_score
 
+import matlens
 from matlens.models import ensemble_fit
 from matlens.models.contract import Settings
 from matlens.models.ensemble_fit import fit_ensemble, fit_teacher
@@ -167,3 +168,10 @@ def test_weights_go_to_the_members_that_are_right(classify):
     assert judge.weights(outputs, np.array([0.5, 0.5])).tolist() == [1, 0]
     expected = 1 - roc_auc_score(y, good) if classify else abs(good - y).mean()
     assert judge.error(good) == pytest.approx(expected)
+
+
+def test_a_few_interacting_columns_are_found_among_hundreds():
+    X = np.random.default_rng(1).normal(size=(1500, 200))
+    y = 2 * X[:, 7] * np.sign(X[:, 90]) + X[:, 7] + X[:, 90]
+    model = matlens.EnsembleRegressor(effort="quick").fit(X[:1000], y[:1000])
+    assert model.score(X[1000:], y[1000:]) > 0.9

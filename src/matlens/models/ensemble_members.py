@@ -33,6 +33,7 @@ _DIRECT_ROWS = 3000
 _SCOUT_TREES = 24
 _MAX_KERNEL_COLUMNS = 128
 _LEADING_COLUMNS = 24
+_WIDE_COLUMNS, _FITTEST_COLUMNS = 40, 8
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,8 @@ def candidates(views: Views, rows: int, classify: bool, budget: Budget) -> Candi
     tuned = rows <= budget.kernel_rows * (1.0 if views.direct is None else 0.45)
     if tuned:
         found.kernels["a Gaussian process on the leading inputs"] = _fit_leading_process
+    if views.direct is None and len(views.broad) > _WIDE_COLUMNS:
+        found.forests["extra trees on the fittest inputs"] = _fit_narrow_forest
     if views.direct is not None and rows <= _DIRECT_ROWS:
         found.forests["extra trees on direct inputs"] = partial(fit_forest, views.direct)
         found.boosters["boosting on direct inputs"] = partial(_fit_booster, views.direct, _SMOOTH)
@@ -174,6 +177,18 @@ def fit_forest(columns: np.ndarray, task: Task, budget: Budget, share: float) ->
         min_leaf=min_leaf,
     )
     return Forest(trees, trimmed=False)
+
+
+def _fit_narrow_forest(task: Task, budget: Budget, share: float) -> Forest:
+    """A forest on the columns that survive repeated halving. Idle ones hide how they interact."""
+    scout = task.take(sample_rows(len(task.y), _DIRECT_ROWS, task.seed))
+    columns = np.arange(task.X.shape[1])
+    while len(columns) > _FITTEST_COLUMNS:
+        trees = grow_forest(scout.X, scout.y, trees=_SCOUT_TREES, seed=task.seed, columns=columns)
+        gains = impurity_importance(trees, task.X.shape[1])[columns]
+        kept = max(_FITTEST_COLUMNS, len(columns) // 2)
+        columns = columns[np.argsort(-gains, kind="stable")[:kept]]
+    return fit_forest(columns, task, budget, share)
 
 
 def _feature_share(columns: int, of_many: float) -> float:

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matlens.parallel import row_blocks
+from matlens.parallel import map_threads, row_blocks
 from matlens.tables.cells import as_texts
 
-_BLOCK_CELLS = 1_000_000
+_BLOCK_CELLS, _BLOCKS_IN_MEMORY = 1_000_000, 8
 # Text that already starts with the guard gets another, so that reading can always take one off.
 _FORMULA_START = r"'*[\s]*[-=+@＝＋－＠]"
 _HARMLESS = r"^\s*(?:-+|[-+](?:[0-9.,]+(?:[eE][-+]?[0-9]+)?|inf))\s*$"
@@ -49,11 +49,16 @@ def _blocks(frame: pd.DataFrame, header: bool) -> Iterator[bytes]:
     if header:
         names = _fields(pd.Series([str(name) for name in frame.columns], dtype=object))
         yield (",".join(names.to_pylist()) + "\n").encode()
-    for rows in row_blocks(len(frame), max(1000, _BLOCK_CELLS // frame.shape[1])):
-        fields = [_fields(column) for _, column in frame.iloc[rows].items()]
-        lines = pc.binary_join_element_wise(*fields, _text(","))
-        block = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), _text("\n"))
-        yield block[0].as_buffer().to_pybytes() + b"\n"
+    blocks = row_blocks(len(frame), max(1000, _BLOCK_CELLS // frame.shape[1]))
+    for together in row_blocks(len(blocks), _BLOCKS_IN_MEMORY):
+        yield from map_threads(_lines, [frame.iloc[rows] for rows in blocks[together]])
+
+
+def _lines(frame: pd.DataFrame) -> bytes:
+    fields = [_fields(column) for _, column in frame.items()]
+    lines = pc.binary_join_element_wise(*fields, _text(","))
+    block = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), _text("\n"))
+    return bytes(block[0].as_buffer().to_pybytes()) + b"\n"
 
 
 def _fields(column: pd.Series) -> pa.Array:

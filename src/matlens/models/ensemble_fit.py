@@ -80,6 +80,8 @@ def _method(members: pd.DataFrame, ensemble: Ensemble) -> str:
     shares = [f"{row.member} ({row.weight:.0%})" for row in used.itertuples()]
     trend = "" if ensemble.blend.trend is None else ", fitted to the residuals of a linear trend"
     gate = "" if ensemble.gate is None else ", after a classifier for values that are exactly zero"
+    if len(used) == 1:
+        return f"uses {used['member'].item()} alone, as no blend did better{trend}{gate}"
     return f"is a blend of {listed(shares, len(shares))}{trend}{gate}"
 
 

@@ -136,8 +136,8 @@ class Encoding:
         category = self.layout.categories[position]
         symbol = symbol_for(category.name, taken)
         # A category may have several tables, and each needs a name of its own.
-        repeat = symbol.removeprefix(symbol_for(category.name, ())).replace("_", " ")
-        feature = Feature(category.name + repeat, "", "variable")
+        repeat = symbol.removeprefix(symbol_for(category.name, ())).strip("_")
+        feature = Feature(category.name + f" (table {repeat})" * bool(repeat), "", "variable")
         return Variable(symbol, "category", feature, position, leaf.weights, 0.0, category.levels)
 
 

@@ -150,7 +150,8 @@ def _drivers(results: Results, models: dict[str, Model]) -> str:
     def driver(label: str, size: float, trend: float) -> str:
         way = "rises with" if trend > 0 else "falls with"
         effect = f"{100 * size:.2g} points" if target.classify else _in_unit(target, size)
-        return f"{way if abs(trend) >= CLEAR_TREND else 'varies with'} {names[label]} ({effect})"
+        name = f"“{names[label]}”" if " is " in names[label] else names[label]
+        return f"{way if abs(trend) >= CLEAR_TREND else 'varies with'} {name} ({effect})"
 
     subject = f"the chance of “{target.classes[1]}”" if target.classes else target.feature.name
     caution = (

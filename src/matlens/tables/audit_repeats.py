@@ -6,7 +6,7 @@ from scipy import special
 
 from matlens.chemistry.features import Feature
 from matlens.tables.cells import is_blank, to_numbers
-from matlens.tables.columns import is_condition
+from matlens.tables.columns import formula_columns, is_condition
 from matlens.tables.findings import MAX_DETAILS, Finding, amount, counted, listed, named
 from matlens.tables.units import unit_of
 
@@ -39,7 +39,8 @@ def find_conflicts(
     text = (
         f"{counted(int(summary['size'][differs].sum()), 'row')}, in "
         f"{counted(int(differs.sum()), 'group')}, repeat {what} with conflicting values of "
-        f"{target.name}. {_floor(missed, repeated.size, len(y), target, classify)}"
+        f"{target.name.removesuffix('.')}. "
+        f"{_floor(missed, repeated.size, len(y), target, classify)}"
     )
     details = _conflict_table(rows.iloc[repeated], groups, summary[differs])
     conflicts = Finding("conflicts", "Conflicting repeats", text, details, share > _SERIOUS_FLOOR)
@@ -75,7 +76,8 @@ def _explaining_columns(
     unused: pd.DataFrame, groups: np.ndarray, y: np.ndarray, floor_share: float
 ) -> list[Finding]:
     shares = {}
-    for name, column in unused.items():
+    # A second formula only names the rows, and cannot be an input.
+    for name, column in unused.drop(columns=formula_columns(unused)).items():
         share, chance = _explained(column, groups, y)
         if share >= _LEAST_EXPLAINED and chance * unused.shape[1] < _SIGNIFICANCE:
             shares[str(name)] = share

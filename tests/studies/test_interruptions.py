@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -24,7 +25,9 @@ def outcome(folder):
 
 def stop_midway(folder, how, *options):
     command = [sys.executable, "-m", "matlens", *FIT, *options, "--out", folder, "--jobs", "1"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
         while process.poll() is None and len(list(folder.glob("*/checkpoints/[!.]*"))) < 2:
             time.sleep(0.002)
         process.send_signal(how)

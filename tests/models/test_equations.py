@@ -19,6 +19,7 @@ from matlens.models.contract import Settings
 from matlens.models.equation_exports import equation_files
 from matlens.models.equation_fit import fit_equation
 from matlens.report.equation_charts import equation_charts
+from matlens.tables.datasets import load_dataset
 from matlens.tables.inputs import make_samples
 from matlens.tables.target import Target
 
@@ -253,3 +254,11 @@ def test_charts_draw_and_the_gate_times_the_scale_is_the_prediction():
         (factors["gate"] * factors["scale"]).clip(0), model.predict(FORMULAS)
     )
     assert abs(np.corrcoef(factors["gate"], A)[0, 1]) > 0.95
+
+
+def test_a_table_with_more_elements_than_rows_is_not_memorised():
+    table, dataset = load_dataset("example")
+    model = matlens.EquationRegressor().fit(
+        table.drop(columns=dataset.target), table[dataset.target]
+    )
+    assert "gap_pbe" in model.features_

@@ -20,6 +20,7 @@ _TAUGHT_BELOW = 20_000
 _PILOT_WORK = 0.04
 _TAUGHT_PRIOR = 0.2
 _UNTAUGHT = Recipe(None, 1.0)
+_ROWS_PER_ELEMENT = 2
 
 
 def fit_equation(
@@ -86,6 +87,9 @@ def _find_trees(stages: Stages, method: Method, held_groups: int) -> tuple[list[
     if stages.encoding.has_elements and len(train.y) < _TAUGHT_BELOW:
         recipe = Recipe(teaching := stages.teach(), _TAUGHT_PRIOR)
         taught = stages.polish(stages.search(recipe, method, []), recipe, train)
+        # One table can then pass through every row, and would look like a law without being one.
+        if len(train.y) < _ROWS_PER_ELEMENT * np.count_nonzero(element_support(train.samples)):
+            return taught, recipe
         # Where the table follows a law closely, the teacher's own errors hide it.
         earlier = stages.search(_UNTAUGHT, method, taught, _PILOT_WORK)
         to_beat = max(stages.least_error(taught), teaching.error / stages.scaling.scale)

@@ -25,7 +25,7 @@ from matlens.models.contract import Predictor, Settings
 from matlens.models.model import Model
 from matlens.records import record
 from matlens.tables.samples import Samples
-from matlens.validation.splits import sample_rows
+from matlens.validation.splits import sample_rows, sampled_pairs
 
 _SHAPLEY_ROWS = {"quick": 150, "normal": 300, "thorough": 1000}
 _REFIT_ROWS = {"quick": 600, "normal": 1500, "thorough": 5000}
@@ -124,13 +124,12 @@ def _importances(
         y[rows],
         [f.label for f in predictor.features],
     )
-    places = [tuple(np.flatnonzero(np.isin(rows, part)) for part in pair) for pair in pairs]
     ablation, permutation = refitted_importances(
         lambda X, y: refit_learner(predictor, X, y, settings).predict,
         X,
         y,
         groups[rows],
-        [(train, test) for train, test in places if len(train) and len(test)],
+        sampled_pairs(pairs, rows),
         names,
         settings.classify,
         settings.seed,

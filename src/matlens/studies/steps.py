@@ -16,7 +16,7 @@ from matlens.records import record
 from matlens.studies.diagnostics import probe_table
 from matlens.studies.problem import Problem
 from matlens.tables.audit import Finding, audit
-from matlens.validation.splits import sample_rows
+from matlens.validation.splits import sample_rows, sampled_pairs
 
 PROBE_ROWS = 5000
 _DRIVER_ROWS = 30
@@ -76,15 +76,11 @@ def audit_rows(problem: Problem) -> tuple[Finding, ...]:
 def probe(problem: Problem, settings: Settings) -> pd.DataFrame:
     """The random-split comparison and the learning curve, on a bounded sample of rows."""
     rows = sample_rows(len(problem.y), PROBE_ROWS, settings.seed)
-    pairs = [
-        (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, test)))
-        for train, test in problem.pairs
-    ]
     return probe_table(
         problem.rows.samples.take(rows),
         problem.y[rows],
         problem.grouping.groups[rows],
-        [(train, test) for train, test in pairs if len(train) and len(test)],
+        sampled_pairs(problem.pairs, rows),
         settings.classify,
         settings.seed,
     )

@@ -1,6 +1,7 @@
 """The one splitter: rows fall into groups, and whole groups into folds."""
 
 import heapq
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -139,6 +140,17 @@ def element_folds(
         free = ~np.isin(compositions.elements[train], groups[test]).any(axis=1)
         pairs.append((train[free], test))
     return pairs
+
+
+def sampled_pairs(
+    pairs: Iterable[tuple[np.ndarray, np.ndarray]], rows: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The folds as positions in a sample of ``rows``, bar those left with an empty side."""
+    places = [
+        (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, test)))
+        for train, test in pairs
+    ]
+    return [(train, test) for train, test in places if len(train) and len(test)]
 
 
 def sample_rows(rows: int, limit: int, seed: int = 0) -> np.ndarray:

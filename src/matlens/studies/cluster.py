@@ -4,6 +4,8 @@ import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import cycle
 from typing import Any
 
 from matlens import __version__
@@ -54,15 +56,25 @@ def spread_calls(
 
     # Unlike scattered data, a task's result is made again when the worker that held it dies.
     held = client.submit(_Parcel(shared), key=f"matlens-input-{uuid.uuid4().hex}")
+    submit = partial(client.submit, _on_worker, pure=False)
     numbers = {
-        client.submit(_on_worker, _Parcel(call), held, __version__, pure=False, priority=-n): n
-        for n, call in enumerate(calls)
+        submit(_Parcel(call), held, __version__, priority=-n, **place): n
+        for (n, call), place in zip(enumerate(calls), _places(client), strict=False)
     }
     try:
         for future in as_completed(numbers, loop=client.loop):
             finish(numbers.pop(future), future.result())
     finally:
         client.cancel([held, *numbers])
+
+
+def _places(client: Any) -> Iterator[dict[str, Any]]:
+    """Deal tasks to the workers in turn; Dask would send all to the one that holds their input.
+
+    A task still moves if its worker dies, or if another falls idle.
+    """
+    places = [{"workers": [worker], "allow_other_workers": True} for worker in client.nthreads()]
+    return cycle(places or [{}])
 
 
 class _Parcel:

@@ -1,3 +1,5 @@
+import multiprocessing
+import os
 import threading
 import time
 
@@ -30,6 +32,20 @@ def test_an_error_in_any_thread_reaches_the_caller():
         with pytest.raises(ZeroDivisionError):
             map_threads(lambda number: 1 / (number - 7), range(20))
         assert map_threads(abs, [-1, -2, -3]) == [1, 2, 3]
+
+
+def slow_squares(count):
+    return map_threads(lambda number: time.sleep(0.002) or number**2, range(count))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_makes_threads_of_its_own():
+    slow_squares(6)
+    child = multiprocessing.get_context("fork").Process(target=slow_squares, args=(6,), daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_a_batch_schedulers_limit_is_respected(monkeypatch):

@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Told of a step, and the share of the whole work that is done.
+Progress = Callable[[str, float], None]
 
 
 class _Budget:
@@ -25,8 +27,13 @@ class _Budget:
 
 
 _budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
-# Threads are made on demand, and the budget bounds how many run.
-_threads = ThreadPoolExecutor(4096, "matlens")
+
+
+@cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """A pool for each process: a forked child would wait for its parent's threads for ever."""
+    # Threads are made on demand, and the budget bounds how many run.
+    return ThreadPoolExecutor(4096, "matlens")
 
 
 @cache
@@ -101,7 +108,7 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
                         return
                     index = waiting.pop()
                     if waiting and budget.spare.acquire(blocking=False):
-                        helpers.append(_threads.submit(copy_context().run, work))
+                        helpers.append(_threads(os.getpid()).submit(copy_context().run, work))
                 if budget.interrupted:
                     raise KeyboardInterrupt
                 results[index] = function(todo[index])

@@ -28,7 +28,7 @@ def reproduce(
     announce_compiling()
     with claim_folder(out, content="reproduction") if out else nullcontext() as folder:
         with cores(None), progress_display(f"Reproducing {paper}") as show:
-            result = recipe.reproduce(lambda step, done, steps: show(step, done / steps))
+            result = recipe.reproduce(show)
         say(result.title, "bold", data=True)
         for comparison in result.comparisons:
             say(f"\n{comparison.title}", "bold", data=True)

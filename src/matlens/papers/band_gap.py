@@ -15,7 +15,8 @@ from matlens.learners.lasso import fit_lasso
 from matlens.learners.svr import fit_paper_svr
 from matlens.papers import band_gap_published as paper
 from matlens.papers.band_gap_figures import cancellation_figure, period_residual_figure
-from matlens.papers.reproduction import Comparison, Progress, Reproduction
+from matlens.papers.reproduction import Comparison, Reproduction
+from matlens.parallel import Progress
 from matlens.report.chart import Chart
 from matlens.report.explanation_figures import beeswarm_figure
 from matlens.report.guided_charts import Evidence, guided_charts, ranking_chart
@@ -69,17 +70,17 @@ def reproduce(
     # In units of about 500 tuned fits.
     steps = 2 + 3 * controls + SPLITS * nested
     tell = progress or (lambda *_: None)
-    tell("Eliminating and ranking", 0, steps)
+    tell("Eliminating and ranking", 0)
     run = _follow_protocol()
-    tell("The counterexample", 1, steps)
+    tell("The counterexample", 1 / steps)
     counterexample, its_charts = _counterexample(run)
-    tell("Random sets of features", 2, steps)
+    tell("Random sets of features", 2 / steps)
     ranking, sizes = run.selection.importances.ranking, _CONTROL_SIZES * controls
     run.evidence["controls"] = random_controls(run.trials, ranking, sizes, _NAMES, run.outside)
     comparisons = [_elimination(run), _ranking(run), _errors(run), _findings(run), counterexample]
     nested_runs = []
     for split in range(SPLITS * nested):
-        tell(f"Selecting inside training part {split + 1}", steps - SPLITS + split, steps)
+        tell(f"Selecting inside training part {split + 1}", (steps - SPLITS + split) / steps)
         nested_runs.append(_select_inside(run, split))
     comparisons.append(_other_estimates(run, nested_runs))
     charts = [*guided_charts(run.evidence, _TARGET), *_model_charts(run), *its_charts]

@@ -13,8 +13,8 @@ from matlens.models.equation import EquationPredictor
 from matlens.models.equation_fit import fit_equation
 from matlens.models.equation_lessons import Labelled
 from matlens.models.model import predict_rows
-from matlens.papers.reproduction import Comparison, Progress, Reproduction
-from matlens.parallel import map_threads
+from matlens.papers.reproduction import Comparison, Reproduction
+from matlens.parallel import Progress, map_threads
 from matlens.report.chart import GREEN, GREY, ORANGE, Chart, new_figure
 from matlens.report.equation_charts import equation_charts
 from matlens.tables.bowing import ternaries
@@ -72,7 +72,7 @@ def reproduce(progress: Progress | None = None, effort: Effort = "normal") -> Re
         settings = Settings(job[0] != "expt-gap", effort)
         fitted = fit_equation(samples, y, default_groups(samples), settings, job[1])
         if progress:
-            progress("Searching for equations", next(done), len(jobs))
+            progress("Searching for equations", next(done) / len(jobs))
         assert isinstance(fitted.predictor, EquationPredictor)
         return fitted.predictor
 

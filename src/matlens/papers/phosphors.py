@@ -17,7 +17,8 @@ from matlens.papers import phosphor_explanations as explanations
 from matlens.papers import phosphor_sweep as sweeps
 from matlens.papers.phosphor_pool import EXCITATION, SEVEN, Phosphors, load_phosphors
 from matlens.papers.phosphor_sweep import BOOSTING, FOREST, SEED, fold_scores, random_folds
-from matlens.papers.reproduction import Comparison, Progress, Reproduction
+from matlens.papers.reproduction import Comparison, Reproduction
+from matlens.parallel import Progress
 from matlens.report.chart import Chart, new_figure
 from matlens.report.validation_charts import parity_figure, range_error_figure, residual_figure
 from matlens.selection.trials import Learner, Splits, Trials
@@ -53,21 +54,21 @@ _PUBLISHED = {
 def reproduce(progress: Progress | None = None) -> Reproduction:
     """Follow the paper's protocol, set its figures beside ours, and then hold out hosts."""
     tell = progress or (lambda *_: None)
-    tell("Ranking in ten folds", 0, 10)
+    tell("Ranking in ten folds", 0.0)
     data = load_phosphors()
     sweep, errors = sweeps.rank_folds(data), {}
-    for done, learner in zip((1, 4), TREES, strict=True):
-        tell(f"Error against size: {learner}", done, 10)
+    for done, learner in zip((0.1, 0.4), TREES, strict=True):
+        tell(f"Error against size: {learner}", done)
         errors[learner] = sweeps.score_sizes(sweep, learner)
-    tell("The three learners", 7, 10)
+    tell("The three learners", 0.7)
     X, y = data.X[:, : len(SEVEN)], data.y
     held_out = pd.DataFrame(
         {name: predict(fit, X, y, sweep.pairs) for name, fit in LEARNERS.items()}
     )
-    tell("Explaining", 8, 10)
+    tell("Explaining", 0.8)
     filled = fill_missing(X, column_medians(X))
     explained = {n: explanations.explain(fit, filled, y, sweep.pairs) for n, fit in TREES.items()}
-    tell("Unseen hosts", 9, 10)
+    tell("Unseen hosts", 0.9)
     regions = error_by_range(y, held_out[list(TREES)].sub(y, axis=0).abs(), _REGIONS)
     curve = _learning_curve(X, y)
     comparisons = [

@@ -1,7 +1,6 @@
 """What a reproduction returns."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +8,6 @@ import pandas as pd
 
 from matlens.report.chart import Chart
 from matlens.report.page import Page, Section, Table
-
-# Told what is under way, how many steps are done and how many there are.
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)

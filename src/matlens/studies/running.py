@@ -8,12 +8,13 @@ import numpy as np
 from matlens.models.contract import HeldOut, Settings
 from matlens.models.file import import_kinds
 from matlens.models.model import Model, ModelKind, assemble_model, training_rows
+from matlens.parallel import Progress
 from matlens.report.results import Results
 from matlens.studies import steps
 from matlens.studies.options import Options
 from matlens.studies.problem import BLANK_TARGET, Problem
 from matlens.studies.scoring import score_study
-from matlens.studies.tasks import Progress, Runner, Task
+from matlens.studies.tasks import Runner, Task
 from matlens.tables.findings import counted
 from matlens.tables.target import spans_decades
 

@@ -14,7 +14,7 @@ from matlens.models.estimators import ModelEstimator
 from matlens.models.file import load_model, read_file, save_model, write_file
 from matlens.models.loading import as_estimator
 from matlens.models.model import MODEL_KINDS, Model
-from matlens.parallel import cores
+from matlens.parallel import Progress, cores
 from matlens.report.document import Report
 from matlens.report.results import Results
 from matlens.studies.cluster import connect
@@ -22,7 +22,7 @@ from matlens.studies.folder import StudyFolder, claim_folder
 from matlens.studies.options import Options
 from matlens.studies.problem import pose_problem
 from matlens.studies.running import run_study
-from matlens.studies.tasks import Progress, versions
+from matlens.studies.tasks import versions
 from matlens.tables.opening import TableLike, open_table
 from matlens.tables.writing import write_csv
 

@@ -14,11 +14,9 @@ import joblib
 import matlens
 from matlens.files import replacing
 from matlens.models.file import DAMAGE
+from matlens.parallel import Progress
 from matlens.records import read_content, read_header, write_records
 from matlens.studies.cluster import spread_calls
-
-# Told what has just finished, and the share of the whole work that is done.
-Progress = Callable[[str, float], None]
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,12 @@ import numpy as np
 
 from matlens.studies.screening.diversity import Spacing
 from matlens.studies.screening.judging import Judge, Scored
-from matlens.studies.screening.streaming import Runner
+from matlens.studies.screening.streaming import BlockRunner
 
 
-def pareto_front(judge: Judge, runner: Runner, top: int | None) -> tuple[np.ndarray, Counter[str]]:
+def pareto_front(
+    judge: Judge, runner: BlockRunner, top: int | None
+) -> tuple[np.ndarray, Counter[str]]:
     """The front's numbers, best first on the first goal; with ``top``, so many spread along it."""
     parts, tally = [], Counter[str]()
     for scored, counts in runner.results(_block_front, judge):

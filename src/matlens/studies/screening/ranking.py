@@ -9,7 +9,7 @@ from matlens.parallel import map_threads, row_blocks
 from matlens.studies.screening.candidates import take_views
 from matlens.studies.screening.diversity import Places, Spacing
 from matlens.studies.screening.judging import Judge, Scored
-from matlens.studies.screening.streaming import Runner
+from matlens.studies.screening.streaming import BlockRunner
 
 # So many of the best are remembered. If they yield too short a list, the space is scanned again.
 POOL_ROWS = 2_000_000
@@ -19,7 +19,7 @@ _FIRST_BATCH, _LARGEST_BATCH, _CHECK_ROWS = 256, 65_536, 4096
 
 
 def best_candidates(
-    judge: Judge, runner: Runner, spacing: Spacing, top: int
+    judge: Judge, runner: BlockRunner, spacing: Spacing, top: int
 ) -> tuple[np.ndarray, Counter[str]]:
     """The numbers of the ``top`` best, none like a better one, and the tally of those set aside."""
     training_rows = sum(len(model.training.measured) for model in judge.candidates.models)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from matlens.parallel import cores
+from matlens.parallel import Progress, cores
 from matlens.studies.cluster import connect
 from matlens.studies.screening.candidates import Enumerated, take_views
 from matlens.studies.screening.diversity import Spacing
@@ -20,7 +20,7 @@ from matlens.studies.screening.ranking import best_candidates
 from matlens.studies.screening.refinement import refine
 from matlens.studies.screening.results import Tabulator
 from matlens.studies.screening.spaces import check_size
-from matlens.studies.screening.streaming import Progress, Runner
+from matlens.studies.screening.streaming import BlockRunner
 from matlens.studies.screening.wording import tally_sentences
 
 DEFAULT_TOP = 20
@@ -70,7 +70,7 @@ class Screen:
         """`table` in blocks, made as they are needed."""
         self.tally = Counter()
         with connect(self._scheduler) as client:
-            runner = Runner(self.size, client, self._jobs, progress)
+            runner = BlockRunner(self.size, client, self._jobs, progress)
             if self.judge.goals:
                 with cores(self._jobs):
                     self._listing = self._ranked(runner)
@@ -97,7 +97,7 @@ class Screen:
         with cores(self._jobs):
             return screen_figure(self.judge, self._tabulator, self._listing)
 
-    def _ranked(self, runner: Runner) -> Listing:
+    def _ranked(self, runner: BlockRunner) -> Listing:
         judge, options, candidates = self.judge, self.options, self.judge.candidates
         if len(ranked_goals(judge.goals)) > 1:
             numbers, self.tally = pareto_front(judge, runner, options.top)

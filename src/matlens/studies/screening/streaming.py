@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from matlens.parallel import available_cores, cores
+from matlens.parallel import Progress, available_cores, cores
 from matlens.studies.cluster import spread_calls
 
 BLOCK_ROWS = 16_384
 _BLOCKS_PER_THREAD = 4
 
-Progress = Callable[[str, float], None]
-
 
 @dataclass(frozen=True)
-class Runner:
+class BlockRunner:
     """Runs blocks on ``jobs`` of this machine's cores, or on a Dask ``client``."""
 
     size: int

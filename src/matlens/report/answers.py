@@ -8,6 +8,7 @@ import pandas as pd
 
 from matlens.explain.summaries import CLEAR_TREND
 from matlens.models.model import Model
+from matlens.report.chart import fitted_unit, with_unit
 from matlens.report.results import Results
 from matlens.tables.findings import amount, counted, listed, named
 from matlens.tables.target import Target
@@ -46,11 +47,9 @@ def answer(results: Results, models: dict[str, Model]) -> Answers:
 def error_label(results: Results) -> str:
     """The name of the error by which models are compared."""
     target = results.target
-    if target.classify:
-        return "Brier score"
-    if target.log:
-        return "Mean absolute error of the natural logarithm"
-    return "Mean absolute error" + (f" ({target.feature.unit})" if target.feature.unit else "")
+    return (
+        "Brier score" if target.classify else with_unit("Mean absolute error", fitted_unit(target))
+    )
 
 
 def random_split_sentence(results: Results) -> str:
@@ -207,16 +206,13 @@ def _columns(results: Results) -> str:
 
 def _score_table(results: Results, models: dict[str, Model]) -> pd.DataFrame:
     summary, unit = results.summary, results.target.feature.unit
-    suffix = f" ({unit})" if unit else ""
     headers = {
         "roc_auc": "ROC AUC",
         "balanced_accuracy": "Balanced accuracy",
         "brier": "Brier score",
-    }
-    headers |= {
         "mae_log10": "MAE (decades)",
-        "mae": f"MAE{suffix}",
-        "rmse": f"RMSE{suffix}",
+        "mae": with_unit("MAE", unit),
+        "rmse": with_unit("RMSE", unit),
         "r2": "R²",
     }
     if results.target.log:

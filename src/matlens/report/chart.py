@@ -7,6 +7,9 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from matlens.tables.target import Target
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY = (
@@ -55,6 +58,44 @@ def new_figure(
         panel.set_prop_cycle(color=PALETTE)
         panel.locator_params(nbins=5)
     return figure, axes
+
+
+def named_lines(
+    names: list[str], line_height: float, panels: int = 1, size: int = 9, **options: Any
+) -> tuple[Figure, Any]:
+    """`new_figure` with a line for each name, from the top down, shared by its ``panels``."""
+    tallest = max((name.count("\n") + 1 for name in names), default=1)
+    height = 1.2 + max(line_height, 0.15 * tallest) * len(names)
+    figure, axes = new_figure(1, panels, height=height, sharey=True, **options)
+    figure.axes[0].set_yticks(range(len(names)), names, fontsize=size)
+    figure.axes[0].set_ylim(len(names) - 0.5, -0.5)
+    return figure, axes
+
+
+def add_legend(figure: Figure, keys: list[Any] | None = None, columns: int = 4) -> None:
+    """A legend above the figure, of ``keys`` or else of each label that its panels have."""
+    if keys is None:
+        labelled = [zip(*panel.get_legend_handles_labels(), strict=True) for panel in figure.axes]
+        keys = list({label: key for pairs in labelled for key, label in pairs}.values())
+    figure.legend(
+        handles=keys, loc="outside upper center", ncols=columns, frameon=False, fontsize=9
+    )
+
+
+def size_axis(panel: Any) -> None:
+    """Make the horizontal axis a count of descriptors."""
+    panel.set_xlabel("Descriptors")
+    panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+
+
+def fitted_unit(target: Target) -> str:
+    """The unit of errors and effects on the scale that models fit."""
+    return "" if target.classify else "natural log" if target.log else target.feature.unit
+
+
+def with_unit(text: str, unit: str) -> str:
+    """Such as "MAE (eV)"."""
+    return f"{text} ({unit})" if unit else text
 
 
 def plain(text: object, width: int = 60) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.models.equation import WEAK_SUPPORT, EquationPredictor
-from matlens.report.chart import Chart
+from matlens.report.chart import Chart, fitted_unit, with_unit
 from matlens.report.equation_figures import (
     front_figure,
     gate_figure,
@@ -119,8 +119,7 @@ def _resemblance_chart(predictor: EquationPredictor, samples: Samples) -> Chart 
 
 
 def _front_chart(predictor: EquationPredictor, target: Target) -> Chart:
-    unit = "natural logarithms" if target.log else target.feature.unit
-    label = "Held-out " + ("log loss" if target.classify else "MAE" + f" ({unit})" * bool(unit))
+    label = "Held-out " + ("log loss" if target.classify else with_unit("MAE", fitted_unit(target)))
     caption = (
         "Each point is the most accurate equation found of its size or less, labelled with its "
         "count of fitted weights. The default is the smallest within 1% of the best. These errors "

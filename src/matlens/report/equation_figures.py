@@ -1,5 +1,7 @@
 """Figures of an equation: typeset, on the periodic table, on its front, and as gate and scale."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
@@ -62,7 +64,7 @@ def _place(number: int) -> tuple[int, int]:
     return period, offset if offset < 1 + (period > 0) else 18 + number - _PERIOD_STARTS[period + 1]
 
 
-def _draw_table(axes, tables: pd.DataFrame, name: str, places: np.ndarray, size: int) -> None:  # type: ignore[no-untyped-def]
+def _draw_table(axes: Any, tables: pd.DataFrame, name: str, places: np.ndarray, size: int) -> None:
     weights, support = tables[name].to_numpy(), tables["training rows"].to_numpy()
     seen = support > 0
     middle = np.median(weights[seen])

@@ -8,7 +8,7 @@ from matlens.explain.wording import outcome_name
 from matlens.models.explanation import Evidence
 from matlens.models.model import Explanation
 from matlens.report import explanation_figures as figures
-from matlens.report.chart import Chart
+from matlens.report.chart import Chart, fitted_unit, with_unit
 from matlens.report.contributions import contribution_table
 from matlens.tables.findings import amount
 from matlens.tables.target import Target
@@ -16,7 +16,7 @@ from matlens.tables.target import Target
 
 def explanation_charts(evidence: Evidence, target: Target) -> list[Chart]:
     """Importance, beeswarm, dependence, interactions (of trees), ablation and four importances."""
-    tables, unit = evidence.tables, "probability" if target.classify else _fitted_unit(target)
+    tables, unit = evidence.tables, "probability" if target.classify else fitted_unit(target)
     kind = "exact" if evidence.exact else "approximate (sampled)"
     charts = [
         Chart(
@@ -71,12 +71,12 @@ def _interaction_chart(evidence: Evidence, target: Target) -> Chart:
         "Mean sizes of exact Shapley interaction values. The diagonal holds each descriptor's "
         f"effect alone; a cell below it holds half of what a pair adds together.{caveat}",
         evidence.tables["interactions"],
-        partial(figures.interaction_figure, unit=_fitted_unit(target)),
+        partial(figures.interaction_figure, unit=fitted_unit(target)),
     )
 
 
 def _ablation_chart(evidence: Evidence, target: Target) -> Chart:
-    table, unit = evidence.tables["ablation"], _fitted_unit(target)
+    table, unit = evidence.tables["ablation"], fitted_unit(target)
     name, column = ("Brier score", "brier") if target.classify else ("MAE", "mae")
     return Chart(
         "ablation",
@@ -86,7 +86,7 @@ def _ablation_chart(evidence: Evidence, target: Target) -> Chart:
         "means that the other descriptors make up for the loss. These refits are lighter than the "
         "model and reuse the descriptors chosen on all rows, so compare them only with each other.",
         table,
-        partial(figures.ablation_figure, loss=f"{name} ({unit})" if unit else name),
+        partial(figures.ablation_figure, loss=with_unit(name, unit)),
     )
 
 
@@ -108,7 +108,3 @@ def _importances_chart(evidence: Evidence) -> Chart:
     return Chart(
         "importances", "Four measures of importance", caption, table, figures.importances_figure
     )
-
-
-def _fitted_unit(target: Target) -> str:
-    return "" if target.classify else "natural log" if target.log else target.feature.unit

@@ -10,7 +10,18 @@ from matplotlib.patches import Patch
 
 from matlens.explain.summaries import CLEAR_TREND
 from matlens.explain.wording import number
-from matlens.report.chart import BLUE, GREY, ORANGE, PALETTE, SEQUENTIAL, new_figure, plain
+from matlens.report.chart import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    SEQUENTIAL,
+    add_legend,
+    named_lines,
+    new_figure,
+    plain,
+    with_unit,
+)
 
 _NAME_WIDTH = 36
 _SWARM_POINTS = 3000
@@ -31,7 +42,7 @@ def importance_figure(table: pd.DataFrame, unit: str = "") -> Figure:
     )
     axes.bar_label(bars, [_short(value) for value in table["importance"]], padding=3, fontsize=8)
     handles = [Patch(label=looks[t][0], color=looks[t][1]) for t in looks if t in set(trends)]
-    figure.legend(handles=handles, loc="outside upper right", ncols=3, frameon=False, fontsize=9)
+    add_legend(figure, handles)
     axes.set_xlabel(_label("Mean absolute contribution", unit))
     axes.margins(x=0.1)
     return figure
@@ -119,7 +130,7 @@ def importances_figure(table: pd.DataFrame) -> Figure:
         axes.barh(places, 100 * table[method], height, label=method, color=PALETTE[place])
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.set_xlabel("Share of each method's total importance (%)")
-    figure.legend(loc="outside upper right", ncols=len(methods), frameon=False, fontsize=9)
+    add_legend(figure)
     return figure
 
 
@@ -145,11 +156,7 @@ def contribution_figure(table: pd.DataFrame, label: str = "Prediction") -> Figur
 
 
 def _feature_axes(names: Any, row_height: float = 0.34) -> tuple[Figure, Any]:
-    """Axes with one line for each name, from the top down."""
-    figure, axes = new_figure(height=1.1 + row_height * len(names))
-    axes.set_yticks(range(len(names)), [plain(name, _NAME_WIDTH) for name in names])
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    return figure, axes
+    return named_lines([plain(name, _NAME_WIDTH) for name in names], row_height)
 
 
 def _swarm(values: pd.Series, width: float) -> np.ndarray:
@@ -172,7 +179,7 @@ def _rank_bar(figure: Figure, points: Any, axes: Any, label: str) -> None:
 
 
 def _label(text: str, unit: str) -> str:
-    return plain(f"{text} ({unit})" if unit else text)
+    return plain(with_unit(text, unit))
 
 
 def _short(value: float) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from matlens.report import guided_figures as figures
-from matlens.report.chart import Chart
+from matlens.report.chart import Chart, fitted_unit, with_unit
 from matlens.report.validation_charts import correlation_figure
 from matlens.tables.findings import amount, counted
 from matlens.tables.target import Target
@@ -18,8 +18,8 @@ def guided_charts(evidence: Evidence, target: Target) -> list[Chart]:
     """The charts of `guided_evidence`; none where it is empty."""
     if not evidence:
         return []
-    unit = "" if target.classify else "natural log" if target.log else target.feature.unit
-    label = "Root Brier score" if target.classify else f"RMSE ({unit})" if unit else "RMSE"
+    unit = fitted_unit(target)
+    label = "Root Brier score" if target.classify else with_unit("RMSE", unit)
     charts = [_correlation_chart(evidence)]
     if len(evidence["elimination"]):
         charts.append(_elimination_chart(evidence, label))

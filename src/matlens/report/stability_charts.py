@@ -7,9 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from matlens.report.chart import BLUE, GREY, PALETTE, RED, Chart, new_figure, plain
+from matlens.report.chart import (
+    BLUE,
+    GREY,
+    PALETTE,
+    RED,
+    Chart,
+    fitted_unit,
+    new_figure,
+    plain,
+    size_axis,
+    with_unit,
+)
 from matlens.tables.target import Target
 
 _MOST_DESCRIPTORS = 20
@@ -22,8 +32,7 @@ def stability_charts(details: Mapping[str, Any], target: Target) -> list[Chart]:
     """Error against size, the consensus matrix and stability, from a compact fit's details."""
     if details["stability"]["size"].max() < 2:
         return []
-    unit = "of the logarithm" if target.log else target.feature.unit and f"({target.feature.unit})"
-    label = "Brier score" if target.classify else f"MAE {unit}".strip()
+    label = "Brier score" if target.classify else with_unit("MAE", fitted_unit(target))
     size, folds, ranker = details["size"], details["folds"], details["ranker"]
     size_chart = Chart(
         "compact-size",
@@ -76,9 +85,9 @@ def size_figure(errors: pd.DataFrame, label: str, chosen: int) -> Figure:
     ):
         panel.plot(errors["size"], errors[column], "o-", color=BLUE, markersize=4)
         panel.plot(at["size"], at[column], "*", color=RED, markersize=13)
-        panel.set(xlabel="Descriptors", ylabel=plain(name, 28))
+        panel.set_ylabel(plain(name, 28))
         panel.set_ylim(bottom=min(0, errors[column].min()))
-        panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        size_axis(panel)
     panels[1].set_ylim(top=1.05)
     return figure
 
@@ -96,8 +105,7 @@ def ranker_figure(table: pd.DataFrame, panels: Mapping[str, str], chosen: str = 
     for panel, label in zip(axes.flat, panels.values(), strict=True):
         panel.set_ylabel(plain(label, 24))
     for panel in axes[-1]:
-        panel.set_xlabel("Descriptors")
-        panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        size_axis(panel)
     handles, names = axes[0, 0].get_legend_handles_labels()
     figure.legend(handles, names, loc="outside right center", frameon=False, fontsize=8)
     return figure

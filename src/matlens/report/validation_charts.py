@@ -6,7 +6,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from matlens.report.chart import BLUE, DIVERGING, GREY, MODEL_COLOURS, RED, new_figure, plain
+from matlens.report.chart import (
+    BLUE,
+    DIVERGING,
+    GREY,
+    MODEL_COLOURS,
+    RED,
+    add_legend,
+    new_figure,
+    plain,
+)
 from matlens.tables.findings import amount
 
 _MOST_VECTOR_POINTS = 400
@@ -58,7 +67,7 @@ def reliability_figure(data: pd.DataFrame) -> Figure:
     for name, bins in data.groupby("model", sort=False):
         axes.plot(bins["probability"], bins["observed"], marker=_MARKERS[name], **_series(name))
     axes.set(xlabel="Probability given", ylabel="Share that were positive")
-    _legend(figure)
+    add_legend(figure)
     return figure
 
 
@@ -76,7 +85,7 @@ def range_error_figure(data: pd.DataFrame, label: str, error_label: str) -> Figu
     ]
     axes.set_xticks(range(len(data)), ranges, fontsize=8 if max(map(len, ranges)) < 26 else 6.5)
     axes.set(xlabel=plain(f"Measured {label}"), ylabel=plain(error_label, 32))
-    _legend(figure)
+    add_legend(figure)
     return figure
 
 
@@ -91,7 +100,7 @@ def element_error_figure(data: pd.DataFrame, error_label: str) -> Figure:
     ]
     axes.set_xticks(range(len(data)), labels, fontsize=8)
     axes.set(xlabel="Element, and the rows that hold it", ylabel=plain(error_label, 32), ylim=0)
-    _legend(figure)
+    add_legend(figure)
     return figure
 
 
@@ -106,7 +115,7 @@ def learning_figure(data: pd.DataFrame, error_label: str) -> Figure:
         axes.plot(rows["training_rows"], rows["error"], style, color=colour, label=name)
     axes.set(xlabel="Training rows", ylabel=plain(error_label, 30), xlim=0)
     axes.set_ylim(0, 1.1 * data["error"].max() or 1)
-    _legend(figure)
+    add_legend(figure)
     return figure
 
 
@@ -179,7 +188,3 @@ def _series(name: str) -> dict[str, str]:
     known = name in MODEL_COLOURS
     colour = {"color": MODEL_COLOURS[name]} if known else {}
     return {"label": name.title() if known else plain(name, 30), **colour}
-
-
-def _legend(figure: Figure) -> None:
-    figure.legend(loc="outside upper center", ncols=4, frameon=False, fontsize=9)

@@ -1,6 +1,7 @@
 """``matlens explain``."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from matlens.errors import MatlensError
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
     from matlens.models.model import Explanation, Model
     from matlens.tables.reading import Source
@@ -84,8 +86,10 @@ def explain(
     if as_table:
         emit_csv([_contribution_rows(loaded, source, readable, explanation)], out)
         say(f"Saved {out}.")
-    if files:
-        _save_figures(loaded, explanation, subjects, verdicts, files)
+    for place, file in enumerate(files):
+        draw = partial(_figure, loaded, explanation, place, subjects[place], verdicts[place])
+        save_figure(draw, file)
+        say(f"Saved {file}.")
 
 
 def _subjects(model: "Model", source: "Source", rows: list[int]) -> list[str]:
@@ -193,21 +197,15 @@ def _figure_files(out: Path, rows: list[int]) -> list[Path]:
     return [out] if len(rows) == 1 else [out.with_stem(f"{out.stem}-{row + 1}") for row in rows]
 
 
-def _save_figures(
-    model: "Model",
-    explanation: "Explanation",
-    subjects: list[str],
-    verdicts: list[dict[Any, Any]],
-    files: list[Path],
-) -> None:
+def _figure(
+    model: "Model", explanation: "Explanation", row: int, subject: str, verdict: dict[Any, Any]
+) -> "Figure":
     from matlens.report.chart import plain
     from matlens.report.explanation_charts import contribution_chart
 
-    for place, file in enumerate(files):
-        figure = contribution_chart(explanation, place, model.target, subjects[place]).figure()
-        lines = _verdict_lines(model, subjects[place], verdicts[place])
-        lines[-1] += "" if explanation.exact else " The contributions are approximate."
-        figure.suptitle("\n".join(plain(line, 100) for line in lines), fontsize=9)
-        figure.set_figheight(figure.get_figheight() + 0.5)
-        save_figure(figure, file)
-        say(f"Saved {file}.")
+    figure = contribution_chart(explanation, row, model.target, subject).figure()
+    lines = _verdict_lines(model, subject, verdict)
+    lines[-1] += "" if explanation.exact else " The contributions are approximate."
+    figure.suptitle("\n".join(plain(line, 100) for line in lines), fontsize=9)
+    figure.set_figheight(figure.get_figheight() + 0.5)
+    return figure

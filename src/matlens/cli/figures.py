@@ -1,5 +1,6 @@
 """Saving a figure in the format that its file's name asks for."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,9 +26,10 @@ def check_figure_name(path: Path, option: str, others: str = "") -> None:
         )
 
 
-def save_figure(figure: "Figure", path: Path) -> None:
-    """Write a figure. An earlier file stays whole if this fails."""
+def save_figure(draw: Callable[[], "Figure"], path: Path) -> None:
+    """Draw and write a figure. An earlier file stays whole if this fails."""
     from matlens.files import replacing
+    from matlens.report.chart import house_style
 
-    with replacing(path) as file:
-        figure.savefig(file, format=path.suffix.lower()[1:], dpi=_DOTS_PER_INCH)
+    with house_style(), replacing(path) as file:
+        draw().savefig(file, format=path.suffix.lower()[1:], dpi=_DOTS_PER_INCH)

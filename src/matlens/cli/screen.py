@@ -150,7 +150,7 @@ def screen(
     for sentence in search.notes():
         say(sentence)
     if figure:
-        save_figure(search.figure(), figure)
+        save_figure(search.figure, figure)
         say(f"Saved {figure}.")
 
 

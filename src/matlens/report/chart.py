@@ -1,11 +1,14 @@
 """What every figure shares: its description, size and colours."""
 
 import textwrap
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from matplotlib import style
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -44,6 +47,15 @@ class Chart:
     def figure(self) -> Figure:
         """Draw it."""
         return self.draw(self.data)
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """For figures that are saved. A user's matplotlibrc could crowd them, or run labels as TeX."""
+    with style.context(["default", {"svg.hashsalt": "matlens"}]), warnings.catch_warnings():
+        # A header in a script that the font lacks still reads rightly in the page's text.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
 
 
 def new_figure(

@@ -149,9 +149,13 @@ def _gate_chart(
     data = pd.DataFrame({name: evaluate(tree, columns.__getitem__) for name, tree in trees.items()})
     caption = (
         "Within its bounds, the equation is the product of these two factors. Each dot is a "
-        "training row; grey ones measure exactly zero. Where grey dots part from the rest along "
-        "the gate, the gate decides whether there is an effect, and the scale how large it is."
+        "training row, coloured by its measured value."
     )
+    if (y[rows] == 0).any():
+        caption += (
+            " Grey ones measure exactly zero. Where they part from the rest along the gate, the "
+            "gate decides whether there is an effect, and the scale how large it is."
+        )
     texts = {name: to_text(tree) for name, tree in trees.items()}
     draw = partial(gate_figure, **texts, label="log " * target.log + target.feature.label)
     return Chart(

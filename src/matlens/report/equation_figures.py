@@ -45,13 +45,16 @@ def periodic_figure(tables: pd.DataFrame) -> Figure:
     names = list(tables.columns.drop(["element", "training rows"]))
     across = min(len(names), 2)
     down = -(-len(names) // across)
-    figure = Figure(figsize=(WIDTH, down * (3.7 if across == 1 else 2.05)))
     places = np.array([_place(ATOMIC_NUMBERS[symbol]) for symbol in tables["element"]])
+    # Periods beneath the last element that was seen would only take room.
+    periods = max(places[tables["training rows"] > 0, 0].max() + 1, 3)
+    tables, places = tables[places[:, 0] < periods], places[places[:, 0] < periods]
+    figure = Figure(figsize=(WIDTH, down * (periods + 0.5) * 0.39 / across))
     for number, name in enumerate(names):
         row, column = divmod(number, across)
         corner = (column + 0.02) / across, 1 - (row + 0.96) / down
         axes = figure.add_axes((*corner, 0.96 / across, 0.92 / down))
-        _draw_table(axes, tables, name, places, 11 if across == 1 else 6)
+        _draw_table(axes, tables, name, places, 11 if across == 1 else 7)
     return figure
 
 
@@ -72,11 +75,11 @@ def _draw_table(axes: Any, tables: pd.DataFrame, name: str, places: np.ndarray, 
     scale = ScalarMappable(Normalize(middle - reach, middle + reach), colormaps[DIVERGING])
     colours = scale.to_rgba(weights)
     colours[~seen] = 0.93, 0.93, 0.93, 1
-    cells = np.ones((10, 18, 4))
+    cells = np.ones((places[:, 0].max() + 1, 18, 4))
     cells[*places.T] = colours
     axes.imshow(cells, interpolation="none", aspect="auto")
-    axes.hlines(np.arange(11) - 0.5, -0.5, 17.5, "white", linewidth=0.8)
-    axes.vlines(np.arange(19) - 0.5, -0.5, 9.5, "white", linewidth=0.8)
+    axes.hlines(np.arange(len(cells) + 1) - 0.5, -0.5, 17.5, "white", linewidth=0.8)
+    axes.vlines(np.arange(19) - 0.5, -0.5, len(cells) - 0.5, "white", linewidth=0.8)
     for symbol, (row, column), weight in zip(
         tables["element"][seen], places[seen], weights[seen], strict=True
     ):

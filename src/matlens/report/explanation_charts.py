@@ -103,7 +103,7 @@ def _importances_chart(evidence: Evidence) -> Chart:
         caption += (
             f" The methods' rankings correlate from {pairs.min():.2f} to {pairs.max():.2f} "
             "(Spearman; 1 is full agreement)."
-        )
+        ).replace(" -", " −")
     table = evidence.tables["importances"]
     return Chart(
         "importances", "Four measures of importance", caption, table, figures.importances_figure

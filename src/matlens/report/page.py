@@ -3,7 +3,6 @@
 import base64
 import io
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 
 from matlens import __version__
-from matlens.report.chart import Chart
+from matlens.report.chart import Chart, house_style
 from matlens.tables.findings import amount
 from matlens.tables.writing import write_csv
 
@@ -108,9 +106,7 @@ class Page:
 def render(chart: Chart) -> tuple[bytes, bytes]:
     """A figure as SVG and as PDF. Equal data gives equal bytes."""
     svg, pdf = io.BytesIO(), io.BytesIO()
-    with mpl.rc_context({"svg.hashsalt": "matlens"}), warnings.catch_warnings():
-        # A header in a script that the font lacks still reads rightly in the page's text.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with house_style():
         figure = chart.figure()
         # Laying out is most of the cost, and saving would do it again for each format.
         if engine := figure.get_layout_engine():

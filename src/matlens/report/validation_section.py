@@ -119,7 +119,7 @@ def _comparisons(results: Results) -> Table:
         }
     )
     label = error_label(results)
-    caption = f"Differences between models, with intervals from resampling whole groups: {label}."
+    caption = f"{label}: differences between models, with intervals from resampling whole groups."
     return Table(caption, rows, "model_differences")
 
 

@@ -1,5 +1,6 @@
 """The ``matlens`` command. Each command imports what it needs when it runs, to start at once."""
 
+import gc
 import io
 import os
 import sys
@@ -82,7 +83,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Redirected on Windows, it has a code page that lacks the ⁺ of Eu²⁺.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Imports make a million lasting objects, which the collector would walk again and again.
+    gc.set_threshold(50_000, 20, 100)
     status = run(sys.argv[1:])
+    gc.freeze()
     if status == INTERRUPTED:
         # Otherwise Python would wait for the fits that other threads are in the middle of.
         os._exit(status)

@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or as it was."""
+"""Users' paths, and writing a file so that it is either whole or as it was."""
 
 import os
 import uuid
@@ -6,6 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """A path as typed in Python, where no shell has expanded its ``~``."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises on "~$draft.xlsx")
 
 
 @contextmanager

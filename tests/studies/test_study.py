@@ -160,3 +160,11 @@ def test_the_summary_quotes_the_deciding_score_and_why_rows_were_left_out(perovs
     brier = study.results["models"]["ensemble"]["test_scores"]["brier"]
     assert f"On the test table: Brier score {brier:.3f}." in study.report.answers.accuracy
     assert "unusable row is on line 6: 'SiOx'" in " ".join(study.results["notes"])
+
+
+def test_a_tilde_in_a_path_is_the_home_folder(saved, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    saved[0].model.save("~/gap.matlens")
+    assert (tmp_path / "gap.matlens").exists()
+    assert matlens.load("~/gap.matlens").features_ == saved[0].model.features_

@@ -10,7 +10,7 @@ from typing import IO, TypeVar
 
 from matlens import __version__
 from matlens.errors import MatlensError
-from matlens.files import replacing
+from matlens.files import replacing, user_path
 from matlens.models.model import MODEL_KINDS, Model
 from matlens.records import read_content, read_header, write_records
 
@@ -34,13 +34,13 @@ DAMAGE = (
 
 def save_model(model: Model, path: str | Path) -> None:
     """Write a model file. An earlier file stays whole if this fails."""
-    with replacing(Path(path)) as file:
+    with replacing(user_path(path)) as file:
         write_file(file, model, [model.kind])
 
 
 def load_model(path: str | Path) -> Model:
     """Read a model file, or a study folder's recommended model."""
-    path = Path(path)
+    path = user_path(path)
     if path.is_dir():
         path = _recommended(path)
     if not path.exists():

@@ -11,7 +11,7 @@ from matlens.tables.opening import Table
 from matlens.tables.roles import Names, as_list
 from matlens.validation.splits import SplitKind
 
-MAX_FOLDS = 100
+_RANGES = {"folds": (2, 100), "seed": (0, 2**31 - 1)}
 _CHOICES = {
     "model": MODEL_KINDS,
     "effort": get_args(Effort),
@@ -53,10 +53,11 @@ class Options:
             for value in as_list(getattr(self, name)):
                 if value not in choices:
                     raise MatlensError(f"--{name} is {value!r}. Use one of {', '.join(choices)}.")
-        if not 2 <= self.folds <= MAX_FOLDS:
-            raise MatlensError(f"--folds is {self.folds}. Use from 2 to {MAX_FOLDS}.")
-        if not 0 <= self.seed < 2**31:
-            raise MatlensError(f"--seed is {self.seed}. Use a whole number from 0 to {2**31 - 1}.")
+        for name, (low, high) in _RANGES.items():
+            if not (isinstance(value := getattr(self, name), int) and low <= value <= high):
+                raise MatlensError(
+                    f"--{name} is {value!r}. Use a whole number from {low} to {high}."
+                )
         if self.split and self.group:
             raise MatlensError("--split and --group both say how to make folds. Give only one.")
 

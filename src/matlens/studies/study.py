@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from matlens.errors import MatlensError
+from matlens.files import user_path
 from matlens.models.estimators import ModelEstimator
 from matlens.models.file import load_model, read_file, save_model, write_file
 from matlens.models.loading import as_estimator
@@ -89,7 +90,7 @@ class Study:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the study folder. It must be new, empty or an earlier study."""
-        with claim_folder(Path(folder), self._inputs) as claimed:
+        with claim_folder(user_path(folder), self._inputs) as claimed:
             self._publish(claimed)
 
     def _publish(self, folder: StudyFolder) -> None:
@@ -156,7 +157,7 @@ def study(
         "versions": versions(),
     }
     inputs = [source.path for source in (opened, tested) if source and source.path]
-    claim = nullcontext() if out is None else claim_folder(Path(out), inputs)
+    claim = nullcontext() if out is None else claim_folder(user_path(out), inputs)
     with connect(scheduler) as client, claim as folder, cores(jobs):
         checkpoints = folder.checkpoints if folder else None
         result = Study(*run_study(problem, chosen, provenance, checkpoints, client, progress))
@@ -168,7 +169,7 @@ def study(
 
 def load_study(folder: str | os.PathLike[str]) -> Study:
     """Open a saved study. This never runs code."""
-    path = Path(folder)
+    path = user_path(folder)
     if not (path / _EVIDENCE).is_file():
         raise MatlensError(f"{path} is not a finished study: it has no {_EVIDENCE}.")
     evidence = read_file(path / _EVIDENCE, Results)

@@ -80,6 +80,13 @@ class Compositions:
         np.put_along_axis(table, self.elements.astype(np.intp), self.fractions, axis=1)
         return table
 
+    def weighted_means(self, table: np.ndarray) -> np.ndarray:
+        """Each row's mean over its atoms of a table, (ELEMENT_SLOTS, columns)."""
+        means = np.zeros((len(self), table.shape[1]))
+        for elements, fractions in zip(self.elements.T, self.fractions.T, strict=True):
+            means += fractions[:, None] * table[elements]
+        return means
+
     def element_counts(self) -> np.ndarray:
         """How many rows hold each element, by atomic number."""
         return np.bincount(self.elements[self.elements > 0], minlength=ELEMENT_SLOTS)

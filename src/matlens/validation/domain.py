@@ -10,6 +10,7 @@ from matlens.chemistry.elements import ElementTable
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.records import record
 from matlens.tables.samples import Samples
+from matlens.validation.proportions import Proportions, fit_proportions
 from matlens.validation.splits import sample_rows
 
 FEWEST_ROWS = 3
@@ -42,6 +43,7 @@ class ChemicalSpace:
     scales: np.ndarray
     points: np.ndarray
     reach: float
+    proportions: Proportions
 
     def locate(self, compositions: Compositions) -> np.ndarray:
         """Coordinates of compositions."""
@@ -136,7 +138,8 @@ def _space(compositions: Compositions, table: ElementTable, groups: np.ndarray) 
     gaps = _nearest(points[rows], codes[rows], points, codes, 0.0)
     gaps = gaps[np.isfinite(gaps)]
     reach = max(float(np.quantile(gaps, _REACH_QUANTILE)) if len(gaps) else 0.0, 1e-3)
-    return ChemicalSpace(compositions.element_counts(), axes, scales, points, reach)
+    counts, proportions = compositions.element_counts(), fit_proportions(compositions, groups)
+    return ChemicalSpace(counts, axes, scales, points, reach, proportions)
 
 
 def _chemistry_checks(space: ChemicalSpace, compositions: Compositions) -> Iterator[Check]:
@@ -147,10 +150,12 @@ def _chemistry_checks(space: ChemicalSpace, compositions: Compositions) -> Itera
         has_rare,
         lambda row: "; ".join(_rarity(SYMBOLS[z], counts[z]) for z in elements[row, rare[row]]),
     )
-    far = np.zeros(len(compositions), bool)
-    queries = space.locate(compositions.take(~has_rare))
+    breaks = ~has_rare & (space.proportions.departures(compositions) > space.proportions.tolerance)
+    yield breaks, lambda row: "it is far from the proportions that all training rows keep"
+    far, unchecked = np.zeros(len(compositions), bool), ~(has_rare | breaks)
+    queries = space.locate(compositions.take(unchecked))
     strangers, members = np.ones(len(queries), np.int64), np.zeros(len(space.points), np.int64)
-    far[~has_rare] = _nearest(queries, strangers, space.points, members, space.reach) > space.reach
+    far[unchecked] = _nearest(queries, strangers, space.points, members, space.reach) > space.reach
     yield far, lambda row: "the composition is far from every training row"
 
 
@@ -161,12 +166,7 @@ def _rarity(name: str, rows: int) -> str:
 
 
 def _moments(compositions: Compositions, axes: np.ndarray) -> np.ndarray:
-    means = np.zeros((len(compositions), axes.shape[1]))
-    squares = np.zeros_like(means)
-    for elements, shares in zip(compositions.elements.T, compositions.fractions.T, strict=True):
-        values = axes[elements]
-        means += shares[:, None] * values
-        squares += shares[:, None] * values**2
+    means, squares = compositions.weighted_means(axes), compositions.weighted_means(axes**2)
     return np.hstack([means, np.sqrt(np.maximum(squares - means**2, 0.0))])
 
 

@@ -32,15 +32,15 @@ def refine(
     moving = np.arange(len(free))
     for _ in range(_ROUNDS):
         here = Points(points.choices[moving], free[moving])
-        slopes = _slopes(judge, candidates, here, settings[moving])
-        moves = _moves(slopes, here.free, lowest[moving], highest[moving], space.steps)
-        owners = moving.repeat(len(_LENGTHS))
-        tried = np.clip(free[owners] + moves, lowest[owners], highest[owners])
+        slopes, drifts = _slopes(judge, candidates, here, settings[moving])
+        moves = _moves(slopes, drifts, here.free <= lowest[moving], here.free >= highest[moving])
+        owners = moving.repeat(moves.shape[1])
+        tried = free[owners] + moves.reshape(len(owners), -1) * space.steps
+        tried = np.clip(tried, lowest[owners], highest[owners])
         trials = Points(points.choices[owners], space.tidy(tried))
         found = _losses(judge, candidates, trials, settings[owners], present[owners])
-        best = found.reshape(len(moving), -1).argmin(axis=1) + len(_LENGTHS) * np.arange(
-            len(moving)
-        )
+        best = found.reshape(len(moving), -1).argmin(axis=1)
+        best += moves.shape[1] * np.arange(len(moving))
         best = best[found[best] < losses[moving]]
         moving = owners[best]
         free[moving], losses[moving] = trials.free[best], found[best]
@@ -51,30 +51,41 @@ def refine(
 
 def _slopes(
     judge: Judge, candidates: Enumerated, points: Points, settings: np.ndarray
-) -> np.ndarray:
-    """The equation's change over a step of each free amount; zero where an element would go."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """What a step of each free amount changes; zero where an element would go.
+
+    That is the equation, (points, amounts), and the proportions that its training rows keep,
+    (points, proportions, amounts).
+    """
     space, (ranked,) = candidates.space, ranked_goals(judge.goals)
     samples = candidates.views(space.mix(points), settings)[ranked]
-    predictor: Any = candidates.models[ranked].predictor
-    gradient, here = predictor.composition_gradient(samples), space.mix(points).compositions()
-    slopes, held = np.zeros(points.free.shape), here.dense()
-    for column, nudge in enumerate(np.diag(_NUDGE * space.steps)):
+    model: Any = candidates.models[ranked]
+    gradient = model.predictor.composition_gradient(samples)
+    here = space.mix(points).compositions()
+    held, slopes, drifts = here.dense(), [], []
+    for nudge in np.diag(_NUDGE * space.steps):
         there = space.mix(Points(points.choices, points.free + nudge)).compositions().dense()
-        change = np.take_along_axis(there - held, here.elements.astype(np.intp), axis=1)
-        same_elements = ((there > 0) == (held > 0)).all(axis=1)
-        slopes[:, column] = same_elements * (gradient * change).sum(axis=1) / _NUDGE
-    return slopes
+        same_elements = ((there > 0) == (held > 0)).all(axis=1, keepdims=True)
+        change = same_elements * (there - held) / _NUDGE
+        slopes.append((gradient * np.take_along_axis(change, here.elements, axis=1)).sum(axis=1))
+        drifts.append(change @ model.domain.space.proportions.directions)
+    return np.stack(slopes, axis=-1), np.stack(drifts, axis=-1)
 
 
 def _moves(
-    slopes: np.ndarray, free: np.ndarray, lowest: np.ndarray, highest: np.ndarray, steps: np.ndarray
+    slopes: np.ndarray, drifts: np.ndarray, at_lowest: np.ndarray, at_highest: np.ndarray
 ) -> np.ndarray:
-    """Each point's trial moves, (points × lengths, free amounts). Amounts at a bound stay there."""
+    """Each point's trial moves in steps, (points, trials, amounts). Amounts at a bound stay there.
+
+    They follow the gradient, and also that part of it which keeps the training rows' proportions.
+    """
     directions = slopes[:, None] * np.sign(_LENGTHS)[:, None]
-    blocked = np.where(directions > 0, (free >= highest)[:, None], (free <= lowest)[:, None])
-    directions[blocked] = 0.0
+    movable = ~np.where(directions > 0, at_highest[:, None], at_lowest[:, None])
+    directions, drifts = directions * movable, drifts[:, None] * movable[:, :, None]
+    astray = np.linalg.pinv(drifts, rtol=1e-3) @ drifts @ directions[..., None]
+    directions = np.hstack([directions, directions - astray[..., 0]])
     longest = abs(directions).max(axis=2, keepdims=True, initial=1e-300)
-    return np.asarray(directions / longest * abs(_LENGTHS)[:, None] * steps).reshape(-1, len(steps))
+    return np.asarray(directions / longest * np.tile(abs(_LENGTHS), 2)[:, None])
 
 
 def _losses(

@@ -46,7 +46,12 @@ class Chart:
 
     def figure(self) -> Figure:
         """Draw it."""
-        return self.draw(self.data)
+        figure = self.draw(self.data)
+        for axis in (panel.xaxis for panel in figure.axes):
+            # A multiplier such as 1e−10 stands where a wide label would.
+            (formatter := axis.get_major_formatter()).set_locs(list(axis.get_majorticklocs()))
+            axis.labelpad += 10 * bool(formatter.get_offset())
+        return figure
 
 
 @contextmanager

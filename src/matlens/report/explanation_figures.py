@@ -63,7 +63,7 @@ def beeswarm_figure(table: pd.DataFrame, unit: str = "") -> Figure:
     )
     axes.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     axes.set_xlabel(_label("Contribution to the prediction", unit))
-    _rank_bar(figure, points, axes, "Descriptor's value")
+    _rank_bar(figure, points, axes, "Its value")
     return figure
 
 
@@ -81,8 +81,9 @@ def dependence_figure(table: pd.DataFrame, unit: str = "") -> Figure:
         axes.set_title(plain(f"colour: {part['partner'].iloc[0]}", 50), fontsize=8, color=GREY)
     for axes in grid.flat[len(parts) :]:
         axes.remove()
+    figure.set_layout_engine("constrained", hspace=0.08)
     figure.supylabel(_label("Contribution", unit), fontsize=10)
-    _rank_bar(figure, points, figure.axes, "Value of the colouring descriptor")
+    _rank_bar(figure, points, figure.axes, "Colouring descriptor")
     return figure
 
 
@@ -175,7 +176,7 @@ def _ranks(values: pd.Series) -> np.ndarray:
 def _rank_bar(figure: Figure, points: Any, axes: Any, label: str) -> None:
     bar = figure.colorbar(points, ax=axes, aspect=35, pad=0.02)
     bar.set_ticks([0, 1], labels=["low", "high"], fontsize=9)
-    bar.set_label(label, fontsize=9, labelpad=-14)
+    bar.set_label(label, fontsize=9, labelpad=0)
 
 
 def _label(text: str, unit: str) -> str:

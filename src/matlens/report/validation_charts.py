@@ -19,6 +19,7 @@ from matlens.report.chart import (
 from matlens.tables.findings import amount
 
 _MOST_VECTOR_POINTS = 400
+_MOST_NUMBERED = 12
 _MARKERS = {"equation": "s", "compact": "o", "ensemble": "^", "baseline": "x"}
 
 
@@ -80,10 +81,10 @@ def range_error_figure(data: pd.DataFrame, label: str, error_label: str) -> Figu
         centres = np.arange(len(data)) + (place - (len(names) - 1) / 2) * width
         axes.bar(centres, data[name], width, **_series(name))
     ranges = [
-        f"{amount(low)}{f' to {amount(high)}' * (high > low)}\n{rows:,} rows"
+        plain(amount(low) + f" to {amount(high)}" * (high > low), 14) + f"\n{rows:,} rows"
         for low, high, rows in zip(data["lowest"], data["highest"], data["rows"], strict=True)
     ]
-    axes.set_xticks(range(len(data)), ranges, fontsize=8 if max(map(len, ranges)) < 26 else 6.5)
+    axes.set_xticks(range(len(data)), ranges, fontsize=8)
     axes.set(xlabel=plain(f"Measured {label}"), ylabel=plain(error_label, 32))
     add_legend(figure)
     return figure
@@ -122,29 +123,18 @@ def learning_figure(data: pd.DataFrame, error_label: str) -> Figure:
 def correlation_figure(data: pd.DataFrame) -> Figure:
     """A square table of correlations, labelled by its index; numbers stand for the columns."""
     count = len(data)
-    figure, axes = new_figure(height=min(1.2 + 0.34 * count, 7.5))
+    figure, axes = new_figure(height=float(np.clip(1.2 + 0.34 * count, 2.6, 7.5)))
     mesh = axes.pcolormesh(data.to_numpy(), cmap=DIVERGING, vmin=-1, vmax=1)
     centres = np.arange(count) + 0.5
     names = [f"{plain(name, 48)}  {number}" for number, name in enumerate(data.index, 1)]
     axes.set_yticks(centres, names, fontsize=8)
     axes.set_xticks(centres, range(1, count + 1), fontsize=8)
     axes.invert_yaxis()
-    for (row, column), value in np.ndenumerate(
-        data.to_numpy() if count <= 12 else np.empty((0, 0))
-    ):
-        if row != column and np.isfinite(value):
-            colour = "white" if abs(value) > 0.6 else "black"
+    for (row, column), value in np.ndenumerate(data.to_numpy()):
+        if count <= _MOST_NUMBERED and row != column and np.isfinite(value):
             text = f"{value:.2f}".replace("0.", ".").replace("-", "−")
-            axes.text(
-                column + 0.5,
-                row + 0.5,
-                text,
-                ha="center",
-                va="center",
-                color=colour,
-                size=7,
-                in_layout=False,
-            )
+            style = {"color": "white" if abs(value) > 0.6 else "black", "in_layout": False}
+            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=7, **style)
     figure.colorbar(mesh, label="Pearson below, Spearman above", ticks=[-1, 0, 1])
     return figure
 

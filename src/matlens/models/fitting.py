@@ -1,11 +1,14 @@
 """The function that fits each kind of model."""
 
+from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
 
 from matlens.models.contract import Fit, Settings
 from matlens.models.model import ModelKind
+from matlens.models.wild_rows import wild_rows
+from matlens.tables.findings import counted
 from matlens.tables.samples import Samples
 
 
@@ -17,14 +20,26 @@ def fit_kind(
     settings: Settings,
     **options: object,
 ) -> Fit:
-    """Fit one kind. Only its own code is imported."""
+    """Fit one kind, to all but any wild rows. Only its own code is imported."""
     fit = getattr(import_module(f"matlens.models.{kind}_fit"), f"fit_{kind}")
+    wild = wild_rows(samples, y, groups)
+    kept = np.flatnonzero(~wild)
+    if wild.any():
+        samples, y, groups = samples.take(kept), y[kept], groups[kept]
     # Inner folds need some groups to hold out.
     _, codes = np.unique(groups, return_inverse=True)
-    result: Fit = fit(
+    found: Fit = fit(
         samples, y, codes if codes.max() >= 2 else _finer(samples), settings, **options
     )
-    return result
+    if not wild.any():
+        return found
+    note = (
+        f"The {kind} model was fitted without {counted(int(wild.sum()), 'row')} whose target or "
+        "input lies far from all others. Scores count every row."
+    )
+    held_out = replace(found.held_out, rows=kept[found.held_out.rows])
+    left_out = tuple(np.flatnonzero(wild).tolist())
+    return replace(found, held_out=held_out, notes=(*found.notes, note), left_out=left_out)
 
 
 def _finer(samples: Samples) -> np.ndarray:

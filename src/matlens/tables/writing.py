@@ -1,19 +1,22 @@
 """Writing CSV that a spreadsheet opens safely and `read_table` reads back."""
 
 import io
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+import orjson
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matlens.parallel import map_threads, row_blocks
+from matlens.parallel import row_blocks
 from matlens.tables.cells import as_texts
 
-_BLOCK_CELLS, _BLOCKS_IN_MEMORY = 1_000_000, 8
+_BLOCK_CELLS = 250_000
 # Text that already starts with the guard gets another, so that reading can always take one off.
 _FORMULA_START = r"'*[\s]*[-=+@＝＋－＠]"
 _HARMLESS = r"^\s*(?:-+|[-+](?:[0-9.,]+(?:[eE][-+]?[0-9]+)?|inf))\s*$"
@@ -49,16 +52,31 @@ def _blocks(frame: pd.DataFrame, header: bool) -> Iterator[bytes]:
     if header:
         names = _fields(pd.Series([str(name) for name in frame.columns], dtype=object))
         yield (",".join(names.to_pylist()) + "\n").encode()
-    blocks = row_blocks(len(frame), max(1000, _BLOCK_CELLS // frame.shape[1]))
-    for together in row_blocks(len(blocks), _BLOCKS_IN_MEMORY):
-        yield from map_threads(_lines, [frame.iloc[rows] for rows in blocks[together]])
+    # Each run of columns of floats is written in one call.
+    is_float = [dtype == np.float64 for dtype in frame.dtypes]
+    parts: list[np.ndarray | pa.Array] = []
+    for floats, places in itertools.groupby(range(frame.shape[1]), is_float.__getitem__):
+        run = frame.iloc[:, list(places)]
+        # JSON has no infinity.
+        if floats and not np.isinf(values := run.to_numpy()).any():
+            parts.append(values)
+        else:
+            parts += [_fields(column) for _, column in run.items()]
+    for rows in row_blocks(len(frame), max(1, _BLOCK_CELLS // frame.shape[1])):
+        fields = [
+            _joined_floats(part[rows])
+            if isinstance(part, np.ndarray)
+            else part[rows].cast(pa.large_binary()).to_pylist()
+            for part in parts
+        ]
+        yield b"\n".join([*map(b",".join, zip(*fields, strict=True)), b""])
 
 
-def _lines(frame: pd.DataFrame) -> bytes:
-    fields = [_fields(column) for _, column in frame.items()]
-    lines = pc.binary_join_element_wise(*fields, _text(","))
-    block = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), _text("\n"))
-    return bytes(block[0].as_buffer().to_pybytes()) + b"\n"
+def _joined_floats(values: np.ndarray) -> list[bytes]:
+    """Each row's numbers between commas. orjson finds the shortest exact digits the fastest."""
+    rows = np.ascontiguousarray(values)
+    text = orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+    return (text.replace(b"null", b"") if np.isnan(rows).any() else text).split(b"],[")
 
 
 def _fields(column: pd.Series) -> pa.Array:

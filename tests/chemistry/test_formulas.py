@@ -61,6 +61,26 @@ def test_listed_spellings(text, expected):
         ("2% Al-doped ZnO", "ZnOAl0.02"),
         ("Y2O3:0.05Eu³⁺", "Y2O3Eu0.05"),
         ("NaYF4:20%Yb3+,2%Er3+", "NaYF4Yb0.2Er0.02"),
+        ("Y3Al5O12:Ce3+ (1%)", "Y3Al5O12Ce0.01"),
+        ("La0.7Sr0.3 MnO3", "La0.7Sr0.3MnO3"),
+        ("FeSe0.5 Te0.5", "FeSe0.5Te0.5"),
+        ("CH3NH3 PbI3", "CH6NPbI3"),
+        ("UO2 (NO3)2", "UO8N2"),
+        ("Bi 2Te 3", "Bi2Te3"),
+        ("La0. 7Sr0. 3MnO3", "La0.7Sr0.3MnO3"),
+        ("Cu1·8S", "Cu1.8S"),
+        ("70SiO2 20Na2O 10CaO", "Si70O170Na40Ca10"),
+        ("70 mol% SiO2, 30 mol% Na2O", "Si70O170Na60"),
+        ("P2 Na0.67MnO2", "Na0.67MnO2"),
+        ("O3 Ba1 Ti1", "BaTiO3"),
+        ("B2 NiAl", "NiAl"),
+        ("hBN", "BN"),
+        ("BNᵃ", "BN"),
+        ("UO3(VI)", "UO3"),
+        ("La2-xSrxCuO4 (x = 0.15)", "La1.85Sr0.15CuO4"),
+        ("Ce1-xGdxO2-x/2, x=0.2", "Ce0.8Gd0.2O1.9"),
+        ("LiNi1-x-yCoxDyyO2 (x=0.1, y=0.2)", "LiNi0.7Co0.1Dy0.2O2"),
+        ("(1-x)BiFeO3-xBaTiO3 (x=0.3)", "Bi0.7Fe0.7Ba0.3Ti0.3O3"),
         ("1%Nd:Y3Al5O12", "Y3Al5O12Nd0.01"),
     ],
 )
@@ -76,6 +96,16 @@ def test_other_spellings(text, plain):
         ("Na0.35CoO2.1.3H2O", "either full stop"),
         ("Al2O3.2SiO2", "full stop"),
         ("BiFeO3-BaTiO3", "amounts missing"),
+        *((text, "second compound") for text in ("TiO2 SiO2", "NaCl KCl", "Ni3Al NiAl", "ZnO NW")),
+        ("TiO2 (SiO2)", "second compound"),
+        ("Ti 25Nb", "weight or atomic"),
+        ("Bi2Te3+xCu (x=0.1)", "variable amount"),
+        ("BaTiO3-xBi1-xLaxFeO3 (x=0.1)", "variable amount"),
+        ("La2-xSrxCuO4 (x = 3)", "variable amount"),
+        ("La2-xSrxCuO4 (x = 0.1, 0.2)", "variable amount"),
+        ("Bi2Sr2CaCu2OY", "variable amount Y"),
+        *((text, "abbreviation") for text in ("Zn(OAc)2", "Bi2212", "0.96KNN-0.04BiFeO3")),
+        ("Sn (white)", "a name or a note"),
         ("18Cr8Ni", "number comes first"),
         ("63Sn-37Pb", "weight or atomic"),
         ("Ti6Al4V", "weight or atomic"),
@@ -140,7 +170,7 @@ def test_a_written_composition_reads_back(amounts, form, restyle):
 
 
 PIECES = [*SYMBOLS[1:20], "Fe", "Po", "I", "H2O", "NH3", "0", "2", "04", "64", "4.5", *" ()[]."]
-ODD_PIECES = [*PIECES, *"-+·:%,/{}$_^\\xδ²½<", "wt%", "(at%)", "-doped ", "e9", "1e-400"]
+ODD_PIECES = [*PIECES, *"-+·:%,/{}$_^\\xδ²½<", "wt%", "(at%)", " (x=1)", "-doped ", "e9", "1e-400"]
 
 
 @settings(max_examples=500)
@@ -153,7 +183,7 @@ def test_no_text_raises_anything_else(text):
 def test_the_compiled_path_gives_the_same_bits_or_declines():
     random = np.random.default_rng(0)
     texts = ["".join(random.choice(PIECES, random.integers(1, 8))) for _ in range(20_000)]
-    texts += [text for text, _ in LISTED]
+    texts += [text for text, _ in LISTED] + ["Zn(OAc)2", "Ti(OPr)4", "CaCu2OY", "TiO2 SiO2"]
     compiled = parse_plain(texts, MAX_LENGTH)
     taken = np.flatnonzero(compiled.elements[:, 0])
     expected = Compositions.from_amounts([parse_formula(texts[row]) for row in taken])

@@ -11,8 +11,8 @@ from matlens.chemistry.symbols import ATOMIC_NUMBERS, ELEMENT_SLOTS
 
 _SPACE, _STOP, _ZERO, _NINE, _OPEN, _CLOSE, _SQUARE_OPEN, _SQUARE_CLOSE = b" .09()[]"
 _A, _Z, _SMALL_A, _SMALL_Z = b"AZaz"
-_C, _H, _I, _N, _O, _TWO, _THREE = b"CHINO23"
-_OXYGEN = 8
+_C, _H, _I, _N, _O, _Y, _TWO, _THREE = b"CHINOY23"
+_OXYGEN, _PRASEODYMIUM, _ACTINIUM = 8, 59, 89
 _MAX_DEPTH = 8
 # Whole numbers of this many digits are exact, so one division rounds as float() does.
 _MAX_DIGITS = 15
@@ -73,9 +73,10 @@ def _read_terms(
 ) -> int:
     """Fill ``atoms`` and ``amounts`` and return their count, or 0 to decline."""
     at, count, depth = start, 0, 0
-    if data[end - 1] == _SPACE:
+    if data[end - 1] == _SPACE or (data[end - 1] == _Y and data[end - 2] == _O):
         return 0
     is_formula = loose = decimal_oxygen = False
+    words = 1
     while at < end:
         byte, first, opened = data[at], count, -1
         if _A <= byte <= _Z:
@@ -99,6 +100,9 @@ def _read_terms(
             first, opened = groups[depth, 0], groups[depth, 1]
             if first == count or (data[opened] == _OPEN) != (byte == _CLOSE):
                 return 0
+            # (OPr) and (OAc) are ligands.
+            if atoms[count - 1] in (_PRASEODYMIUM, _ACTINIUM) and data[at - 1] >= _SMALL_A:
+                return 0
             at += 1
         else:
             return 0
@@ -115,8 +119,12 @@ def _read_terms(
         if at > digits and data[at] == _SPACE:
             is_formula = spaced = True
             at += 1
+        words += data[at - 1] == _SPACE
         loose |= spaced or decimal
         decimal_oxygen |= decimal and atoms[count - 1] == _OXYGEN
+    # Words of several elements may be separate compounds.
+    if 1 < words < count:
+        return 0
     # Unbroken capitals, and a lone element, may be names: YBCO, Al6061.
     return count if depth == 0 and is_formula and count > 1 else 0
 

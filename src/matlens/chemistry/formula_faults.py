@@ -13,10 +13,15 @@ GLUED_ALLOY_NAMES = {
     "TiAl6V4": "Ti-6Al-4V",
     "Ti6Al7Nb": "Ti-6Al-7Nb",
     "AlSi10Mg": "Al-10Si-0.4Mg",
+    "CuZn30": "Cu-30Zn",
+    "CuZn37": "Cu-37Zn",
+    "CuZn40": "Cu-40Zn",
+    "Fe18Cr8Ni": "Fe-18Cr-8Ni",
+    "Sn3.0Ag0.5Cu": "Sn-3.0Ag-0.5Cu",
     "AlSi7Mg": "Al-7Si-0.4Mg",
 }
 _MISSING = re.compile(
-    r"|NA|<NA>|NaT|nan|NAN|na|-+|\?+|(?i:#?n/a|n\.[ad]\.?|none|null|nil|missing|unknown|tbd)"
+    r"|NA|ND|<NA>|NaT|nan|NAN|na|-+|\?+|(?i:#?n/a|n\.[ad]\.?|none|null|nil|missing|unknown|tbd)"
 )
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
@@ -26,16 +31,20 @@ _DATE = re.compile(
 _ALLOY_NAME = re.compile(
     r"(?:SS|SUS|IN|AA|AISI|SAE|UNS|HY|FH|SCH)[- ]?[A-Z]?\d{2,5}[A-Z]{0,2}(?:-.*)?"
     r"|\d{3,4}(?: ?[A-Z]{1,2})?(?:-[TH]\d+)?|\d\d-\d ?PH|Al[- ]?[1-7]\d{3}(?:-.*)?"
-    r"|Ti-?(?:64|6242|5553)|H1[13]|P9[12]|S(?:235|275|355)|C-?276|CP[- ]Ti"
+    r"|Ti-?(?:64|6242|5553)|H1[13]|P9[12]|S(?:235|275|355)|C-?276|CP[- ]Ti|In(?:600|625|718|738)"
 )
 _TRADE_WORD = re.compile(
     r"(?i)[aeo]ll?oy|steel|inconel|monel|nimonic|nitinol|invar|kovar|haynes|stellite|brass|bronze"
     r"|ren[eé] |cmsx|udimet|duralumin|nichrome|mar-m|grade"
 )
 _ABBREVIATION = re.compile(
-    r"\d*(?:YBCO|BSCCO|[NPS]BCO|[NP]CCO|BSCF|SSC|KNN|[BCN]FO|BBO|BSO|PV[CP]|PVDF|FCC|BCC|HCP|CIS"
+    r"(?:(?<=[-+·/@])|^)[0-9.]*"
+    r"(?:YBCO|BSCCO|[NPS]BCO|[NP]CCO|BSCF|SSC|KNN|[BCN]FO|BBO|BSO|PV[CP]|PVDF|FCC|BCC|HCP|CIS|NVPF?"
     r"|YAG|YIG|YAP|YSZ|LAO|LCO|LMO|LFP|LTO|NCA|NMC|NCM|CNT|SBN|PAN|PES|PCBM|PSS|HOPG|ZIF|MOF|UiO)"
-    r"(?:-?\d{3,4}|-\d+)?"
+    r"(?:-?\d{3,4}|-\d+)?(?![^-+·/@])"
+    # Numbered frameworks and cathodes, cuprates by their cations, didymium, and ligands.
+    r"|^(?:NU|NC|PCN)-?\d{3,4}$|^(?:Y|Gd|Nd|Sm)-?(?:123|211)$|^(?:Bi|Tl|Hg)-?[12]2[0-3][1-4]$"
+    r"|^DD(?=0)|(?<=\()(?:O?Ac|OPr|BDC|NDC|BPDC)(?=\))"
 )
 _ORGANIC_CATION = re.compile(r"(?<![A-Z])(?:MA|FA|PEA|BA|GA|EA)(?![a-z])|MA(?=Pb|Sn)|FA(?=Pb|Sn)")
 # In capitals these spell one-letter elements, but such compounds are far rarer than the slip.
@@ -80,8 +89,8 @@ def refuse_names(text: str) -> None:
         )
     if text in GLUED_ALLOY_NAMES:
         raise unstated_basis(GLUED_ALLOY_NAMES[text])
-    if _ABBREVIATION.fullmatch(text):
-        raise _abbreviation(text)
+    if short := _ABBREVIATION.search(text):
+        raise _abbreviation(short[0])
     if _ALLOY_NAME.fullmatch(text):
         raise _alloy_name()
     if text.isupper() and text.isalnum() and _SHOUTED.search(text) and (mended := _recase(text)):
@@ -89,6 +98,8 @@ def refuse_names(text: str) -> None:
     if _ANY_SLIP.search(text):
         pattern, mended, cause = next(slip for slip in _SLIPS if re.search(slip[0], text))
         raise FormulaError(f"{cause}. Did you mean '{re.sub(pattern, mended, text)}'?", cause)
+    if re.search(r"\dOY$", text):
+        raise _variable_amount("Y")
     if text.isdigit():
         raise FormulaError(
             "a number, not a formula. A spreadsheet may have stored it as a date.", "not a formula"
@@ -135,7 +146,10 @@ def _variable(text: str, strays: list[str], mendable: bool) -> FormulaError | No
         return None
     if not names and mendable and not re.search(r"[-+·.)0-9] ?[nd](?![a-z])", text):
         return None
-    named = " and ".join(dict.fromkeys(names or strays))
+    return _variable_amount(" and ".join(dict.fromkeys(names or strays)))
+
+
+def _variable_amount(named: str) -> FormulaError:
     return FormulaError(
         f"variable amount {named}. Replace {named} with a number, as in 'Ba0.7Sr0.3TiO3'.",
         "variable amount",
@@ -158,6 +172,9 @@ def _short_name(text: str, letters: str, mended: str | None) -> FormulaError | N
 
 def _unknown_element(letters: str, mended: str | None) -> FormulaError:
     unknown = _unknown_symbol(letters)
+    # A word beside a formula is a note, even if its letters spell elements.
+    if re.search(r"[A-Z].*[ (][A-Za-z][a-z]{2}", letters):
+        unknown = mended = None
     if mended and not re.fullmatch(_PLACEHOLDERS, unknown or ""):
         return _letter_case(mended)
     if unknown is None or re.search(r"[a-z]{4}", letters):

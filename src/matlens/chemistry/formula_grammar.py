@@ -1,5 +1,7 @@
 """The grammar of compounds, hydrates and mixtures, on plain text."""
 
+import itertools
+import math
 import re
 from typing import NamedTuple
 
@@ -17,6 +19,14 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _SOLVENT = r"(?:[HD]2O|NH3|HCl|\([HD]2O\))(?=$|[ .·)\]])"
 _SOLVATE = re.compile(rf"(?<=[A-Za-z)\]])([0-9./]*)( ?- ?| |)([0-9./]*) ?(?={_SOLVENT})")
 _OXIDE_STOP = re.compile(r"O(?:[1-9][0-9]*)?\.[0-9]+(?:[A-Z][a-z]?[0-9]*)+?O(?![a-z])")
+_ELEMENTS = re.compile(r"[A-Z][a-z]?")
+_ANION = r"(?:O|S|Se|Te|F|Cl|Br|I)"
+_ENDS_IN_ANION = re.compile(rf"(?:{_ANION}|N|C|P|As|Sb)[0-9.]*$")
+# What may follow a compound and still be part of it: LaFeAs O, GaAs0.5 P0.5, UO2 (NO3)2.
+_TAIL = re.compile(
+    rf"(?:{_ANION}|OH|\(OH\)|[HD]2O|NH3|HCl)[0-9.]*|[A-Z][a-z]?[0-9]*\.[0-9]+|[(\[].*[)\]][0-9.]+"
+)
+_NEXT_SHARE = re.compile(rf"(?<=[A-Za-z0-9)\]])[,;]? (?=({NUMBER}) ?[A-Z(])")
 
 
 class _Part(NamedTuple):
@@ -29,6 +39,9 @@ class _Part(NamedTuple):
 
 def read_mixture(text: str) -> Amounts:
     """The amounts in a compound, a hydrate or a mixture of compounds."""
+    if " " in text:
+        text = _join_shares(text)
+        _refuse_spaced_compounds(text)
     terms = _simple_terms(text)
     if terms is None:
         reader = _Reader(_TOKEN.findall(_spell_out(text)))
@@ -65,6 +78,32 @@ def unstated_basis(text: str) -> FormulaError:
         f"weight or atomic percent not stated. Write '{text} (wt%)' or '{text} (at%)'.",
         "weight or atomic percent not stated",
     )
+
+
+def _join_shares(text: str) -> str:
+    """Put hyphens in a list such as 70SiO2, 30Na2O, whose shares show it to be a whole."""
+    if first := re.match(NUMBER, text):
+        total = sum(map(read_number, [first[0], *_NEXT_SHARE.findall(text)]))
+        if math.isclose(total, 1) or math.isclose(total, 100):
+            return _NEXT_SHARE.sub("-", text)
+    return text
+
+
+def _refuse_spaced_compounds(text: str) -> None:
+    """Spaces may part the elements of one compound, but two compounds need their shares."""
+    if alloy := re.fullmatch(r"([A-Z][a-z]?|WC) ((?:[5-9]|[1-9][0-9])[0-9.]*[A-Z][a-z]?)", text):
+        raise unstated_basis(f"{alloy[1]}-{alloy[2]}")
+    for word, following in itertools.pairwise(text.split(" ")):
+        own, others = _ELEMENTS.findall(word), _ELEMENTS.findall(following)
+        if len(own) < 2 or not re.match(r"\(?[A-Z]", following) or _TAIL.fullmatch(following):
+            continue
+        repeats = len(others) > 1 and (set(own) & set(others)) - set("CHNO")
+        if (repeats or _ENDS_IN_ANION.search(word)) and word[-1] not in "·+-,.":
+            raise FormulaError(
+                f"{following} may be a note, or a second compound with amounts missing. Remove "
+                "it, or the space before it, or give shares, as in '0.7TiO2-0.3SiO2'.",
+                "mixture without amounts",
+            )
 
 
 def _simple_terms(text: str) -> Terms | None:
@@ -226,7 +265,10 @@ def _check_shares(parts: list[_Part], joints: set[str]) -> None:
 
 def _unexpected(token: str) -> FormulaError:
     if not token:
-        return FormulaError("not a formula: it ends where an element should be.", "not a formula")
+        return FormulaError(
+            "not a formula: it ends where an element should be. Leave out any charge or note.",
+            "not a formula",
+        )
     if token[-1] in ".0123456789":
         return FormulaError(
             f"malformed number at '{token}'. Give each element one amount, as in 'Fe0.5Ni0.5'.",

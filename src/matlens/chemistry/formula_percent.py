@@ -23,7 +23,7 @@ _SHARE_FIRST = re.compile(rf"({NUMBER}) ?({_PERCENT})? ?([A-Z(\[{{][^%]*)")
 _SHARE_LAST = re.compile(rf"([A-Z][^% ]*?) ?\(?({NUMBER}) ?({_PERCENT})\)?")
 _ELEMENT_SHARE = re.compile(rf"([A-Z][a-z]?) ?\(?({NUMBER})()\)?")
 _DASHED_ALLOY = re.compile(r"(?:[0-9.]* ?[A-Z][a-z]?)(?: ?- ?[0-9.]+ ?[A-Z][a-z]?)+")
-_JOINT = re.compile(r"(?<![0-9][eE])(?<!wt)(?<!at) ?[-+·] ?(?![^(]*\))")
+_JOINT = re.compile(r"(?<![0-9][eE])(?<!wt)(?<!at)(?: ?[-+·] ?|[,;] )(?![^(]*\))")
 _CHARGE = re.compile(r"(?<=[A-Za-z]) ?[1-7]?\+(?=$|[ ,;/:(0-9])")
 # Typed percentages are rounded, and traces are often left out.
 _TOTAL_TOLERANCE = 0.02
@@ -150,7 +150,8 @@ def _read_doped(host: str, dopants: str, overall: str | None) -> Amounts:
     """x% of a dopant adds x/100 of it to one formula unit of the host; nothing is taken away."""
     substances, shares = [read_mixture(host)], [1.0]
     by_weight = {}
-    for entry in re.split(r"[,;:]|/(?![0-9]+[A-Z])| and ", _CHARGE.sub(" ", dopants)):
+    uncharged = " ".join(_CHARGE.sub(" ", dopants).split())
+    for entry in re.split(r"[,;:]|/(?![0-9]+[A-Z])| and ", uncharged):
         dopant, share, percent = _split_share(entry)
         substances.append(read_mixture(dopant))
         in_percent = bool(percent or overall)

@@ -20,6 +20,7 @@ _PUNCTUATION = str.maketrans(
     | {"∂": "δ", "″": "''", "【": "[", "】": "]"}
 )
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_FOOTNOTE_MARK = re.compile(r"(?<=\w)(?:[*†‡§]{1,3}|[ªᵃᵇᶜᵈᵉᶠᵍ])\s*$")
 _NEEDS_CLEANING = re.compile(r"[^A-Za-z0-9.()]|\.$")
 
 _PHASE = (
@@ -32,11 +33,15 @@ _PHASE = (
 )
 _POLYTYPE = r"(?:[1-9]\d?[HR]|3C|[12]T)'{0,2}"
 _STRUCTURE = r"(?:L1[012]|L21|D0\d{1,2}|A15|B[12]|C1[45]|C36)"
+_STACKING = r"[PO]'?[23](?:/[PO]'?[23])?"
 _SPACE_GROUP = r"(?:[PIFRC]-?[1-6mnd][-/1-6mnabcd]*[mnabcd])"
 _LETTER = r"[α-ω]'{0,2}"
 _PREFIX = re.compile(
     rf"(?:{_LETTER}[- ]*|{_PHASE}(?:[- ]phase)?[- ]+"
-    rf"|(?:{_POLYTYPE}|{_STRUCTURE}|[PO][23](?=-[NLK])|[achmgnoprtw]|[nmμ]c|zb|wz|rs|poly) ?- ?)"
+    rf"|(?:{_POLYTYPE}|{_STRUCTURE}|[achmgnoprtw]|[nmμ]c|zb|wz|rs|poly) ?- ?"
+    # Without a hyphen, only where the label cannot be elements with their amounts.
+    rf"|{_STRUCTURE}(?:-type | (?=[A-Z][a-z][^ OH]*[A-Z][^ O]*$))|[hc](?=BN$)"
+    rf"|{_STACKING}(?:-(?=[NLK])|-type | (?=(?:Na|Li|K)\S*O2$))|{_POLYTYPE} (?=\w+$))"
     r"(?=[A-Z(\[])"
 )
 _LABEL = rf"(?:{_PHASE}|{_LETTER}|{_POLYTYPE}|{_SPACE_GROUP}|[slgc]|cr|aq|am|[HL]T)(?:[- ]phase)?"
@@ -44,14 +49,14 @@ _SUFFIX = re.compile(
     rf"(?: ?[(\[]{_LABEL}(?:(?:,? |-){_LABEL}){{0,3}}[)\]]| \({_STRUCTURE}\)|(?:,? |-){_PHASE}"
     r"|(?<=SiC)-(?:[246]H|3C|15R))$"
 )
-_OXIDATION_STATE = re.compile(r"(?<=[A-Za-z])\((?:II|III|IV|VI|VII|[1-7]?\+|\+[1-7])\)(?![\d.])")
+_OXIDATION_STATE = re.compile(r"(?<=[A-Za-z0-9])\((?:II|III|IV|VI|VII|[1-7]?\+|\+[1-7])\)(?![\d.])")
 
 
 def plain_text(typed: str) -> str:
     """The text without markup, invisible characters, charges and typographic forms."""
     if not _NEEDS_CLEANING.search(typed):
         return typed
-    text = typed
+    text = _FOOTNOTE_MARK.sub("", typed)
     if "<" in text or "&" in text:
         text = _without_html(text)
     if re.search(r"[$\\_^]", text):
@@ -62,15 +67,16 @@ def plain_text(typed: str) -> str:
     text = re.sub(r"(?<=\d),(?=\d)", ".", text)
     text = re.sub(r"(?: \. ?|\. | ?× ?| x )(?=[\d./]* ?H2O)", "·", text)
     text = re.sub(r"(?<=[A-Z\d)])[.,;]$", "", text)
-    if re.search(r"(?<![\d.])0·\d", text):
-        # Nobody writes an amount of zero before a hydrate's dot: these are raised decimal points.
+    text = re.sub(r"(?<=[A-Za-z)]0)\. (?=\d)", ".", text)
+    if re.search(r"(?<![\d.])0·\d|\d·\d+$|(?<![O\d])\d+·\d+[A-NP-Z][a-z]?$", text):
+        # No hydrate has zero before its dot, or one element after it: these are raised decimals.
         text = re.sub(r"(?<=\d)·(?=\d)(?![\d.]+H2O)", ".", text)
     return text
 
 
 def without_labels(text: str) -> str:
     """The formula without its phase (α-, 4H-, anatase) and oxidation states."""
-    if text.isascii() and text.isalnum():
+    if text.isascii() and text.isalnum() and text[0].isupper():
         return text
     while label := _PREFIX.match(text):
         text = text[label.end() :]

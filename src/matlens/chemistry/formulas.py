@@ -12,6 +12,7 @@ from matlens.chemistry.formula_faults import GLUED_ALLOY_NAMES, explain, refuse_
 from matlens.chemistry.formula_grammar import Amounts, read_mixture
 from matlens.chemistry.formula_percent import read_percentages
 from matlens.chemistry.formula_text import plain_text, without_labels
+from matlens.chemistry.formula_variables import with_values
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import FormulaError, quoted
 
@@ -111,7 +112,7 @@ def _as_text(value: Any) -> str:
 def _read_text(typed: str) -> Amounts:
     if len(typed) > MAX_LENGTH:
         raise FormulaError(f"too long; the limit is {MAX_LENGTH:,} characters.", "too long")
-    text = without_labels(plain_text(typed))
+    text = with_values(without_labels(plain_text(typed)))
     refuse_names(text)
     try:
         return read_percentages(text) or read_mixture(text)

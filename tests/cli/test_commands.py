@@ -41,6 +41,23 @@ def test_predict_keeps_every_row_as_typed(cli, model, tmp_path):
     assert "2 of 4 rows" in messages
 
 
+def test_a_closing_average_keeps_its_row(cli, model, tmp_path):
+    (tmp_path / "new.csv").write_text("formula,temperature (K)\nSrTiO3,300\nAverage,300\n")
+    for command in (["predict", model], ["featurize"]):
+        last = read(cli(*command, "new.csv")[1]).iloc[1].tolist()
+        assert last[:3] == ["Average", "300", ""]
+        assert last[-1] == "not a row of data: a summary ('Average')"
+
+
+def test_one_row_or_one_composition_can_be_predicted(model, perovskites):
+    from pymatgen.core import Composition
+
+    loaded = matlens.load(model)
+    assert loaded.predict(perovskites.iloc[3]).tolist() == loaded.predict(perovskites[3:4]).tolist()
+    describe = matlens.Descriptors().fit(["SrTiO3", "GaAs"]).transform
+    np.testing.assert_array_equal(describe(Composition("GaAs")), describe(["GaAs"]))
+
+
 def test_predict_takes_formulas_and_conditions(cli, model):
     table = read(cli("predict", model, "SrTiO3", "CaHfO3", "--set", "temperature=300")[1])
     rows = pd.DataFrame({"formula": ["SrTiO3", "CaHfO3"], "temperature (K)": 300})

@@ -41,6 +41,36 @@ def test_unusable_rows_are_listed_with_their_lines(perovskites, tmp_path):
     assert sorted([*rows.lines, *rows.excluded["line"]]) == list(range(4, 76))
 
 
+def test_totals_and_broken_rows_are_listed_and_decide_nothing(tmp_path):
+    rows = [f"{row + 1},{row * 7 % 5},{'ab'[row % 2]}" for row in range(12)]
+    lines = ["Sample,x,kind", *rows, "13,1,5,a", "Mean,2,", "SD,1,", "Count,12,12"]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    problem = pose(tmp_path / "t.csv", "kind")
+    assert problem.target.classes == ("a", "b")
+    assert problem.rows.samples.layout.roles.columns == ["x"]
+    assert problem.rows.lines.tolist() == list(range(2, 14))
+    assert problem.rows.excluded["line"].tolist() == [14, 15, 16, 17]
+    assert problem.rows.excluded["reason"][1] == "not a row of data: a summary ('Mean')"
+
+
+def test_a_word_for_missing_is_a_blank_target(perovskites):
+    table = perovskites.astype(object)
+    table.loc[[1, 2], GAP] = ["unknown", "NaN"]
+    assert pose(table).rows.excluded["line"].tolist() == [3, 4]
+
+
+def test_labels_that_only_name_a_row_get_no_column(perovskites):
+    table = perovskites.assign(batch=["Old", "old", *(f"b{row}" for row in range(70))])
+    assert pose(table, feature="batch").rows.samples.layout.categories[0].levels == ("Old",)
+
+
+def test_a_table_may_be_anything_that_pandas_takes(perovskites):
+    for table in (perovskites.to_dict("list"), perovskites.to_dict("records")):
+        np.testing.assert_array_equal(pose(table).y, perovskites[GAP])
+    with pytest.raises(MatlensError, match="Give a path or a DataFrame"):
+        pose(3)
+
+
 def test_many_unreadable_rows_stop_the_study_but_blank_targets_do_not(perovskites):
     assert len(pose(perovskites.assign(**{GAP: perovskites[GAP][:20]})).rows.measured) == 20
     spoiled = perovskites.assign(formula=["LixCoO2"] * 20 + perovskites["formula"].tolist()[20:])

@@ -37,6 +37,24 @@ def test_element_columns_equal_the_written_alloys(columns, options, basis):
     np.testing.assert_allclose(compositions.dense(), expected.dense())
 
 
+@pytest.mark.parametrize(
+    ("unit", "options", "basis"),
+    [(" (mol%)", {}, "mol%"), (" (wt%)", {}, "wt%"), ("", {"basis": "weight"}, "wt%")],
+)
+def test_oxide_columns_equal_the_written_glasses(unit, options, basis):
+    frame = pd.DataFrame({"SiO₂": [70, 60], "Na2O": [30, 25], "CaO": [0, 14], "F": [0, 1]})
+    frame = frame.add_suffix(unit).assign(Tg=[500, 560])
+    compositions, _ = find_element_columns(frame, **options).read(frame)
+    glasses = [f"70SiO2-30Na2O ({basis})", f"60SiO2-25Na2O-14CaO-1F ({basis})"]
+    np.testing.assert_allclose(compositions.dense(), parse_many(glasses)[0].dense())
+
+
+@pytest.mark.parametrize("unit", ["", " (wt%)"])
+def test_oxides_that_are_not_a_whole_stay_numbers(unit):
+    frame = pd.DataFrame({"SiO2": [20, 22], "CaO": [60, 61], "F": [1, 2], "Cl": 1}).add_suffix(unit)
+    assert study_roles(frame).numbers == tuple(frame)
+
+
 def test_molar_ratios_need_not_add_up():
     frame = pd.DataFrame({"Al": [0.3, 0], "Co": [1, 1], "Cr": [1, 2], "Ni": [1, 1]})
     compositions, _ = find_element_columns(frame).read(frame)

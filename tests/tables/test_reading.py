@@ -85,6 +85,8 @@ SPELLINGS = {
     "parquet": CLEAN.to_parquet(),
     "indexed parquet": CLEAN.set_index("formula").to_parquet(),
     "json lines": CLEAN.to_json(orient="records", lines=True),
+    "json lines, CR": CLEAN.to_json(orient="records", lines=True).replace("\n", "\r"),
+    "wrapped records": f'{{"data": {CLEAN.to_json(orient="records")}, "meta": {{"n": 4}}}}',
     **{o: CLEAN.to_json(orient=o) for o in ("split", "records", "columns", "index", "table")},
 }
 
@@ -103,7 +105,7 @@ def test_rows_keep_their_lines_and_their_text(saved):
         saved('Title\n\nformula,gap,note\nGaAs,1.420,"a\nb"\n\nSi, <1E-10,\nGe,.7,')
     )
     assert source.lines.tolist() == [4, 7, 8]
-    assert source.text["gap"].tolist() == ["1.420", "<1E-10", ".7"]
+    assert source.text["gap"].tolist() == ["1.420", " <1E-10", ".7"]
     assert source.frame["gap"].tolist() == [1.42, "<1E-10", 0.7]
     assert read_source(saved(workbook(data=CLEAN))).lines.tolist() == [4, 5, 6, 7]
 
@@ -209,6 +211,12 @@ def test_spreadsheet_formulas_are_written_as_text():
     write_csv(frame, stream)
     firsts = ["'=1+1", "'@x", "-2.5", "'-x", "' +y"]
     assert stream.getvalue().splitlines() == ["'=A1,n,ok", *(f"{a},-1.0,true" for a in firsts)]
+
+
+def test_blank_and_infinite_numbers_are_written_in_place():
+    stream = io.StringIO()
+    write_csv(pd.DataFrame({"a": [np.nan, 2], "b": 0.1, "c": "null", "d": [-np.inf, 1]}), stream)
+    assert stream.getvalue() == "a,b,c,d\n,0.1,null,-inf\n2.0,0.1,null,1.0\n"
 
 
 @given(

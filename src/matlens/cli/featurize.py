@@ -58,7 +58,7 @@ def featurize(
     opened = open_table(table, sheet)
     source, known = opened.source, opened.dataset
     roles = study_roles(
-        source.frame,
+        source.sound_rows(),
         formula=formula or (known.formula if known else None),
         dopant=dopant or (known.dopant if known else None),
         dopant_charge=dopant_charge or (known.dopant_charge if known else None),
@@ -70,7 +70,9 @@ def featurize(
         raise MatlensError(f"{table} has no column of formulas. Name one with --formula.")
     samples, problems = learn_samples(source.frame, roles)
     labels = [feature.label for feature in samples.layout.descriptors]
-    notes = np.array([str(problems.get(row, "")) for row in range(len(samples))], dtype=object)
+    notes = np.full(len(samples), "", dtype=object)
+    for row, problem in (problems | source.faults).items():
+        notes[row] = str(problem)
 
     def block(rows: slice) -> pd.DataFrame:
         matrix = samples.take(rows).matrix[:, : len(labels)]

@@ -1,7 +1,9 @@
 """The rows that a command is asked about: a table or formulas, with ``--set`` conditions."""
 
 import os
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -12,7 +14,7 @@ from matlens.tables.datasets import find_dataset
 from matlens.tables.opening import frame_source, open_table
 from matlens.tables.reading import Source
 
-_TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".json", ".parquet", ".gz")
+_TABLE_ENDING = re.compile(r"(?i)\.(?:[ct]sv|txt|dat|xls[xmb]?|ods|jsonl?|parquet|gz)$")
 
 
 def read_settings(settings: Sequence[str], conditions: list[str]) -> dict[str, str]:
@@ -58,10 +60,10 @@ def read_rows(
             f"The model also needs {', '.join(map(repr, missing))}. Give a table that has each "
             f"as a column, or set a value, as in --set '{missing[0]}=VALUE'."
         )
-    return Source(source.frame.assign(**columns), source.lines, source.text.assign(**columns))
+    return replace(source, frame=source.frame.assign(**columns), text=source.text.assign(**columns))
 
 
 def _names_table(text: str) -> bool:
     # Unlike Path.exists, this is false for a formula too long to be a file's name.
     exists = os.path.exists(text)  # noqa: PTH110
-    return exists or text.casefold().endswith(_TABLE_ENDINGS) or find_dataset(text) is not None
+    return exists or bool(_TABLE_ENDING.search(text) or find_dataset(text))

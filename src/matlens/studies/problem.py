@@ -8,6 +8,7 @@ import pandas as pd
 
 from matlens.errors import FormulaError, MatlensError
 from matlens.studies.options import Options
+from matlens.tables.body import NOT_DATA
 from matlens.tables.cells import is_blank
 from matlens.tables.columns import find_column
 from matlens.tables.inputs import Problems, encode, learn_samples, unused_dopants
@@ -62,7 +63,7 @@ class Problem:
 def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
     """Choose the inputs, set aside rows that cannot be used, and make the folds."""
     options = _with_dataset_columns(options, table)
-    frame = table.source.frame
+    frame = table.source.sound_rows()
     header = _target_header(frame, options)
     group = None if options.group is None else find_column(frame.columns, options.group, "group")
     if group == header:
@@ -145,10 +146,11 @@ def _input_roles(frame: pd.DataFrame, target: str, group: str | None, options: O
 def _usable_rows(
     table: Table, target: Target, roles: Roles, layout: Layout | None, group: str | None = None
 ) -> Rows:
-    frame, lines = table.source.frame, np.asarray(table.source.lines)
-    column = frame[find_column(frame.columns, target.feature.key, "target")]
-    measured, reasons = target.read(column)
-    labelled = np.flatnonzero(~is_blank(column))
+    frame, lines, faults = table.source.sound_rows(), table.source.lines, table.source.faults
+    # Until the end, rows are counted among the sound ones.
+    places, frame = frame.index.to_numpy(), frame.reset_index(drop=True)
+    measured, reasons = target.read(frame[find_column(frame.columns, target.feature.key, "target")])
+    labelled = np.union1d(np.flatnonzero(~np.isnan(measured)), list(reasons)).astype(int)
 
     def read(rows: np.ndarray) -> tuple[pd.DataFrame, Samples, Problems]:
         part = frame.iloc[rows].reset_index(drop=True)
@@ -159,17 +161,21 @@ def _usable_rows(
     problems |= {int(labelled[row]): error for row, error in found.items()}
     for row in labelled[is_blank(part[group])].tolist() if group else []:
         problems.setdefault(row, MatlensError(f"{group}: the group is blank. Fill it in."))
-    co_doped = unused_dopants(frame, roles)
-    unreadable = {row: error for row, error in problems.items() if row not in co_doped}
-    if len(unreadable) > MOST_UNREADABLE * len(labelled):
-        raise MatlensError(_commonest_causes(table.name, unreadable, lines, len(labelled)))
     used = np.setdiff1d(labelled, list(problems))
-    if problems and len(used):
+    # Totals, comments and co-doped rows are left out by design, however many they are.
+    expected = {places[row] for row in unused_dopants(frame, roles)}
+    expected |= {row for row, fault in faults.items() if fault.startswith(NOT_DATA)}
+    problems = {int(places[row]): error for row, error in problems.items()}
+    problems |= {row: MatlensError(fault) for row, fault in faults.items()}
+    unreadable = {row: error for row, error in problems.items() if row not in expected}
+    if len(unreadable) > MOST_UNREADABLE * (count := len(labelled) + len(faults)):
+        raise MatlensError(_commonest_causes(table.name, unreadable, lines, count))
+    if 0 < len(used) < len(labelled):
         part, samples, _ = read(used)
-    left_out = np.setdiff1d(np.arange(len(frame)), used)
+    left_out = np.delete(np.arange(len(lines)), places[used])
     reason = [str(problems.get(row, BLANK_TARGET)) for row in left_out.tolist()]
     excluded = pd.DataFrame({"line": lines[left_out], "reason": pd.Series(reason, dtype=object)})
-    return Rows(part, lines[used], samples, measured[used], excluded)
+    return Rows(part, lines[places[used]], samples, measured[used], excluded)
 
 
 def _commonest_causes(name: str, problems: Problems, lines: np.ndarray, labelled: int) -> str:
@@ -228,9 +234,10 @@ def _grouping(rows: Rows, group: str | None, options: Options) -> Grouping:
     count = len(np.unique(grouping.groups))
     if count < options.folds:
         remedy = f"Use --folds {count}, or" if count > 1 else "Use"
+        held = f"only {count} {grouping.unseen}" if count > 1 else f"no two {grouping.unseen}"
         raise MatlensError(
-            f"There are only {count} {grouping.unseen} to hold out, too few for {options.folds} "
-            f"folds. {remedy} another --split or --group."
+            f"There are {held} to hold out, too few for {options.folds} folds. {remedy} another "
+            "--split or --group."
         )
     return grouping
 

@@ -1,6 +1,7 @@
-"""Compositions given as one column per element, in atomic or weight percent."""
+"""Compositions given as one column per element or oxide, in atomic or weight percent."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, Self
@@ -11,6 +12,7 @@ import pandas as pd
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.elements import element_table
 from matlens.chemistry.formula_percent import ATOMIC_WORDS, WEIGHT_WORDS
+from matlens.chemistry.formulas import parse_formula
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError, quoted
 from matlens.records import record
@@ -24,6 +26,11 @@ _BASES: tuple[Basis, ...] = ("atomic", "weight")
 _UNIT = re.compile(
     rf"(?i)(?:content|in)?%?(?:(?P<weight>{WEIGHT_WORDS})|(?P<atomic>{ATOMIC_WORDS}|a(?=ppm)|x))?"
     r"(?:(?P<ppm>ppm)|(?P<percent>%|pct|percent)|(?P<fraction>frac|fraction))?"
+)
+# What glasses and slags are made of; CO2 and H2O rather head the columns of a gas.
+_COMPOUND = r"(?:[A-Z][a-z]|[BKPUVWY](?=[2-9]|(?:Cl|[OF][2-9])))[2-9]?(?:O|F|Cl|S)[2-9]?|SO3"
+_SUBSTANCE = re.compile(
+    rf"(?<![A-Za-z0-9])(?![Aa][Tt]\b)(?:(?P<compound>{_COMPOUND})|[A-Za-z]{{1,2}})(?![A-Za-z0-9])"
 )
 _BALANCE = re.compile(r"(?i)(?:bal|balance|rem|remainder|rest|base)\.?")
 _TRACE = re.compile(r"(?i)< ?0[.,][0-9]+|tr\.?|trace")
@@ -39,7 +46,7 @@ class ElementColumns:
 
     Attributes
     ----------
-    amount_columns, symbols : the headers, and the element of each
+    amount_columns, symbols : the headers, and the element or compound of each
     scales : what one unit of each column is as a share of the whole, such as 0.01 for percent
     balance : the element that makes up what a row leaves over, if there is one
     balance_column : a column that names that element row by row, if there is one
@@ -110,10 +117,19 @@ class ElementColumns:
         reasons = self._faults(totals, is_balance.sum(axis=1)) | reasons
         shares += is_balance * np.maximum(0, 1 - totals)[:, None]
         shares[list(reasons)] = 0
-        numbers = np.array([ATOMIC_NUMBERS[symbol] for symbol in symbols], dtype=np.uint8)
+        return self._compositions(symbols, shares), reasons
+
+    def _compositions(self, substances: list[str], shares: np.ndarray) -> Compositions:
+        parts = [
+            (place, ATOMIC_NUMBERS[symbol], count)
+            for place, substance in enumerate(substances)
+            for symbol, count in parse_formula(substance).items()
+        ]
+        places, numbers, counts = map(np.array, zip(*parts, strict=True))
         if self.masses is not None:
-            shares /= self.masses[numbers]
-        return Compositions.from_arrays(np.broadcast_to(numbers, shares.shape), shares), reasons
+            shares = shares / np.bincount(places, counts * self.masses[numbers])
+        amounts = shares[:, places] * counts
+        return Compositions.from_arrays(np.broadcast_to(numbers, amounts.shape), amounts)
 
     def _faults(self, totals: np.ndarray, balances: np.ndarray) -> dict[int, str]:
         wrong = (totals > 1 + _TOLERANCE) | ((totals < 1 - _TOLERANCE) & (balances == 0))
@@ -201,12 +217,13 @@ def _symbols_in(column: pd.Series) -> np.ndarray:
 
 
 def _read_header(column: str) -> _Header | None:
-    """Read "Fe", "Cr (wt%)", "Ni_at%", "wt% C" or "x_Cu"; "V (mV)" is no element."""
-    for found in re.finditer(r"(?<![A-Za-z0-9])(?![Aa][Tt]\b)[A-Za-z]{1,2}(?![A-Za-z0-9])", column):
-        symbol = found[0].capitalize()
-        rest = re.sub(r"[\s_.,/()\[\]-]", "", column[: found.start()] + column[found.end() :])
+    """Read "Fe", "Cr (wt%)", "Ni_at%", "wt% C", "x_Cu" or "SiO2"; "V (mV)" is no element."""
+    text = unicodedata.normalize("NFKC", column)
+    for found in _SUBSTANCE.finditer(text):
+        symbol = found["compound"] or found[0].capitalize()
+        rest = re.sub(r"[\s_.,/()\[\]-]", "", text[: found.start()] + text[found.end() :])
         unit = _UNIT.fullmatch(rest)
-        if unit and symbol in ATOMIC_NUMBERS:
+        if unit and re.sub("(?<=.)[A-Z0-9].*", "", symbol) in ATOMIC_NUMBERS:
             basis = next((basis for basis in _BASES if unit[basis]), None)
             scale = next((name for name in ("ppm", "percent", "fraction") if unit[name]), "")
             return _Header(column, symbol, basis, "percent" if "%" in rest else scale)
@@ -220,12 +237,17 @@ def _read_headers(names: Iterable[Any]) -> list[_Header]:
 def _element_headers(frame: pd.DataFrame, asked: bool) -> list[_Header]:
     """The headers that name elements, less those that are some other V, H, P or Y."""
     headers = [header for header in _read_headers(frame) if _holds_amounts(frame[header.column])]
+    compounds = [header for header in headers if header.symbol not in ATOMIC_NUMBERS]
+    # Oxides are sound numeric inputs too, so they are a composition only where nothing is in doubt.
+    if len(compounds) > 1 and not asked:
+        whole = _adding_up(frame, [header for header in headers if header.basis])
+        return whole if set(compounds) <= set(whole) else []
     stated = [header for header in headers if header.basis or header.unit]
     # Impurities in ppm are no composition by themselves.
     if sum(header.unit != "ppm" for header in stated) >= 2 or (stated and asked):
         # Beside "Cr (wt%)", a bare "V" may be something else, but a bare "Fe" is still iron.
         return _one_basis([h for h in headers if h in stated or _is_surely_element(h)])
-    headers = [header for header in headers if header.symbol != "No"]
+    headers = [h for h in headers if h.symbol != "No" and (asked or h not in compounds)]
     if len(headers) < (1 if asked else 2):
         return []
     named = asked or sum(map(_is_surely_element, headers)) >= 3

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import special
 
 from matlens.chemistry.features import Feature
-from matlens.tables.cells import is_blank, to_numbers
+from matlens.tables.cells import holds_numbers, is_blank, to_numbers
 from matlens.tables.columns import formula_columns, is_condition
 from matlens.tables.findings import MAX_DETAILS, Finding, amount, counted, listed, named
 from matlens.tables.units import unit_of
@@ -105,8 +105,7 @@ def _explaining_columns(
 def _explained(column: pd.Series, groups: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     """The share of the variance within groups that a column explains, and its p-value."""
     known = ~is_blank(column)
-    sample = column[known].head(200)
-    is_numeric = 2 * len(to_numbers(sample)[1]) < len(sample)
+    is_numeric = holds_numbers(column)
     if is_numeric:
         values = to_numbers(column)[0]
         known = np.isfinite(values)

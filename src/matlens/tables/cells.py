@@ -29,7 +29,7 @@ def to_numbers(column: pd.Series) -> tuple[np.ndarray, dict[int, str]]:
         rows = np.flatnonzero(~numeric)
         texts = column.iloc[rows]
         beside_numbers = bool(np.isfinite(values).any())
-        typed = TypedNumbers.read(trimmed(as_texts(texts)), str(column.name), beside_numbers)
+        typed = TypedNumbers.read(as_texts(texts), str(column.name), beside_numbers)
         values[rows], faults = typed.settle()
         for place, cell in enumerate(texts.tolist() if texts.dtype == object else []):
             if isinstance(cell, Unreadable):
@@ -38,6 +38,12 @@ def to_numbers(column: pd.Series) -> tuple[np.ndarray, dict[int, str]]:
     for row in np.isinf(values).nonzero()[0].tolist():
         values[row], reasons[row] = np.nan, f"'{values[row]}' is infinite"
     return values, dict(sorted(reasons.items()))
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    """Whether most of the cells that are filled are numbers, in whatever unit."""
+    filled = column[~is_blank(column)].head(2000).rename(None)
+    return column.dtype.kind in "biuf" or 2 * len(to_numbers(filled)[1]) < len(filled)
 
 
 def is_blank(column: pd.Series) -> np.ndarray:

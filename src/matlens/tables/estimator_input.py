@@ -1,6 +1,6 @@
 """scikit-learn's conventions for X, extended to formulas and mixed tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ def training_frame(estimator: BaseEstimator, X: Any, min_rows: int = 1) -> pd.Da
 
 def new_frame(estimator: BaseEstimator, X: Any) -> pd.DataFrame:
     """``X`` with the training table's headers. Where either has none, columns go by position."""
-    X = _gathered(X)
+    X = _gathered(X, estimator.columns_)
     if isinstance(X, list) and not X:
         return pd.DataFrame(columns=estimator.columns_)
     if is_formula_list(X) or (isinstance(X, pd.DataFrame) and _has_headers(estimator, X)):
@@ -52,8 +52,12 @@ def new_samples(estimator: BaseEstimator, X: Any, layout: Layout) -> Samples:
     return samples
 
 
-def _gathered(X: Any) -> Any:
-    """An iterator as a list, and dicts by column as a DataFrame. Dicts by element stay."""
+def _gathered(X: Any, columns: Sequence[str] = ()) -> Any:
+    """An iterator as a list, and a row or dicts by column as a DataFrame. Dicts by element stay."""
+    if hasattr(X, "get_el_amt_dict"):
+        return [X]
+    if isinstance(X, pd.Series) and set(X.index) >= set(columns) > set():
+        return pd.DataFrame([X.to_dict()])
     if isinstance(X, Iterator):
         X = list(X)
     first = X[0] if isinstance(X, list) and X else X

@@ -1,180 +1,174 @@
-"""Finding the table in a grid: its header, its rows and its columns."""
+"""Finding the header among a file's first rows, and the names that it gives."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from itertools import accumulate
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from matlens.errors import MatlensError, quoted
 from matlens.tables.columns import formula_columns
-from matlens.tables.grids import Grid
-from matlens.tables.numbers import mask, trimmed
-from matlens.tables.units import unit_of
+from matlens.tables.numbers import BLANK_WORDS
+from matlens.tables.units import UNIT, unit_of
 
-_HEAD_ROWS = 100
+Row = list[str]
+
 _NUMBER = re.compile(r"[-+−<>~]? ?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?(?: ?±.*| ?%)?")
-_UNIT = re.compile(
-    r"[(\[].{1,20}[)\]]|(?:[mk]?eV|[kMG]Pa|K|°C|[nµμm]m|Å|g|W|S|HV|h|s|min|ppm|(?:wt|at)?\.?%)(?:/.*)?"
-)
+_UNIT = re.compile(rf"[(\[].{{1,20}}[)\]]|(?:{UNIT}|[gWShsV]|min|[muµμ][VWSA]|emu|Oe)(?:/.*)?")
+_DASHES = ("", "-", "–", "[-]", "(-)")
 _FORMULA_HEADER = re.compile(
     r"(?i)(?:chemical |pretty_)?formula|composition|compound|material|host"
 )
-_FOOTER = re.compile(r"(?i)```|(?:(?:grand )?total|sum|mean|average|median|std|st\.? ?dev)[.:]?")
 
 
-@dataclass(frozen=True)
-class Body:
-    """The rows beneath a header, by column name, and the reason for each that is out of step."""
-
-    columns: dict[str, pa.Array]
-    lines: np.ndarray
-    faults: dict[int, str]
+def has_number(row: Row) -> bool:
+    """Whether some cell is a number, as in data and seldom in a header."""
+    return any(map(_NUMBER.fullmatch, row))
 
 
-def find_body(grid: Grid) -> Body:
-    """Leave out titles, blank rows and columns, units, repeats of the header, and totals."""
-    tidy = [trimmed(column) for column in grid.columns]
-    used = np.zeros(len(grid.lines), dtype=bool)
-    for column in tidy:
-        used |= mask(pc.not_equal(column, ""))
-    rows = used.nonzero()[0]
-    if not rows.size:
-        raise MatlensError("the file is empty. It needs a header, then one row per material.")
-    head = [
-        list(row)
-        for row in zip(*(c.take(rows[:_HEAD_ROWS]).to_pylist() for c in tidy), strict=True)
-    ]
-    at = _header_position(head, rows)
-    names, header_rows = _names(head[at:], int(grid.lines[rows[at]]))
-    body = rows[at + header_rows :]
-    for heading in head[at : at + header_rows]:
-        body = _without_repeats(body, tidy, heading)
-    while body.size and _is_footer(tidy, body[-1]):
-        body = body[:-1]
-    faults = _overflowing(grid, tidy, rows[at], body)
-    sound = np.delete(body, list(faults))
-    kept = [
-        place
-        for place, name in enumerate(names)
-        if name or pc.any(pc.not_equal(tidy[place].take(sound), "")).as_py()
-    ]
-    whole = body.size > 0 and body[-1] - body[0] + 1 == body.size
-    columns = [
-        grid.columns[place].slice(body[0], body.size) if whole else grid.columns[place].take(body)
-        for place in kept
-    ]
-    labels = [names[place] or f"Unnamed: {place}" for place in kept]
-    return Body(name_columns(labels, columns), grid.lines[body], faults)
+def find_header(head: list[Row], lines: list[int]) -> tuple[Row, range]:
+    """The column names, and the rows that they take, given the first rows that are not blank."""
+    start = _preamble_length(head)
+    at = start + _fullest_above_data(head[start:], lines[start:])
+    if len(head[at]) == 1 and _has_formula(head[at]):
+        return ["formula"], range(at, at)
+    _refuse_data(head[at], lines[at])
+    names, top, end = head[at], at, at + 1
+    while top and lines[top - 1] == lines[top] - 1 and _heads_groups(head[top - 1], names):
+        top -= 1
+        names = _joined(head[top], names)
+    while end + 1 < len(head) and _continues(names, head[end], head[end + 1 :]):
+        names, end = _joined(names, head[end], hanging=True), end + 1
+    names = [re.sub(r"^'(?='*[-=+@])|^# +(?=\w)(?!of\b)", "", name) for name in names]
+    return names, range(top, end)
 
 
-def name_columns(names: list[str], columns: list[pa.Array]) -> dict[str, pa.Array]:
-    """Columns by tidy name. A copy is dropped; namesakes that differ become "gap #1", "gap #2"."""
-    namesakes: dict[str, list[pa.Array]] = {}
-    distinct = []
-    for typed, column in zip(names, columns, strict=True):
-        name = " ".join(re.sub("[\u200b\ufeff]", "", typed).split())
-        if not any(column.equals(other) for other in namesakes.setdefault(name, [])):
-            namesakes[name].append(column)
-            distinct.append((name, len(namesakes[name]), column))
-    return {
-        name if len(namesakes[name]) == 1 else f"{name} #{number}": column
-        for name, number, column in distinct
-    }
+def _has_formula(row: Row) -> bool:
+    return bool(formula_columns(pd.DataFrame([row], dtype=object)))
 
 
-def _header_position(head: list[list[str]], rows: np.ndarray) -> int:
-    """The fullest row above the first row of data."""
+def _reach(row: Row) -> int:
+    return max(place for place, cell in enumerate(row) if cell)
+
+
+def _preamble_length(head: list[Row]) -> int:
+    """The rows of an instrument's settings, which have numbers and may pass for a table."""
+    first = next((at for at, row in enumerate(head) if has_number(row)), len(head))
+    widest = list(accumulate(map(_reach, head), max))
+    named = any(_FORMULA_HEADER.fullmatch(cell) for row in head[:first] for cell in row)
+    for at in range(first + 1, len(head) - 1):
+        row, beneath = head[at : at + 2]
+        if named or has_number(row) or not has_number(beneath):
+            continue
+        is_wider = min(_reach(row), _reach(beneath)) > widest[at - 1]
+        if is_wider or any(map(_FORMULA_HEADER.fullmatch, row)):
+            shares_name = any(set(above) & set(row) - {""} for above in head[:first])
+            is_table = shares_name or formula_columns(pd.DataFrame(head[first:at], dtype=object))
+            # The row above may be part of the header.
+            return 0 if is_table else at - (not has_number(head[at - 1]))
+    return 0
+
+
+def _fullest_above_data(head: list[Row], lines: list[int]) -> int:
     filled = [sum(map(bool, row)) for row in head]
     usual = Counter(filled[len(filled) // 2 :]).most_common(1)[0][0]
     wide = [
         at for at, row in enumerate(head) if 2 * filled[at] >= usual and not _is_note(row, usual)
     ] or [0]
-    data = next((at for at in wide[1:] if any(map(_NUMBER.fullmatch, head[at]))), len(head))
-    above = [at for at in wide if at < data]
-    # Among equals, a title or a block of notes has a blank line beneath it.
-    gaps = np.append(np.diff(rows[: len(head)]) > 1, False)[: min(data - 1, 10)]
-    likelihood = [
-        any(map(_FORMULA_HEADER.fullmatch, row)) - row[0].startswith("#") for row in head[:data]
-    ]
-    return max(above, key=lambda at: (filled[at], likelihood[at], not gaps[at:].any(), -at))
+    data = next((at for at in wide[1:] if _is_data(head[at], head[at - 1])), len(head))
+
+    def rank(at: int) -> tuple[int, ...]:
+        is_comment = head[at][0].startswith("#")
+        likelihood = any(map(_FORMULA_HEADER.fullmatch, head[at])) - is_comment
+        # Among equals, a title or a block of notes has a blank line beneath it.
+        last = max(at, min(data - 1, 10))
+        return (
+            filled[at],
+            likelihood,
+            lines[last] - lines[at] == last - at,
+            at if is_comment else -at,
+        )
+
+    return max((at for at in wide if at < data), key=rank)
 
 
-def _is_note(row: list[str], usual: int) -> bool:
+def _is_data(row: Row, above: Row) -> bool:
+    """A column of formulas may have no name, and then its header is not the fullest row."""
+    return has_number(row) or (not above[0] and all(above[1:]) and _has_formula(row[:1]))
+
+
+def _is_note(row: Row, usual: int) -> bool:
     first = next(cell for cell in row if cell)
     is_short = sum(map(bool, row)) < usual
     return first.endswith(":") or (first.startswith("#") and (is_short or len(first) > 20))
 
 
-def _is_footer(tidy: list[pa.Array], row: int) -> bool:
-    """Whether a last row sums up the others, and would pass for a material without a formula."""
-    column = next(column for column in tidy if column[row].as_py())
-    label = column[row].as_py()
-    return bool(_FOOTER.fullmatch(label)) and pc.index(column, label, start=1).as_py() == row
-
-
-def _names(head: list[list[str]], line: int) -> tuple[list[str], int]:
-    """The column names, and how many rows they take."""
-    header, *rows = head
-    if len(header) == 1 and formula_columns(pd.DataFrame({"formula": header})):
-        return ["formula"], 0
+def _refuse_data(header: Row, line: int) -> None:
     cells = [cell for cell in header if cell]
     numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
-    others = pd.DataFrame([[cell for cell in cells if cell not in numbers][:2]], dtype=object)
-    decimals_only = others.empty and not all(cell.isdigit() for cell in numbers)
-    if numbers and (decimals_only or formula_columns(others)):
+    others = [cell for cell in cells if cell not in numbers][:2]
+    if numbers and (_has_formula(others) if others else not all(map(str.isdigit, numbers))):
         raise MatlensError(
             f"line {line} holds data ({quoted(', '.join(cells))}) where the header should be. "
             "Add a first row that names the columns."
         )
-    header = [re.sub(r"^'(?='*[-=+@])|^# (?=\w)(?!of\b)", "", name) for name in header]
-    if len(rows) < 2 or not _is_units(rows):
-        return header, 1
-    units = [unit.strip("()[]").removeprefix("-") for unit in rows[0]]
-    pairs = zip(header, units, strict=True)
-    return [
-        f"{name} ({unit})" if unit and not unit_of(name)[1] else name for name, unit in pairs
-    ], 2
 
 
-def _is_units(rows: list[list[str]]) -> bool:
-    """Whether the first row has only units. K and W are elements too, but not above numbers."""
-    first, *rest = rows
-    over_numbers = [any(_NUMBER.fullmatch(row[at]) for row in rest) for at in range(len(first))]
-    if not any(unit and numeric for unit, numeric in zip(first, over_numbers, strict=True)):
-        return False
-    return all(
-        cell in ("", "-", "[-]", "(-)") or (numeric and _UNIT.fullmatch(cell))
-        for cell, numeric in zip(first, over_numbers, strict=True)
+def _hangs(upper: Row, lower: Row) -> bool:
+    """Whether some column is named by the upper row alone, so that the two are one header."""
+    return any(
+        above and name in (above, *_DASHES) for above, name in zip(upper, lower, strict=True)
     )
 
 
-def _without_repeats(body: np.ndarray, tidy: list[pa.Array], heading: list[str]) -> np.ndarray:
-    repeats = body
-    for column, name in zip(tidy, heading, strict=True):
-        if name and repeats.size:
-            same = pc.equal(pc.utf8_lower(column.take(repeats)), pc.utf8_lower(pa.scalar(name)))
-            repeats = repeats[mask(same)]
-    return body[~np.isin(body, repeats)]
+def _heads_groups(upper: Row, names: Row) -> bool:
+    """Whether the row above the names completes them, and is no title."""
+    first = next(place for place, name in enumerate(names) if name)
+    is_title = not _reach(upper) or (_reach(upper) == first and not any(upper[:first]))
+    if is_title or has_number(upper) or _is_note(upper, len(upper) + 1):
+        return False
+    return _hangs(upper, names) or any(name and names.count(name) > 1 for name in names)
 
 
-def _overflowing(grid: Grid, tidy: list[pa.Array], header: int, body: np.ndarray) -> dict[int, str]:
-    """Rows with more cells than the header, whose values may have slid into the wrong columns."""
-    if grid.field_counts is None:
-        return {}
-    width = grid.field_counts[header]
-    beyond = np.zeros(body.size, dtype=bool)
-    for column in tidy[width:]:
-        beyond |= mask(pc.not_equal(column.take(body), ""))
-    faults = {
-        int(at): f"{grid.field_counts[body[at]]} cells under {width} headers; "
-        f"quote any cell that holds {grid.delimiter!r}"
-        for at in beyond.nonzero()[0]
+def _continues(names: Row, row: Row, beneath: list[Row]) -> bool:
+    """Whether a row under the names holds units or further names. K and W are elements too."""
+    numeric = [has_number(list(column)) for column in zip(*beneath, strict=True)]
+    words = {
+        place: cell
+        for place, cell in enumerate(row)
+        if cell not in (*_DASHES, *BLANK_WORDS, names[place])
     }
-    if 2 * len(faults) > body.size:
-        at, fault = min(faults.items())
-        raise MatlensError(f"line {grid.lines[body[at]]} has {fault}, and name every column.")
-    return faults
+    if has_number(row) or not any(numeric[place] for place in words):
+        return False
+    if all(numeric[place] and _UNIT.fullmatch(cell) for place, cell in words.items()):
+        return True
+    has_groups = any(not names[place] for place in words)
+    labels = [place for place, name in enumerate(names) if name and not numeric[place]]
+    is_unlabelled = labels[0] not in words if labels else has_groups
+    texts = [place for place in words if not numeric[place]]
+    is_data = any(names[place] for place in texts) or _has_formula([row[place] for place in texts])
+    return is_unlabelled and not is_data
+
+
+def _joined(upper: Row, lower: Row, hanging: bool = False) -> Row:
+    """One name from two rows. A name above several columns lends each what it lacks."""
+    hanging = hanging or _hangs(upper, lower)
+    # A label stands for the blanks and copies to its right.
+    groups: list[int] = []
+    for place, label in enumerate(upper):
+        groups.append(groups[-1] if groups and label in ("", upper[groups[-1]]) else place)
+    members = Counter(group for group, name in zip(groups, lower, strict=True) if name)
+    names = []
+    for group, own, name in zip(groups, upper, lower, strict=True):
+        bare, unit = unit_of(upper[group])
+        is_alone = hanging and members[group] == 1 and own
+        if name in (own, *_DASHES):
+            names.append(own)
+        elif is_alone and _UNIT.fullmatch(name):
+            names.append(own if unit else f"{own} ({name.strip('()[]')})")
+        else:
+            label = f"{bare} {name}".strip() if is_alone or lower.count(name) > 1 else name
+            names.append(
+                f"{label} ({unit})" if hanging and unit and not unit_of(name)[1] else label
+            )
+    return names

@@ -1,6 +1,7 @@
 """From a table to `Samples`."""
 
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,12 +17,15 @@ from matlens.errors import FormulaError, MatlensError
 from matlens.tables.cells import is_blank, to_numbers
 from matlens.tables.columns import find_column, is_condition
 from matlens.tables.dopant_cells import names_dopant, read_dopant
+from matlens.tables.numbers import Unreadable
 from matlens.tables.roles import Names, Roles, all_column_roles, find_formula_column
 from matlens.tables.samples import Category, Layout, Samples
 from matlens.tables.units import unit_of
 
 # Rarer labels count as unseen.
 MAX_LEVELS = 100
+# Among more labels than this, one that a single row has is a name or a date, not a kind.
+_FEW_LEVELS = 10
 # Trees compare in single precision, and squares of larger values overflow it.
 MAX_MAGNITUDE = 1e36
 Problems = dict[int, MatlensError]
@@ -30,8 +34,7 @@ Problems = dict[int, MatlensError]
 def as_frame(X: Any) -> pd.DataFrame:
     """Formulas, a DataFrame or a 2-D array, as a DataFrame with text headers and a plain index."""
     if not isinstance(X, pd.DataFrame):
-        if isinstance(X, str) or (hasattr(X, "keys") and not isinstance(X, pd.Series)):
-            X = [X]
+        X = [X] if isinstance(X, str | Mapping) else X
         if is_formula_list(X):
             return pd.DataFrame({"formula": pd.Series(list(X), dtype=object)})
         X = pd.DataFrame(X if isinstance(X, np.ndarray) else list(X)).add_prefix("x")
@@ -152,7 +155,11 @@ def _encode(frame: pd.DataFrame, layout: Layout, learn: bool) -> tuple[Samples, 
         labels.append((dopant_role(slot), _ion_labels(elements[:, slot], charges[:, slot])))
     _note(problems, unused_dopants(frame, roles))
     if learn:
-        layout = replace(layout, categories=tuple(Category(n, _levels(t)) for n, t in labels))
+        learned = (
+            Category(name, _levels(texts, are_ions=place >= len(roles.categories)))
+            for place, (name, texts) in enumerate(labels)
+        )
+        layout = replace(layout, categories=tuple(learned))
     if learn and compositions is not None:
         layout = replace(layout, fraction_elements=compositions.element_counts().nonzero()[0])
     codes = [_codes(texts, c) for (_, texts), c in zip(labels, layout.categories, strict=True)]
@@ -190,8 +197,10 @@ def _note(problems: Problems, reasons: dict[int, str]) -> None:
 
 def _compositions(frame: pd.DataFrame, roles: Roles, problems: Problems) -> Compositions | None:
     if (cells := formula_cells(frame, roles)) is not None:
-        compositions, errors = parse_many(cells.tolist())
+        compositions, errors = parse_many(typed := cells.tolist())
         problems.update(errors)
+        faulty = {row: cell for row in errors if isinstance(cell := typed[row], Unreadable)}
+        problems.update({row: MatlensError(cell.reason) for row, cell in faulty.items()})
         return compositions
     if roles.alloy is None:
         return None
@@ -225,12 +234,14 @@ def _ion_labels(elements: np.ndarray, charges: np.ndarray) -> np.ndarray:
     return np.array([ion_label(*ion) if ion[0] else "none" for ion in ions], dtype=object)[codes]
 
 
-def _levels(texts: np.ndarray) -> tuple[str, ...]:
+def _levels(texts: np.ndarray, are_ions: bool) -> tuple[str, ...]:
+    """The commonest spelling of each label that is worth a column."""
     counts = pd.Series(texts[texts != ""]).value_counts().sort_index()
-    spellings: dict[str, str] = {}
-    for text in counts.sort_values(ascending=False, kind="stable").index:
-        spellings.setdefault(_folded(text), text)
-    return tuple(sorted(list(spellings.values())[:MAX_LEVELS]))
+    counts = counts.sort_values(ascending=False, kind="stable")
+    labels = counts.groupby(counts.index.map(_folded), sort=False).agg(["idxmax", "sum"])
+    if len(labels) > _FEW_LEVELS and not are_ions:
+        labels = labels[labels["sum"] > 1]
+    return tuple(sorted(labels["idxmax"][:MAX_LEVELS]))
 
 
 def _codes(texts: np.ndarray, category: Category) -> np.ndarray:
@@ -242,4 +253,4 @@ def _codes(texts: np.ndarray, category: Category) -> np.ndarray:
 def _folded(label: str) -> str:
     """Cast and CAST are one label; short ones keep their case, for Co is not CO."""
     label = unicodedata.normalize("NFKC", label)
-    return label.casefold() if len(label) > 2 else label
+    return label.casefold().removesuffix(".") if len(label) > 2 else label

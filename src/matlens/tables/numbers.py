@@ -7,6 +7,7 @@ the column settle which, then the other columns; failing that, the cell is not r
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from matlens.errors import quoted
-from matlens.tables.units import unit_of
+from matlens.tables.units import UNIT, unit_of
 
 # Na, Nd and NaN are formulas, and "none" is a label, so letter case matters.
 BLANK_WORDS = (
@@ -22,26 +23,25 @@ BLANK_WORDS = (
     *("nan", "null", "NULL", "Null", "n.d.", "N.D.", "NaT"),
 )
 _NO_NUMBER = {"", ".", "nan", "na", "n/a", "n.a", "nd", "n/d", "none", "missing", "unknown", "tbd"}
-_SPACES = "\0 \t\r\n\u00a0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+SPACES = "\0 \t\r\n\u00a0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 _PLAIN = r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
 _DOUBTFUL = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_UNIT = (
-    r"%|°[CF]?|K|[mk]?eV|[kMG]?Pa|[nμmc]m|Å|HV|[nμm]s|ppm|g/cm3|[km]?J/(?:mol|g|kg)|W/m ?K|S/c?m"
-    r"|(?:wt|at|mol)\.? ?%|eV/atom|ksi"
-)
+_POWER = r"[eEdD](?P<exponent>[-+]?[0-9]+)| ?[x×*·] ?10(?:\^\{?|(?=[-+]))(?P<power>[-+]?[0-9]+)\}?"
+_PLUS_MINUS = r" ?\(?(?:±|\+/?-) ?"
 _DECORATED = re.compile(
-    r"(?:'|~|≈|ca\.? )? ?(?P<sign>[-+]?) ?(?P<digits>[0-9.,](?:[0-9.,]|[ '’](?=[0-9]{3}))*)"
-    r"(?:\([0-9]{1,2}\))?"
-    r"(?:[eEdD](?P<exponent>[-+]?[0-9]+)| ?[x×*·] ?10(?:\^\{?|(?=[-+]))(?P<power>[-+]?[0-9]+)\}?)?"
-    rf"(?: ?\(?(?:±|\+/?-) ?{_PLAIN} ?%?\)?)? ?(?P<unit>{_UNIT})?"
+    r"(?:'|~|≈|ca\.? |about |approx\.? )? ?"
+    r"(?P<sign>[-+]?) ?(?P<digits>[0-9.,](?:[0-9.,]|[ '’](?=[0-9]{3}))*)"
+    rf"(?:\([0-9]{{1,2}}\))?(?:{_POWER})?"
+    rf"(?:{_PLUS_MINUS}{_PLAIN} ?%?\)?| \([0-9]*[.,][0-9]+\))? ?(?P<unit>{UNIT})?"
 )
+_FOOTNOTE_MARK = re.compile(r" ?(?:[*†‡§]+|[ªᵃᵇᶜᵈᵉᶠᵍ]|\[(?:[0-9][-–0-9, ]*|[a-z])\])$")
 _GROUPED = re.compile(r"([1-9][0-9]{0,2}([., '’])(?:[0-9]{2,3}\2)*[0-9]{3})(?:(?!\2)([.,][0-9]*))?")
 _LONGEST = 100
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
     """The cells without the spaces and invisible characters at their ends."""
-    return pc.utf8_trim(cells, _SPACES)
+    return pc.utf8_trim(cells, SPACES)
 
 
 def mask(flags: pa.Array) -> np.ndarray:
@@ -73,39 +73,56 @@ class TypedNumbers:
     ----------
     values : every mark taken as decimal; NaN where blank or unreadable
     reasons : why a cell is unreadable, by position
-    doubtful : for "." and ",", the positions where it may mark thousands instead
-    marks : the decimal marks that some cell proves
+    plain : each readable cell as a plain number, with its own decimal mark
     """
 
     cells: pa.Array
     values: np.ndarray
     reasons: dict[int, str]
-    doubtful: dict[str, np.ndarray]
-    marks: frozenset[str]
+    plain: pa.Array
+    has_commas: bool
 
     @classmethod
     def read(cls, cells: pa.Array, header: str, beside_numbers: bool = False) -> Self:
-        """Read trimmed text cells, whose column may hold real numbers as well."""
-        plain = mask(pc.match_substring_regex(cells, f"^{_PLAIN}$"))
-        odd = ~plain & ~blank_cells(cells)
-        tidy, reasons = _tidy_cells(cells, odd, header, beside_numbers or bool(plain.any()))
-        readable = plain | (odd & mask(pc.not_equal(tidy, "")))
-        pointed = pc.if_else(pa.array(readable), pc.replace_substring(tidy, ",", "."), None)
-        values = np.array(pc.cast(pointed, pa.float64()).to_numpy(zero_copy_only=False))
+        """Read text cells, whose column may hold real numbers as well."""
+        if (values := _all_plain(cells)) is not None:
+            return cls(cells, values, {}, cells, False)
+        if (values := _all_plain(pc.replace_substring(cells, ",", "."))) is not None:
+            return cls(cells, values, {}, cells, True)
+        cells = trimmed(cells)
+        is_plain = mask(pc.match_substring_regex(cells, f"^{_PLAIN}$"))
+        plain, reasons = _tidy_cells(
+            cells, ~is_plain, header, beside_numbers or bool(is_plain.any())
+        )
+        values = _floats(pc.replace_substring(plain, ",", "."))
         for row in np.isinf(values).nonzero()[0]:
             values[row], reasons[int(row)] = np.nan, f"{quoted(cells[row])} is too large a number"
-        unsure = mask(pc.match_substring_regex(tidy, _DOUBTFUL))
-        holds = {mark: readable & mask(pc.match_substring(tidy, mark)) for mark in ".,"}
-        doubtful = {mark: (rows & unsure).nonzero()[0] for mark, rows in holds.items()}
-        marks = frozenset(mark for mark, rows in holds.items() if (rows & ~unsure).any())
-        return cls(cells, values, reasons, doubtful, marks)
+        return cls(cells, values, reasons, plain, bool(mask(pc.match_substring(plain, ",")).any()))
+
+    @cached_property
+    def _marked(self) -> dict[str, tuple[np.ndarray, bool]]:
+        """For each mark, the rows where it may mark thousands, and if any proves it decimal."""
+        lengths, found = pc.binary_length(self.plain).to_numpy(), {}
+        for mark in ".,":
+            places = pc.find_substring(self.plain, mark).to_numpy()
+            rows = np.flatnonzero((places > 0) & (lengths - places == 4))
+            rows = rows[mask(pc.match_substring_regex(self.plain.take(rows), _DOUBTFUL))]
+            found[mark] = rows, bool((places >= 0).sum() > rows.size)
+        return found
+
+    @property
+    def marks(self) -> frozenset[str]:
+        """The decimal marks that some cell proves."""
+        return frozenset(mark for mark, (_, is_proved) in self._marked.items() if is_proved)
 
     def settle(
         self, table_marks: frozenset[str] = frozenset(), semicolons: bool = False
     ) -> tuple[np.ndarray, dict[int, str]]:
         """The values and the reasons, given the decimal marks of the table's other columns."""
+        if not (self.has_commas or semicolons or "," in table_marks):
+            return self.values, self.reasons
         values, reasons = self.values.copy(), dict(self.reasons)
-        for mark, rows in self.doubtful.items():
+        for mark, (rows, _) in self._marked.items():
             meaning = self._meaning(mark, table_marks, semicolons) if rows.size else "decimals"
             if meaning == "thousands":
                 values[rows] = np.round(values[rows] * 1000)
@@ -120,7 +137,9 @@ class TypedNumbers:
         return values, reasons
 
     def _meaning(self, mark: str, table_marks: frozenset[str], semicolons: bool) -> str | None:
-        sure = abs(np.delete(self.values, np.concatenate(list(self.doubtful.values()))))
+        sure = abs(
+            np.delete(self.values, np.concatenate([rows for rows, _ in self._marked.values()]))
+        )
         sure = sure[sure > 0]
         # 1,200 beside 950 is in thousands; beside nothing larger than 3.5 it may well be a slip.
         large = sure.size > 0 and sure.max() >= 100
@@ -132,6 +151,24 @@ class TypedNumbers:
         if mark == ".":
             return None if semicolons and large else "decimals"
         return "decimals" if semicolons and not large else "thousands" if large else None
+
+
+def _floats(cells: pa.Array) -> np.ndarray:
+    """Plain numbers, and NaN for empty cells."""
+    if not pc.min(pc.binary_length(cells)).as_py():
+        cells = pc.if_else(pc.equal(cells, ""), None, cells)
+    return np.array(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _all_plain(cells: pa.Array) -> np.ndarray | None:
+    """The values of a column that holds nothing but plain numbers and empty cells."""
+    try:
+        # A failed cast is slow, so most text is caught by its first cells.
+        _floats(cells[:8])
+        values = _floats(cells)
+    except pa.ArrowInvalid:
+        return None
+    return None if np.isinf(values).any() else values
 
 
 def _tidy_cells(
@@ -164,20 +201,24 @@ def _unit_fault(unit: str, stated: str, alike: bool) -> str:
         return ""
     # A bare % or ° may be short for wt% or °C.
     is_short = any(mark in (own, other) and mark in own and mark in other for mark in "%°")
-    if re.fullmatch(_UNIT, stated) and not is_short:
+    if re.fullmatch(UNIT, stated) and not is_short:
         return f"is in {unit}, but the column is in {stated}. Convert it"
     return "" if alike else f"has a unit ({unit}) that other cells lack. Put it in the header"
 
 
 def _tidy(typed: str) -> tuple[str, str]:
     """A plain number and its unit; or no number and the fault, which a blank has none of."""
-    text = typed[:_LONGEST]
+    if typed in BLANK_WORDS or typed.casefold() in _NO_NUMBER:
+        return "", ""
+    text = _FOOTNOTE_MARK.sub("", typed[:_LONGEST])
     if not text.isascii():
-        text = re.sub("10(?=[⁻⁺⁰¹²³⁴-⁹])", "10^", text)
+        # Brought down to the line, a raised 2 would pass for one more digit.
+        text = re.sub("(?<=[0-9])(?=[⁻⁺⁰¹²³⁴-⁹])", "^", text)
         text = re.sub("[‐‑‒–—−]", "-", unicodedata.normalize("NFKC", text))
     text = " ".join(re.sub(r"^10\^", "1x10^", text).split())
-    if text.casefold() in _NO_NUMBER:
-        return "", ""
+    text = re.sub(rf"^\(([-+]?[0-9.,]+){_PLUS_MINUS}[0-9.,]+\)", r"\1", text)
+    if re.fullmatch(rf"[-+]?[0-9.,]+{_PLUS_MINUS}0[.,][0-9]+[eE].*", text):
+        return "", "is ambiguous: the power may be the value's too. Write it as 3.2e-3 ± 0.1e-3"
     found = _DECORATED.fullmatch(text) if len(typed) <= _LONGEST else None
     digits = _ungrouped(found["digits"]) if found else None
     if not found or digits is None:
@@ -205,4 +246,4 @@ def _fault(text: str) -> str:
         return "is a range, not a value"
     if re.fullmatch(r"(?i)[-+]?(?:inf|infinity|∞)", text):
         return "is infinite"
-    return "is a spreadsheet error" if re.match(r"#[A-Z/0]+[!?]", text) else "is not a number"
+    return "is a spreadsheet error" if re.match(r"#[A-Z/0_]+[!?]", text) else "is not a number"

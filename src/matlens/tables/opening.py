@@ -9,6 +9,8 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from matlens.errors import MatlensError
+from matlens.files import user_path
 from matlens.tables.columns import formula_columns
 from matlens.tables.datasets import Dataset, dataset_path, find_dataset, load_dataset
 from matlens.tables.inputs import as_frame
@@ -36,13 +38,23 @@ class Table:
 
 def open_table(table: TableLike, sheet: str | None = None) -> Table:
     """Read a table. A file comes before a data set of the same name."""
-    if isinstance(table, pd.DataFrame):
-        return Table("DataFrame", frame_source(_with_indexed_formulas(table)))
-    name = os.fspath(table)
-    if not Path(name).is_file() and find_dataset(name):
+    if not isinstance(table, str | os.PathLike):
+        return Table("DataFrame", frame_source(_with_indexed_formulas(_as_dataframe(table))))
+    name, path = os.fspath(table), user_path(table)
+    if not path.is_file() and find_dataset(name):
         frame, dataset = load_dataset(name)
         return Table(dataset.name, frame_source(frame), dataset_path(dataset), dataset)
-    return Table(name, read_source(name, sheet), Path(name))
+    return Table(name, read_source(name, sheet), path)
+
+
+def _as_dataframe(table: object) -> pd.DataFrame:
+    try:
+        return pd.DataFrame(table)
+    except (TypeError, ValueError) as error:
+        raise MatlensError(
+            f"The table is a {type(table).__name__} that pandas cannot take ({error}). Give a "
+            "path or a DataFrame."
+        ) from None
 
 
 def _with_indexed_formulas(table: pd.DataFrame) -> pd.DataFrame:

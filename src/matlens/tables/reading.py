@@ -4,9 +4,10 @@ import gzip
 import io
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,19 +16,17 @@ import pandas as pd
 import pyarrow as pa
 
 from matlens.errors import MatlensError
+from matlens.files import user_path
+from matlens.tables.body import Body, find_body, name_columns
 from matlens.tables.cells import as_texts
-from matlens.tables.column_types import typed_columns
-from matlens.tables.grids import Grid, sheet_grid, text_grid
-from matlens.tables.headers import Body, find_body, name_columns
+from matlens.tables.column_types import typed_frame
+from matlens.tables.delimited import text_grid
+from matlens.tables.grids import Grid
 from matlens.tables.limits import LIMITS, check_limit, check_shape
 from matlens.tables.writing import unguarded
 
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949", "big5"),
-)
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,17 @@ class Source:
     frame : numbers as numbers; an unreadable cell in a numeric column stays text
     lines : each row's line in the file or row in the sheet, from 1
     text : the same rows and columns as they were typed
+    faults : by position, why a whole row is unusable; in ``frame`` its cells are all unreadable
     """
 
     frame: pd.DataFrame
     lines: np.ndarray
     text: pd.DataFrame
+    faults: dict[int, str] = field(default_factory=dict)
+
+    def sound_rows(self) -> pd.DataFrame:
+        """The frame without the faulty rows, so that they decide no column's type."""
+        return self.frame.drop(list(self.faults)).infer_objects() if self.faults else self.frame
 
 
 def read_table(path: str | os.PathLike[str], sheet: str | int | None = None) -> pd.DataFrame:
@@ -52,7 +57,7 @@ def read_table(path: str | os.PathLike[str], sheet: str | int | None = None) -> 
     Parameters
     ----------
     path : path
-        CSV, TSV, XLSX, XLS, Parquet or pandas JSON, gzipped or not. The content decides which.
+        Text, a workbook, Parquet or pandas JSON, gzipped or not. The content decides which.
     sheet : str or int, optional
         A workbook's sheet, by name or position from 0. Needed if several hold tables.
 
@@ -61,15 +66,19 @@ def read_table(path: str | os.PathLike[str], sheet: str | int | None = None) -> 
     MatlensError
         If the file cannot be read as a table, or is beyond the limits.
     """
-    return read_source(path, sheet).frame
+    return read_source(path, sheet, data_only=True).frame
 
 
-def read_source(path: str | os.PathLike[str], sheet: str | int | None = None) -> Source:
-    """`read_table`, with each row's line and its cells as typed."""
+def read_source(
+    path: str | os.PathLike[str], sheet: str | int | None = None, *, data_only: bool = False
+) -> Source:
+    """`read_table`, with each row's line and cells as typed, and with totals and comments."""
     try:
-        data = _read_bytes(Path(path).expanduser())
+        data = _read_bytes(user_path(path))
         if data.startswith(_WORKBOOKS):
-            return _from_grid(sheet_grid(data, sheet))
+            from matlens.tables.workbooks import sheet_grid
+
+            return _from_grid(sheet_grid(data, sheet), data_only)
         if sheet is not None:
             raise MatlensError("it is not a workbook, so it has no sheets. Leave out --sheet.")
         if data.startswith(_PARQUET):
@@ -77,11 +86,13 @@ def read_source(path: str | os.PathLike[str], sheet: str | int | None = None) ->
         text = _decode(data)
         del data
         start = "".join(text[:200].split())
-        if start.startswith(('{"', "[{", "[[")) or ".json" in Path(path).suffixes:
+        if start.startswith(('{"', "[{", "[[")) or {".json", ".jsonl"} & set(Path(path).suffixes):
             return _from_frame(_json_frame(text))
-        return _from_grid(text_grid(text))
+        return _from_grid(text_grid(text), data_only)
     except MatlensError as error:
         raise MatlensError(f"{path}: {error}") from None
+    except UnicodeError as error:
+        raise MatlensError(f"{path}: it is not text ({error}). Save it again as UTF-8.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise MatlensError(f"{path}: the file is damaged ({error}). Copy it again.") from None
     except OSError as error:
@@ -121,23 +132,22 @@ def _check_size(blocks: Iterator[bytes]) -> None:
 def _decode(data: bytes) -> str:
     import chardet
 
-    found = chardet.detect(data, max_bytes=max(1, len(data)), include_encodings=_ENCODINGS)
-    if found["encoding"] is None:
-        raise MatlensError("it is not a table. Save it as CSV, TSV, XLSX, XLS, Parquet or JSON.")
-    return data.decode(found["encoding"], errors="replace")
+    era = chardet.EncodingEra.MODERN_WEB
+    encoding = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
+    if encoding is None:
+        raise MatlensError("it is not a table. Save it as CSV, TSV, XLSX, Parquet or JSON.")
+    return data.decode(encoding)
 
 
-def _from_grid(grid: Grid) -> Source:
-    return _from_body(find_body(grid), semicolons=grid.delimiter == ";")
+def _from_grid(grid: Grid, data_only: bool) -> Source:
+    return _from_body(find_body(grid, data_only), semicolons=grid.delimiter == ";")
 
 
 def _from_body(body: Body, semicolons: bool = False) -> Source:
     texts = {name: unguarded(cells) for name, cells in body.columns.items()}
-    index = pd.RangeIndex(len(body.lines))
-    typed = typed_columns(texts, body.faults, semicolons)
-    frame = pd.DataFrame(dict(zip(texts, typed, strict=True)), index)
+    frame = typed_frame(texts, len(body.lines), body.faults, semicolons)
     as_typed = {name: pd.arrays.ArrowStringArray(cells) for name, cells in texts.items()}
-    return Source(frame, body.lines, pd.DataFrame(as_typed, index, copy=False))
+    return Source(frame, body.lines, pd.DataFrame(as_typed, frame.index, copy=False), body.faults)
 
 
 def _from_frame(frame: pd.DataFrame) -> Source:
@@ -147,7 +157,7 @@ def _from_frame(frame: pd.DataFrame) -> Source:
         frame = frame.reset_index(allow_duplicates=True)
     frame = frame.reset_index(drop=True)
     texts = [as_texts(column) for _, column in frame.items()]
-    named = name_columns([str(name) for name in frame], texts)
+    named = name_columns(list(zip(map(str, frame), texts, strict=True)))
     originals = {id(cells): column for cells, (_, column) in zip(texts, frame.items(), strict=True)}
     source = _from_body(Body(named, np.arange(1, len(frame) + 1), {}))
     for name, cells in named.items():
@@ -179,8 +189,8 @@ def _json_frame(text: str) -> pd.DataFrame:
     """Any layout that pandas writes. Its own reader would round numbers and guess dates."""
     check_limit(text.count(","), "cells")
     try:
-        is_lines = text.lstrip().startswith("{") and "}\n{" in text.replace("\r", "")
-        lines = [line for line in text.split("\n") if line.strip()] if is_lines else []
+        lines = [line for line in re.split("[\r\n]", text) if line.strip()]
+        is_lines = len(lines) > 1 and lines[0].startswith("{") and lines[0].rstrip().endswith("}")
         return _frame_of([json.loads(line) for line in lines] if is_lines else json.loads(text))
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise MatlensError(
@@ -192,6 +202,8 @@ def _frame_of(content: Any) -> pd.DataFrame:
     match content:
         case {"columns": list(columns), "data": list(rows)}:
             return _without_row_numbers(pd.DataFrame(rows, content.get("index"), columns))
+        case {"data": [dict(), *_] as rows} if "schema" not in content:
+            return pd.DataFrame(rows)
         case {"schema": dict(schema), "data": list(rows)}:
             frame = pd.DataFrame(rows)
             return frame.drop(columns="index") if schema.get("primaryKey") == ["index"] else frame

@@ -6,11 +6,12 @@ from typing import Literal
 
 import pandas as pd
 
+from matlens.chemistry.formulas import parse_many
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError
 from matlens.records import record
 from matlens.tables.alloys import ElementColumns, find_element_columns
-from matlens.tables.cells import is_blank, to_numbers
+from matlens.tables.cells import holds_numbers, is_blank
 from matlens.tables.columns import find_column, formula_columns, is_identifier
 
 Names = str | Sequence[str] | None
@@ -174,8 +175,6 @@ def _formula_column(frame: pd.DataFrame, named: str | None, doped: bool) -> str 
 
 
 def _agree(columns: pd.DataFrame) -> bool:
-    from matlens.chemistry.formulas import parse_many
-
     first, *others = (parse_many(column.tolist())[0].dense() for _, column in columns.items())
     return all(
         (abs(first - other)[first.any(axis=1) & other.any(axis=1)] < 1e-3).all() for other in others
@@ -203,13 +202,7 @@ def _dopant_columns(
 
 
 def _holds_numbers(column: pd.Series) -> bool:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return False
-    if pd.api.types.is_numeric_dtype(column):
-        return True
-    # Numbers in another unit than the header's are faulty numbers, not labels.
-    filled = column[~is_blank(column)].head(2000).rename(None)
-    return 2 * len(to_numbers(filled)[1]) < len(filled)
+    return not isinstance(column.dtype, pd.CategoricalDtype) and holds_numbers(column)
 
 
 def _holds_dopants(name: str, column: pd.Series) -> bool:

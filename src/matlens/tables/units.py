@@ -7,9 +7,13 @@ from matlens.chemistry.formula_text import GREEK
 _TEX = GREEK | {"circ": "°", "degree": "°", "mu": "µ", "AA": "Å", "Omega": "Ω", "Delta": "Δ"}
 _TEX |= {"cdot": "·", "times": "×"}
 _RAISE = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
-_UNIT = r"(?:[mk]?eV(?:/atom)?|[kMG]Pa|K|°C|[nµμm]m|Å|ppm|(?:wt|at|mol)?\.?%)"
+# The units that are known without brackets round them, in a header or after a number.
+UNIT = (
+    r"(?:(?:wt|at|mol)\.? ?)?%|°[CF]?|K|[mk]?eV(?:/atom)?|[kMG]?Pa|ksi|HV|[nµμmc]m|Å|[nµμm]s|ppm"
+    r"|g/cm[3³]|[km]?J/(?:mol|g|kg)|W/m ?K|S/c?m|[uµμ]V/K|mAh/g"
+)
 _BRACKETED = re.compile(r"(.+?)( ?)(?:\(((?:[^()]|\([^()]*\))+)\)|\[([^\[\]]+)\])")
-_TRAILING = re.compile(rf"(.+?)(?: ?[/,] ?|_| in | (?!K))({_UNIT})")
+_TRAILING = re.compile(rf"(.+?)(?: ?[/,] ?|_| in | (?!K))(?!HV)({UNIT})")
 _NOTES = re.compile(
     r"(?i)(?:exp|expt|experiment(?:al)?|calc|calculated|measured|DFT|PBE|HSE\d*)\.?"
 )
@@ -26,7 +30,7 @@ def unit_of(name: str) -> tuple[str, str]:
     if found := _BRACKETED.fullmatch(text):
         unit = (found[3] or found[4]).strip()
         # Without a space, brackets are more often part of the name: log(conductivity), σ(Z).
-        if re.fullmatch(_UNIT, unit) or ((found[2] or found[4]) and not _NOTES.fullmatch(unit)):
+        if re.fullmatch(UNIT, unit) or ((found[2] or found[4]) and not _NOTES.fullmatch(unit)):
             return found[1].rstrip(" ,_/"), unit
     elif found := _TRAILING.fullmatch(text):
         return found[1], found[2]

@@ -51,6 +51,6 @@ def _constant_combinations(compositions: Compositions) -> Proportions:
     centred = (fractions - means)[:, seen]
     axes = np.linalg.eigh(centred.T @ centred).eigenvectors
     axes = axes[:, np.ptp(centred @ axes, axis=0) <= TRACE_FRACTION]
-    directions = np.zeros((len(seen), axes.shape[1]))
+    directions = np.zeros((len(means), axes.shape[1]))
     directions[seen] = axes
     return Proportions(directions, means @ directions, TRACE_FRACTION)

@@ -124,6 +124,17 @@ def test_predictions_can_be_predicted_again(cli, model, tmp_path):
     assert len(set(headers)) == len(headers) == 2 + 3 * 5
 
 
+def test_a_closed_pipe_ends_quietly(model):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "matlens", "predict", model, "SrTiO3", "--set=temperature=300"]
+    environment = os.environ | {"PYTHONUNBUFFERED": ""}
+    ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=environment)
+    os.close(writer)
+    assert ended.returncode == 0
+    assert b"Broken pipe" not in ended.stderr
+
+
 def test_output_survives_a_windows_code_page(model):
     command = ["-m", "matlens", "explain", model, "SrTiO₃", "--set", "temperature=300"]
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}

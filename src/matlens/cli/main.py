@@ -49,6 +49,8 @@ def run(arguments: list[str]) -> int:
     except (MatlensError, CycloptsError) as error:
         return _fail(f"Error: {error}", MISTAKE)
     except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain of the same pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""

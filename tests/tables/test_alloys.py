@@ -55,6 +55,11 @@ def test_oxides_that_are_not_a_whole_stay_numbers(unit):
     assert study_roles(frame).numbers == tuple(frame)
 
 
+def test_a_salt_beside_elements_is_no_part_of_the_alloy():
+    frame = pd.DataFrame({"Cr (wt%)": CR, "Ni (wt%)": NI, "NaCl (wt%)": 3.5})
+    assert find_element_columns(frame, balance="Fe").symbols == ("Cr", "Ni")
+
+
 def test_molar_ratios_need_not_add_up():
     frame = pd.DataFrame({"Al": [0.3, 0], "Co": [1, 1], "Cr": [1, 2], "Ni": [1, 1]})
     compositions, _ = find_element_columns(frame).read(frame)

@@ -97,6 +97,12 @@ def test_grades_and_sample_numbers_are_data(saved):
     assert read_table(saved(text))["y"].tolist() == [5, 1, 2, 3, 4]
 
 
+def test_a_row_without_numbers_starts_no_new_table(saved):
+    text = "Sample,kind,y\ns1,alloy,1\ns2,compound,broke\ns3,alloy,2\n\ns4,compound,\ns5,alloy,3\n"
+    assert read_table(saved(text))["Sample"].tolist() == ["s1", "s2", "s3", "s4", "s5"]
+    assert read_table(saved("formula\nGaAs\n-\nZnO\n"))["formula"].tolist() == ["GaAs", "-", "ZnO"]
+
+
 def test_rows_under_a_different_header_are_not_taken_for_the_first_tables(saved):
     text = f"formula,a,gap\n{ROWS}formula,gap,a\nGaP,2.26,5.45\nformula,a,gap\nInN,3.54,0.7\n"
     source = read_source(saved(text))

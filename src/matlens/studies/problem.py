@@ -169,7 +169,10 @@ def _usable_rows(
     problems |= {row: MatlensError(fault) for row, fault in faults.items()}
     unreadable = {row: error for row, error in problems.items() if row not in expected}
     if len(unreadable) > MOST_UNREADABLE * (count := len(labelled) + len(faults)):
-        raise MatlensError(_commonest_causes(table.name, unreadable, lines, count))
+        message = _commonest_causes(table.name, unreadable, lines, count)
+        if layout is None and roles.formula and not len(used):
+            message += f"\nIf {roles.formula!r} holds no formulas, name it with --ignore."
+        raise MatlensError(message)
     if 0 < len(used) < len(labelled):
         part, samples, _ = read(used)
     left_out = np.delete(np.arange(len(lines)), places[used])

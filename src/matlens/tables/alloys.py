@@ -86,10 +86,12 @@ class ElementColumns:
         """
         known = zip(_read_headers(self.amount_columns), self.scales, strict=True)
         scales = {(header.basis, header.unit): scale for header, scale in known}
+        takes_compounds = not set(self.symbols) <= set(ATOMIC_NUMBERS)
         new = {
             header.symbol: header
             for header in _read_headers(frame)
-            if header.symbol not in (*self.symbols, *self.passed_over, "No")
+            if (takes_compounds or header.symbol in ATOMIC_NUMBERS)
+            and header.symbol not in (*self.symbols, *self.passed_over, "No")
             and (header.basis, header.unit) in scales
             and _holds_amounts(frame[header.column])
         }
@@ -134,8 +136,8 @@ class ElementColumns:
     def _faults(self, totals: np.ndarray, balances: np.ndarray) -> dict[int, str]:
         wrong = (totals > 1 + _TOLERANCE) | ((totals < 1 - _TOLERANCE) & (balances == 0))
         faults = {
-            int(row): f"the elements add up to {100 * totals[row]:.4g}%, not 100%. Check the row, "
-            "or name the element that makes up the rest with --balance."
+            int(row): f"wrong total: the elements add up to {100 * totals[row]:.4g}%, not 100%. "
+            "Check the row, or name the element that makes up the rest with --balance."
             for row in (wrong & self.adds_up).nonzero()[0]
         }
         for row in ((totals == 0) & (balances == 0)).nonzero()[0]:
@@ -238,8 +240,11 @@ def _element_headers(frame: pd.DataFrame, asked: bool) -> list[_Header]:
     """The headers that name elements, less those that are some other V, H, P or Y."""
     headers = [header for header in _read_headers(frame) if _holds_amounts(frame[header.column])]
     compounds = [header for header in headers if header.symbol not in ATOMIC_NUMBERS]
-    # Oxides are sound numeric inputs too, so they are a composition only where nothing is in doubt.
-    if len(compounds) > 1 and not asked:
+    if len(compounds) < max(2, len(headers) / 3):
+        # Beside elements, NaCl is more likely the solution that they were tested in.
+        headers = [header for header in headers if header not in compounds]
+    elif not asked:
+        # Oxides are sound numeric inputs too, so they are a composition only beyond doubt.
         whole = _adding_up(frame, [header for header in headers if header.basis])
         return whole if set(compounds) <= set(whole) else []
     stated = [header for header in headers if header.basis or header.unit]
@@ -247,7 +252,7 @@ def _element_headers(frame: pd.DataFrame, asked: bool) -> list[_Header]:
     if sum(header.unit != "ppm" for header in stated) >= 2 or (stated and asked):
         # Beside "Cr (wt%)", a bare "V" may be something else, but a bare "Fe" is still iron.
         return _one_basis([h for h in headers if h in stated or _is_surely_element(h)])
-    headers = [h for h in headers if h.symbol != "No" and (asked or h not in compounds)]
+    headers = [header for header in headers if header.symbol != "No"]
     if len(headers) < (1 if asked else 2):
         return []
     named = asked or sum(map(_is_surely_element, headers)) >= 3

@@ -53,7 +53,7 @@ def find_outliers(
         serious = slips[0].column is target
         findings.append(_finding("unit_slip", "Likely unit slips", slips, rows, advice, serious))
     if others:
-        advice = "It is kept; check it against its source."
+        advice = "Check it against its source."
         findings.append(_finding("outlier", "Outliers", others, rows, advice, False))
     return findings
 

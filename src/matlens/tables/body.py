@@ -92,8 +92,9 @@ def _cells(grid: Grid, rows: np.ndarray) -> list[Row]:
 
 
 def _is_rule(cells: pa.Array) -> pa.Array:
-    """Which cells are empty, or draw a line."""
-    return pc.equal(pc.binary_length(pc.utf8_ltrim(cells, SPACES + "-=:`")), 0)
+    """Which cells are empty, or draw a line. One dash stands for a value."""
+    is_empty = pc.equal(pc.binary_length(pc.utf8_ltrim(cells, SPACES + "-=:`")), 0)
+    return pc.and_not(is_empty, pc.equal(cells, "-"))
 
 
 def _is_among(texts: Row) -> Callable[[pa.Array], pa.Array]:

@@ -144,10 +144,11 @@ def _spaced_grid(text: str, cell: re.Pattern, full_line: str) -> Grid:
     spans = [found.span() for found in cell.finditer(full_line)]
     lines = text.split("\n")
     check_shape(len(lines), len(spans))
-    rows = [
-        cells if len(cells := cell.findall(line)) == len(spans) else _lined_up(line, spans) or cells
-        for line in lines
-    ]
+    rows = []
+    for line in lines:
+        cells = cell.findall(line)
+        check_limit(len(cells), "columns")
+        rows.append(cells if len(cells) == len(spans) else _lined_up(line, spans) or cells)
     return Grid(columns_of(rows), np.arange(1, len(rows) + 1), " ", np.array([*map(len, rows)]))
 
 

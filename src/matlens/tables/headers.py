@@ -28,7 +28,7 @@ def has_number(row: Row) -> bool:
 
 def find_header(head: list[Row], lines: list[int]) -> tuple[Row, range]:
     """The column names, and the rows that they take, given the first rows that are not blank."""
-    start = _preamble_length(head)
+    start = _preamble_length(head, lines)
     at = start + _fullest_above_data(head[start:], lines[start:])
     if len(head[at]) == 1 and _has_formula(head[at]):
         return ["formula"], range(at, at)
@@ -51,7 +51,7 @@ def _reach(row: Row) -> int:
     return max(place for place, cell in enumerate(row) if cell)
 
 
-def _preamble_length(head: list[Row]) -> int:
+def _preamble_length(head: list[Row], lines: list[int]) -> int:
     """The rows of an instrument's settings, which have numbers and may pass for a table."""
     first = next((at for at, row in enumerate(head) if has_number(row)), len(head))
     widest = list(accumulate(map(_reach, head), max))
@@ -61,7 +61,9 @@ def _preamble_length(head: list[Row]) -> int:
         if named or has_number(row) or not has_number(beneath):
             continue
         is_wider = min(_reach(row), _reach(beneath)) > widest[at - 1]
-        if is_wider or any(map(_FORMULA_HEADER.fullmatch, row)):
+        is_apart = lines[at] > lines[at - 1] + 1 or not _reach(head[at - 1])
+        is_full = all(name for name, cell in zip(row, beneath, strict=True) if cell)
+        if is_wider or (is_apart and is_full and any(map(_FORMULA_HEADER.fullmatch, row))):
             shares_name = any(set(above) & set(row) - {""} for above in head[:first])
             is_table = shares_name or formula_columns(pd.DataFrame(head[first:at], dtype=object))
             # The row above may be part of the header.

@@ -13,7 +13,7 @@ UNIT = (
     r"|g/cm[3³]|[km]?J/(?:mol|g|kg)|W/m ?K|S/c?m|[uµμ]V/K|mAh/g"
 )
 _BRACKETED = re.compile(r"(.+?)( ?)(?:\(((?:[^()]|\([^()]*\))+)\)|\[([^\[\]]+)\])")
-_TRAILING = re.compile(rf"(.+?)(?: ?[/,] ?|_| in | (?!K))(?!HV)({UNIT})")
+_TRAILING = re.compile(rf"(.+?)(?: ?[/,] ?|_| in | (?!K))({UNIT})")
 _NOTES = re.compile(
     r"(?i)(?:exp|expt|experiment(?:al)?|calc|calculated|measured|DFT|PBE|HSE\d*)\.?"
 )

@@ -29,6 +29,7 @@ def test_wild_targets_and_inputs_leave_other_predictions_and_intervals_alone(est
     y[3], y[40], table[77, 0] = 1e12, 1000 * y[40], 1e12
     model = estimator(effort="quick").fit(table, y)
     clean = estimator(effort="quick").fit(np.delete(table, SPOILT, 0), np.delete(y, SPOILT))
+    assert model.wild_rows_ == SPOILT
     np.testing.assert_allclose(model.predict_interval(X[100:]), clean.predict_interval(X[100:]))
 
 
@@ -36,7 +37,6 @@ def test_the_fit_names_the_rows_that_it_left_out():
     samples, y = make_samples(X[:100]), spoilt(Y[:100], 1e3)
     fit = fit_kind("ensemble", samples, y, np.arange(100), Settings(effort="quick"))
     assert list(fit.left_out) == SPOILT
-    assert "without 3 rows" in fit.notes[-1]
     assert sorted([*fit.held_out.rows, *SPOILT]) == list(range(100))
 
 

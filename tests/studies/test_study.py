@@ -168,3 +168,15 @@ def test_a_tilde_in_a_path_is_the_home_folder(saved, tmp_path, monkeypatch):
     saved[0].model.save("~/gap.matlens")
     assert (tmp_path / "gap.matlens").exists()
     assert matlens.load("~/gap.matlens").features_ == saved[0].model.features_
+
+
+def test_wild_cells_spoil_neither_the_baseline_nor_the_domain(perovskites):
+    table = perovskites.astype({KELVIN: float})
+    table.loc[5, GAP], table.loc[40, KELVIN] = 1e12, 1e12
+    study = quick(table, model="compact")
+    errors = study.predictions[["compact", "baseline"]].sub(perovskites[GAP], axis=0).abs()
+    assert errors["compact"].median() < 0.3 < errors["baseline"].median() < 1.5
+    assert "Check lines 7 and 42." in " ".join(study.results["notes"])
+    hot = study.model.predict_table(perovskites[:1].assign(**{KELVIN: 5000}))
+    assert not hot["in_domain"][0]
+    assert study.evidence.details["explanation"].tables["ablation"]["mae"].max() < 3

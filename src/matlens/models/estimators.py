@@ -51,6 +51,8 @@ class ModelEstimator(BaseEstimator):
     ----------
     features_ : list of str
         What the model uses, in the order of its Shapley values.
+    wild_rows_ : list of int
+        After `fit`, the few rows that it left out, as a value of theirs lies far from all others.
     """
 
     kind: ClassVar[ModelKind]
@@ -94,6 +96,7 @@ class ModelEstimator(BaseEstimator):
             )
             training = training_rows(frame, samples, measured)
             self.model_ = assemble_model(self.kind, fit, samples, groups, target, training)
+        self.wild_rows_ = list(fit.left_out)
         return self
 
     @classmethod

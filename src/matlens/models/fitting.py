@@ -8,7 +8,6 @@ import numpy as np
 from matlens.models.contract import Fit, Settings
 from matlens.models.model import ModelKind
 from matlens.models.wild_rows import wild_rows
-from matlens.tables.findings import counted
 from matlens.tables.samples import Samples
 
 
@@ -33,13 +32,9 @@ def fit_kind(
     )
     if not wild.any():
         return found
-    note = (
-        f"The {kind} model was fitted without {counted(int(wild.sum()), 'row')} whose target or "
-        "input lies far from all others. Scores count every row."
-    )
     held_out = replace(found.held_out, rows=kept[found.held_out.rows])
     left_out = tuple(np.flatnonzero(wild).tolist())
-    return replace(found, held_out=held_out, notes=(*found.notes, note), left_out=left_out)
+    return replace(found, held_out=held_out, left_out=left_out)
 
 
 def _finer(samples: Samples) -> np.ndarray:

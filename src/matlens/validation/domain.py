@@ -1,6 +1,7 @@
 """Whether a row resembles what a model was trained on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 from numba import njit
@@ -71,8 +72,9 @@ class Domain:
         """Why each row is outside the domain; "" for one inside."""
         notes = np.full(len(samples), "", dtype=object)
         for failed, reason in self._checks(samples):
-            for row in failed.nonzero()[0].tolist():
-                notes[row] += ("; " if notes[row] else "") + reason(row)
+            rows = failed.nonzero()[0]
+            notes[rows[notes[rows] != ""]] += "; "
+            notes[rows] += np.array([*map(reason, rows.tolist())], dtype=object)
         return notes
 
     def _checks(self, samples: Samples) -> Iterator[Check]:
@@ -111,16 +113,17 @@ class Domain:
         return counts < FEWEST_ROWS, reason
 
 
-def fit_domain(samples: Samples, groups: np.ndarray) -> Domain:
-    """The domain of these training rows."""
+def fit_domain(samples: Samples, groups: np.ndarray, wild: Sequence[int] = ()) -> Domain:
+    """The domain of these training rows. Those that are ``wild`` widen no range."""
+    numbers = np.delete(samples.numbers, list(wild), axis=0)
     counts = tuple(
         np.bincount(codes % (len(category.levels) + 1), minlength=len(category.levels) + 1)
         for category, codes in zip(samples.layout.categories, samples.categories.T, strict=True)
     )
     compositions = samples.compositions
     return Domain(
-        np.fmin.reduce(samples.numbers, axis=0),
-        np.fmax.reduce(samples.numbers, axis=0),
+        np.fmin.reduce(numbers, axis=0),
+        np.fmax.reduce(numbers, axis=0),
         np.isnan(samples.numbers).any(axis=0),
         counts,
         None if compositions is None else _space(compositions, samples.layout.elements, groups),
@@ -146,10 +149,13 @@ def _chemistry_checks(space: ChemicalSpace, compositions: Compositions) -> Itera
     elements, counts = compositions.elements, space.element_counts
     rare = (elements > 0) & (counts[elements] < FEWEST_ROWS)
     has_rare = rare.any(axis=1)
-    yield (
-        has_rare,
-        lambda row: "; ".join(_rarity(SYMBOLS[z], counts[z]) for z in elements[row, rare[row]]),
-    )
+
+    @cache
+    def rarities(numbers: bytes) -> str:
+        return "; ".join(_rarity(SYMBOLS[z], counts[z]) for z in numbers)
+
+    rare_elements = elements * rare
+    yield has_rare, lambda row: rarities(rare_elements[row].tobytes().replace(b"\0", b""))
     breaks = ~has_rare & (space.proportions.departures(compositions) > space.proportions.tolerance)
     yield breaks, lambda row: "it is far from the proportions that all training rows keep"
     far, unchecked = np.zeros(len(compositions), bool), ~(has_rare | breaks)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from matlens.errors import MatlensError
 from matlens.models.model import Model
-from matlens.tables.columns import find_column
+from matlens.tables.columns import check_conditions, find_column, input_column
 from matlens.tables.datasets import find_dataset
 from matlens.tables.opening import frame_source, open_table
 from matlens.tables.reading import Source
@@ -17,17 +17,12 @@ from matlens.tables.reading import Source
 _TABLE_ENDING = re.compile(r"(?i)\.(?:[ct]sv|txt|dat|xls[xmb]?|ods|jsonl?|parquet|gz)$")
 
 
-def read_settings(settings: Sequence[str], conditions: list[str]) -> dict[str, str]:
-    """``COL=VALUE`` texts, by the model's own name for each column."""
-    values = {}
-    for setting in settings:
-        name, equals, value = setting.rpartition("=")
-        if not equals:
-            raise MatlensError(f"--set {setting!r} has no value. Write it as --set COL=VALUE.")
-        if not conditions:
-            raise MatlensError(f"--set {setting!r}: this model takes only a formula. Leave it out.")
-        values[find_column(conditions, name, "--set")] = value
-    return values
+def split_setting(setting: str) -> tuple[str, str]:
+    """The two sides of ``COL=VALUE``."""
+    name, equals, value = setting.rpartition("=")
+    if not equals:
+        raise MatlensError(f"--set {setting!r} has no value. Write it as --set COL=VALUE.")
+    return name.strip(), value
 
 
 def read_rows(
@@ -35,7 +30,10 @@ def read_rows(
 ) -> Source:
     """One table, or formulas, with a constant column for each setting."""
     conditions = model.layout.roles.conditions
-    values = read_settings(settings, conditions)
+    pairs = [split_setting(setting) for setting in settings]
+    if pairs and not conditions:
+        raise MatlensError(f"--set {settings[0]!r}: this model takes only a formula. Leave it out.")
+    values = {find_column(conditions, name, "--set"): value for name, value in pairs}
     if len(items) == 1 and _names_table(items[0]):
         source = open_table(items[0], sheet).source
     elif items and not model.layout.roles.has_composition:
@@ -46,20 +44,9 @@ def read_rows(
         source = frame_source(pd.DataFrame(index=range(1)))
     else:
         raise MatlensError("Give a table, or one or more formulas, after the model.")
-    columns: dict[str, str] = {}
-    missing: list[str] = []
-    for name in conditions:
-        try:
-            header = find_column(source.frame.columns, name, "input")
-        except MatlensError:
-            header = name
-            missing += [] if name in values else [name]
-        columns |= {header: values[name]} if name in values else {}
-    if missing:
-        raise MatlensError(
-            f"The model also needs {', '.join(map(repr, missing))}. Give a table that has each "
-            f"as a column, or set a value, as in --set '{missing[0]}=VALUE'."
-        )
+    headers = list(source.frame)
+    columns = {input_column(headers, name) or name: value for name, value in values.items()}
+    check_conditions(list(dict.fromkeys([*headers, *columns])), conditions)
     return replace(source, frame=source.frame.assign(**columns), text=source.text.assign(**columns))
 
 

@@ -156,12 +156,10 @@ def screen(
 
 def _settings(settings: list[str]) -> dict[str, str]:
     """The values of each name; a name that is set twice is swept over both."""
+    from matlens.cli.rows import split_setting
+
     values: dict[str, str] = {}
-    for setting in settings:
-        name, equals, value = setting.rpartition("=")
-        if not equals:
-            raise MatlensError(f"--set {setting!r} has no value. Write COL=VALUE or COL=A,B,C.")
-        name = name.strip()
+    for name, value in map(split_setting, settings):
         values[name] = f"{values[name]},{value}" if name in values else value
     return values
 

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,6 +58,23 @@ def find_column(columns: Iterable[Any], name: Any, role: str) -> str:
     raise MatlensError(
         f"The table has no {role} column {quoted(name)}.{hint} Its columns are {listed}{more}."
     )
+
+
+def input_column(columns: Iterable[Any], name: str) -> str | None:
+    """`find_column` for a model's input, which the table may lack."""
+    try:
+        return find_column(columns, name, "input")
+    except MatlensError:
+        return None
+
+
+def check_conditions(columns: Sequence[Any], needed: Iterable[str]) -> None:
+    """Refuse a table, with the columns that ``--set`` added, that lacks a model's condition."""
+    if missing := [name for name in dict.fromkeys(needed) if input_column(columns, name) is None]:
+        raise MatlensError(
+            f"The model also needs {', '.join(map(repr, missing))}. Give a table that has each "
+            f"as a column, or set a value, as in --set '{missing[0]}=VALUE'."
+        )
 
 
 def is_identifier(name: str, column: pd.Series) -> bool:

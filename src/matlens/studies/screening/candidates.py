@@ -10,7 +10,7 @@ import pandas as pd
 from matlens.errors import MatlensError
 from matlens.models.model import Model
 from matlens.studies.screening.spaces import Mixtures, Points, Space
-from matlens.tables.columns import find_column
+from matlens.tables.columns import check_conditions, input_column
 from matlens.tables.inputs import beside, encode, formula_cells
 from matlens.tables.reading import Source
 from matlens.tables.samples import Layout, Samples
@@ -44,7 +44,7 @@ class Enumerated:
                 "This model takes no formula. Screen a table of its inputs with --candidates, or "
                 "sweep each input with --set."
             )
-        _check_inputs(models, conditions.columns)
+        _check_inputs(models, list(conditions))
         self.models, self.space, self.conditions = models, space, conditions
         self.size = space.size * len(conditions)
         self._settings = [_encode_conditions(conditions, model.layout) for model in models]
@@ -87,11 +87,11 @@ class Listed:
     """The rows of a table. A condition that is set takes the place of the table's own column."""
 
     def __init__(self, models: Sequence[Model], source: Source, conditions: pd.DataFrame) -> None:
-        replaced = [_header(source.frame.columns, name) for name in conditions]
+        replaced = [input_column(source.frame.columns, name) for name in conditions]
         self._frame, self._text = (
             table.drop(columns=replaced, errors="ignore") for table in (source.frame, source.text)
         )
-        _check_inputs(models, pd.Index([*self._frame, *conditions]))
+        _check_inputs(models, [*self._frame, *conditions])
         self.models, self.conditions = models, conditions
         self.size = len(source.frame) * len(conditions)
         # The column of formulas is found once, from the whole table, and given each model's name.
@@ -138,21 +138,8 @@ def take_views(views: Views, rows: np.ndarray) -> Views:
     return [view.take(rows) for view in views]
 
 
-def _header(columns: pd.Index, name: str) -> str | None:
-    try:
-        return find_column(columns, name, "input")
-    except MatlensError:
-        return None
-
-
-def _check_inputs(models: Sequence[Model], columns: pd.Index) -> None:
-    needed = dict.fromkeys(name for model in models for name in model.layout.roles.conditions)
-    if missing := [name for name in needed if _header(columns, name) is None]:
-        raise MatlensError(
-            f"The model also needs {', '.join(map(repr, missing))}. Fix or sweep each, as in "
-            f"--set '{missing[0]}=VALUE' or --set '{missing[0]}=A,B,C', or give it a column in "
-            "--candidates."
-        )
+def _check_inputs(models: Sequence[Model], columns: list[str]) -> None:
+    check_conditions(columns, (name for model in models for name in model.layout.roles.conditions))
 
 
 def _encode_conditions(conditions: pd.DataFrame, layout: Layout) -> Samples:

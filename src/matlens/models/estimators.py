@@ -1,13 +1,12 @@
 """The models as scikit-learn estimators."""
 
-from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
@@ -25,7 +24,7 @@ from matlens.tables.roles import Names
 from matlens.tables.samples import Samples
 from matlens.tables.target import Target
 from matlens.tables.units import unit_of
-from matlens.validation.estimator_groups import grouped_samples
+from matlens.validation.estimator_groups import grouped_samples, seed_of
 
 _FEWEST_ROWS = 4
 
@@ -90,7 +89,7 @@ class ModelEstimator(BaseEstimator):
         )
         with cores(self.n_jobs):
             samples, groups = grouped_samples(self, frame, measured, groups)
-            settings = Settings(target.classify, self.effort, self._seed())
+            settings = Settings(target.classify, self.effort, seed_of(self.random_state))
             fit = fit_kind(
                 self.kind, samples, target.to_fitted(measured), groups, settings, **self._options()
             )
@@ -145,13 +144,6 @@ class ModelEstimator(BaseEstimator):
         samples = self.encode(X)
         with cores(self.n_jobs):
             return self.model_.predict(samples)
-
-    def _seed(self) -> int:
-        if not isinstance(self.random_state, Integral):
-            return int(check_random_state(self.random_state).randint(2**31 - 1))
-        if self.random_state < 0:
-            raise MatlensError(f"random_state is {self.random_state}. Use 0 or more.")
-        return int(self.random_state)
 
     def _options(self) -> dict[str, Any]:
         """Further keywords for this kind's fit function."""

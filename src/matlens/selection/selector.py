@@ -21,7 +21,7 @@ from matlens.selection.summary import selection_tables
 from matlens.tables.estimator_input import new_samples, training_frame
 from matlens.tables.roles import Names
 from matlens.tables.samples import Samples
-from matlens.validation.estimator_groups import grouped_samples
+from matlens.validation.estimator_groups import grouped_samples, seed_of
 from matlens.validation.splits import sample_rows
 
 _FEWEST_ROWS = 4
@@ -76,7 +76,7 @@ class StabilitySelector(TransformerMixin, BaseEstimator):
         dopant: Names = None,
         dopant_charge: Names = None,
         dopant_amount: Names = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.max_features = max_features
@@ -128,7 +128,7 @@ class StabilitySelector(TransformerMixin, BaseEstimator):
         return np.array([given.get(name, name) for name in names], dtype=object)
 
     def _select(self, samples: Samples, y: np.ndarray, groups: np.ndarray, classify: bool) -> None:
-        seed = int(np.random.default_rng(self.random_state).integers(2**31))
+        seed = seed_of(self.random_state)
         rows = sample_rows(len(y), _MOST_ROWS, seed)
         if self.learner not in (suitable := suitable_learners(len(rows), classify)):
             raise MatlensError(

@@ -1,9 +1,11 @@
-"""The rows and groups that an estimator's ``fit`` works on."""
+"""The rows, groups and seed that an estimator's ``fit`` works on."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import check_random_state
 
 from matlens.errors import MatlensError
 from matlens.tables.inputs import make_samples
@@ -24,3 +26,12 @@ def grouped_samples(
     if groups is None:
         return samples, default_groups(samples, folds)
     return samples, label_groups(pd.Series(list(groups)))
+
+
+def seed_of(random_state: int | np.random.RandomState | None) -> int:
+    """A whole number is its own seed; anything else draws one, as in scikit-learn."""
+    if not isinstance(random_state, Integral):
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    if random_state < 0:
+        raise MatlensError(f"random_state is {random_state}. Use 0 or more.")
+    return int(random_state)

@@ -73,7 +73,7 @@ def random_trees(rng, features, boosted):
 @given(seeds, st.integers(1, 6), st.sampled_from([1, 2, 9]), st.sampled_from([1, 2]))
 def test_kernels_equal_brute_force(seed, features, background_rows, power):
     rng = np.random.default_rng(seed)
-    machine = random_machine(rng, features, power=power)
+    machine = replace(random_machine(rng, features, power=power), slopes=rng.normal(size=features))
     X, background = rng.normal(size=(2, features)), rng.normal(size=(background_rows, features))
     values, pairs = interventional(machine.predict, X[1], background)
     assert exact_shapley(machine, X, background)[1] == pytest.approx(values, abs=1e-10)

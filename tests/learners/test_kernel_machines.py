@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LassoCV
 from sklearn.preprocessing import scale
@@ -84,16 +84,37 @@ def test_learns_a_curve_from_more_rows_than_it_tunes_on(fit):
 def test_gaussian_process_agrees_with_scikit_learn():
     X, y = wavy(100, 2)
     X = (X - X[:80].mean(axis=0)) / X[:80].std(axis=0)
-    theirs = GaussianProcessRegressor(ConstantKernel() * RBF() + WhiteKernel(), normalize_y=True)
+    kernel = ConstantKernel() * RBF() + ConstantKernel() * DotProduct(1, "fixed") + WhiteKernel()
+    theirs = GaussianProcessRegressor(kernel, normalize_y=True)
     ours = fit_gaussian_process(X[:80], y[:80], per_feature=False)
     assert np.std(ours.predict(X[80:]) - theirs.fit(X[:80], y[:80]).predict(X[80:])) < 0.02
 
 
-@pytest.mark.parametrize("logs", [[-1.0, -3.0], [-1.0, -3.0, 0.5, -0.2, 0.1]])
+@pytest.mark.parametrize("logs", [[-1.0, -3.0, 0.3], [-1.0, -3.0, 0.3, 0.5, -0.2, 0.1]])
 def test_marginal_likelihood_gradient_matches_finite_differences(logs):
     evidence = gaussian_process.Evidence(*wavy(30))
-    expected = approx_fprime(logs, evidence.value, 1e-7)
-    np.testing.assert_allclose(evidence.value_and_gradient(np.array(logs))[1], expected, atol=1e-4)
+    expected = approx_fprime(logs, lambda logs: evidence.cost_and_gradient(logs)[0], 1e-7)
+    np.testing.assert_allclose(evidence.cost_and_gradient(np.array(logs))[1], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [200, 3000])
+def test_a_gaussian_process_follows_the_trend_far_from_its_rows(rows):
+    X, y = wavy(rows, 2)
+    machine = fit_gaussian_process(X + 100, y)
+    near, far = np.array([[0.5, 0.5], [-1.0, 1.0]]), np.array([[0.5, 30.0], [0.5, -30.0]])
+    assert machine.predict(near + 100) == pytest.approx(
+        np.sin(2 * near[:, 0]) + near[:, 1], abs=0.05
+    )
+    assert machine.predict(far + 100) == pytest.approx(far[:, 1], rel=0.1)
+
+
+def test_the_trend_does_not_crowd_out_a_curve_among_many_columns():
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = rng.uniform(-1, 1, (200, 14))
+        y = np.sin(3 * X[:, 0]) + 2 * X[:, 1] ** 2 + X[:, 2] + rng.normal(0, 0.05, 200)
+        # A line errs by 0.6.
+        assert abs(fit_gaussian_process(X[:75], y[:75]).predict(X[75:]) - y[75:]).mean() < 0.15
 
 
 def test_length_scales_per_feature_discount_noise():

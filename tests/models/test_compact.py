@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
+from sklearn.preprocessing import scale
 
 from matlens.chemistry.features import Feature
+from matlens.chemistry.symbols import SYMBOLS
 from matlens.learners.network import fit_network
 from matlens.models import compact_fit
 from matlens.models.compact_fit import fit_compact, refit_learner
@@ -55,6 +57,21 @@ def test_it_finds_the_planted_columns_and_no_others(planted):
     assert sorted(found.predictor.columns) == [2, 7, 11]
     assert abs(predict(found, new) - law(new)).mean() < 0.06
     assert "Every inner fold chose" in found.details["summary"][0]
+
+
+@pytest.mark.parametrize("rows", [200, 2000])
+def test_it_finds_a_law_among_descriptors_that_have_near_copies(rows):
+    rng = np.random.default_rng(0)
+    symbols = np.array(SYMBOLS[11:18] + SYMBOLS[19:36] + SYMBOLS[37:54])
+    formulas = [
+        "".join(f"{symbol}{rng.integers(1, 5)}" for symbol in rng.choice(symbols, 3, replace=False))
+        for _ in range(rows)
+    ]
+    samples, planted = make_samples(formulas), ["mean atomic mass", "spread of electronegativity"]
+    names = [feature.name for feature in samples.layout.features]
+    a, b = scale(samples.matrix[:, [names.index(name) for name in planted]]).T
+    found = fit(formulas, a + np.sin(b) + rng.normal(0, 0.03, rows), Settings())
+    assert sorted(feature.name for feature in found.predictor.features) == planted
 
 
 def test_inner_errors_are_in_the_targets_unit(planted):

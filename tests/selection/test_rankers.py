@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,8 +18,10 @@ from sklearn.linear_model import Lasso, Ridge
 from matlens.chemistry.features import Feature
 from matlens.selection import rankers, wrappers
 from matlens.selection.information import mutual_information
+from matlens.selection.neighbours import neighbour_elimination
 from matlens.selection.pools import Table, make_pool
 from matlens.selection.readability import GIVEN, obscurities
+from matlens.selection.shortlist import shortlist, shortlist_order
 
 TWELVE = rankers.twelve_rankers()
 
@@ -98,16 +102,35 @@ def test_a_median_split_of_a_mostly_zero_target_has_two_halves():
 @pytest.mark.parametrize(
     "rank",
     [
-        lambda pool: wrappers.shortlist_order(pool),
-        lambda pool: wrappers.held_out_elimination(pool, 4, 24, 2),
+        shortlist_order,
+        lambda pool: neighbour_elimination(pool, 400),
         lambda pool: wrappers.evidence_elimination(pool, 4, 200),
         lambda pool: wrappers.guided_order(pool, 4),
     ],
 )
 def test_wrappers_find_a_product_that_no_correlation_shows(rank):
     X = np.random.default_rng(0).uniform(-1, 1, (400, 12))
-    pool = wrappers.shortlist(make_pool(table_of(X, X[:, 3] * X[:, 8])), 12, 4, 16)
+    pool = shortlist(make_pool(table_of(X, X[:, 3] * X[:, 8])), None, 4, 16, False)
     assert set(pool.columns[rank(pool)[:2]]) == {3, 8}
+
+
+def test_the_shortlist_takes_back_the_near_copy_that_holds_the_law():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 60))
+    X[:, 1] = X[:, 0] + 0.25 * X[:, 1]
+    y = X[:, 1] ** 2 + X[:, 2] + 0.1 * rng.normal(size=200)
+    whole = make_pool(table_of(X, y, obscurity=np.arange(60) == 1))
+    for kernel, copy in ((False, 0), (True, 1)):
+        assert {0, 1} & set(shortlist(whole, 0.95, 5, 12, kernel).columns) == {copy}
+
+
+def test_neighbours_pass_over_a_second_name_for_one_label():
+    rng = np.random.default_rng(0)
+    labels, x = rng.integers(8, size=600), rng.uniform(-1, 1, 600)
+    codes = [rng.permutation(8)[labels] for _ in range(4)]
+    X = np.column_stack([*codes, rng.normal(size=(600, 3)), x])
+    pool = make_pool(table_of(X, 5 * rng.normal(size=8)[labels] + x))
+    assert 7 in neighbour_elimination(pool, 600)[:3]
 
 
 def test_held_out_groups_expose_a_column_that_only_names_the_group():
@@ -117,7 +140,7 @@ def test_held_out_groups_expose_a_column_that_only_names_the_group():
     y = 2 * rng.normal(size=60)[groups] + 1.5 * X[:, 1]
     for held_out, best in ((np.arange(480), 0), (groups, 1)):
         pool = make_pool(table_of(X, y, held_out))
-        assert wrappers.held_out_elimination(pool, 1, 48, 2)[0] == best
+        assert neighbour_elimination(pool, 480)[0] == best
 
 
 @given(st.integers(2, 12), st.integers(1, 6), st.integers(1, 4), st.integers(0, 999))
@@ -126,8 +149,9 @@ def test_every_ranker_orders_all_columns_of_any_table(rows, columns, levels, see
     X = rng.integers(levels, size=(rows, columns)).astype(float)
     X[rng.random(X.shape) < 0.1] = np.nan
     y, groups = rng.integers(levels, size=(2, rows))
-    pool = make_pool(table_of(X, y.astype(float), groups))
-    for name, rank in rankers.twelve_rankers(4).items():
+    pool = shortlist(make_pool(table_of(X, y.astype(float), groups)), 0.95, 2, 4, True)
+    near = partial(neighbour_elimination, rows=10)
+    for name, rank in (rankers.twelve_rankers(4) | {"near": near}).items():
         assert sorted(rank(pool)) == list(range(len(pool.columns))), name
 
 
@@ -136,7 +160,7 @@ def test_a_pool_is_filled_scaled_and_free_of_constants_and_near_copies():
     a, b, noise = rng.normal(size=(3, 200))
     X = np.column_stack([a, a + 0.05 * noise, np.ones(200), b, 3 * b, b + 0.05 * noise])
     X[:20, 3:5] = np.nan
-    pool = make_pool(table_of(X, a, obscurity=[2, 0, GIVEN, GIVEN, GIVEN, GIVEN]))
+    pool = make_pool(table_of(X, a, obscurity=[2, 0, GIVEN, GIVEN, GIVEN, GIVEN])).distinct(0.95)
     # The readable copy beats the more relevant one; the user's columns go only as exact copies.
     assert list(pool.columns) == [1, 3, 5]
     assert pool.X.std(axis=0) == pytest.approx(1)

@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from matlens import MatlensError, StabilitySelector
 from matlens.selection.choice import best_larger, choose, race
+from matlens.selection.election import elect, prune
 from matlens.selection.learners import Learner
 from matlens.selection.pools import Table, make_pool
 from matlens.selection.rankers import twelve_rankers
@@ -117,6 +118,24 @@ def test_the_choice_weighs_error_stability_and_size(errors, stabilities, doubt, 
     assert (choice.size, best_larger(table, choice).size) == (size, 20)
 
 
+def test_near_copies_pool_their_votes_and_the_leader_takes_them():
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 50))
+    table = Table(np.column_stack([a, a + 0.05 * noise, b]), a, np.arange(50), np.zeros(3))
+    orders = [np.array(order) for order in ([2], [2], [2], [0], [0], [1], [1])]
+    assert list(elect(table, orders, 1, None)) == [2]
+    assert list(elect(table, orders, 1, 0.95)) == [0]
+    assert sorted(elect(table, orders, 3, 0.95)) == [0, 2]
+
+
+def test_pruning_drops_what_neither_recurs_nor_helps():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 7))
+    sweep = ridge_sweep(X, X[:, 0] + X[:, 1] + 0.5 * rng.normal(size=400), [])
+    # Column 1 is needed but rare, 2 is useless and rare, and 3 is useless but always there.
+    sweep.rankings["lasso"] = np.array([[0, 3, 1, 2], *[[0, 3, 4, 5]] * 3])
+    assert list(prune(sweep, Choice("lasso", "ridge", 4), np.arange(4))) == [0, 1, 3]
+
+
 @parametrize_with_checks([StabilitySelector(2, folds=2)])
 def test_the_selector_is_a_scikit_learn_transformer(estimator, check):
     check(estimator)
@@ -152,6 +171,7 @@ def test_the_selector_takes_formulas_in_a_pipeline(perovskites):
         ({"learner": "oracle"}, range(6), "learner is 'oracle'"),
         ({"near_copy": 95}, range(6), "near_copy is 95"),
         ({"learner": "median extra trees"}, [0, 1] * 3, "does not suit"),
+        ({"random_state": -1}, range(6), "random_state is -1"),
         ({}, list("abcabc"), "3 labels"),
         ({}, range(5), "y has 5"),
     ],

@@ -27,7 +27,8 @@ def kernel_shapley(machine: KernelMachine, X: np.ndarray, background: np.ndarray
     parts = map_threads(
         lambda rows: explain(machine, X[rows], background), row_blocks(len(X), size)
     )
-    return np.concatenate([np.empty((0, features)), *parts])
+    trend = 0.0 if machine.slopes is None else (X - background.mean(axis=0)) * machine.slopes
+    return np.concatenate([np.empty((0, features)), *parts]) + trend
 
 
 def _factors(machine: KernelMachine, support: slice, X: np.ndarray) -> np.ndarray:
@@ -98,6 +99,8 @@ def _from_coalitions(machine: KernelMachine, X: np.ndarray, background: np.ndarr
 
 def kernel_worths(machine: KernelMachine, X: np.ndarray, background: np.ndarray) -> np.ndarray:
     """The worth of every coalition, at a cost of rows plus background rows, not their product.
+
+    The trend, in which no pair interacts, is left out.
 
     A coalition's term is the row's factors inside it times the background's mean product of the
     factors outside it. That mean serves every row, and is a matrix product of two half tables.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numba.extending import get_cython_function_address
-from scipy.linalg import cho_solve
+from scipy.linalg.lapack import dpotrs
 
 _SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5)
 _FACTOR, _INVERT = (
@@ -26,7 +26,7 @@ def invert(factor: np.ndarray) -> None:
 
 def solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The matrix's inverse times ``right``, given the result of `factorise`."""
-    return np.asarray(cho_solve((factor.T, True), right, check_finite=False))
+    return np.asarray(dpotrs(factor.T, right, lower=True)[0])
 
 
 def _run(routine: Callable[..., None], matrix: np.ndarray) -> None:

@@ -23,7 +23,7 @@ class KernelMachine:
     """``intercept + Σᵢ coefficients[i] · exp(−Σⱼ rates[j] · |x[j] − support[i, j]| ** power)``.
 
     Scaling is folded into ``rates`` and ``coefficients``, so inputs and outputs are in their
-    own units. Power 2 is the RBF kernel and power 1 the Laplacian.
+    own units. Power 2 is the RBF kernel and power 1 the Laplacian. ``slopes`` add ``x @ slopes``.
     """
 
     support: np.ndarray
@@ -31,6 +31,7 @@ class KernelMachine:
     intercept: float
     rates: np.ndarray
     power: Literal[1, 2] = 2
+    slopes: np.ndarray | None = None
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Predictions, (rows,), for ``X`` without gaps."""
@@ -46,7 +47,8 @@ class KernelMachine:
             _weighted_sums(terms, coefficients, sums[rows])
 
         map_threads(predict_block, row_blocks(len(X), _BLOCK_ROWS))
-        return sums + self.intercept
+        trend = 0.0 if self.slopes is None else (X * self.slopes).sum(axis=1)
+        return sums + trend + self.intercept
 
 
 def machine_from_sklearn(svr: Any) -> KernelMachine:
@@ -61,9 +63,12 @@ def machine_from_sklearn(svr: Any) -> KernelMachine:
     return KernelMachine(support, coefficients[0], float(svr.intercept_[0]), rates)
 
 
-def distances(X: np.ndarray, rates: np.ndarray, power: int = 2) -> np.ndarray:
-    """``Σⱼ rates[j] · |X[a, j] − X[b, j]| ** power`` for every pair of rows."""
-    return _distances(writable(X), writable(X.T), writable(rates), power)
+def distances(
+    X: np.ndarray, rates: np.ndarray, power: int = 2, others: np.ndarray | None = None
+) -> np.ndarray:
+    """``Σⱼ rates[j] · |X[a, j] − others[b, j]| ** power``; ``others`` are by default ``X``."""
+    columns = (X if others is None else others).T
+    return _distances(writable(X), writable(columns), writable(rates), power)
 
 
 def writable(array: np.ndarray) -> np.ndarray:

@@ -31,6 +31,11 @@ def describe(selection: Selection, features: Sequence[Feature], scale: float) ->
         f"{folds} inner folds of whole groups"
     )
     summary = [_recurrence(tables["descriptors"], folds), *_larger(tables, choice.size)]
+    if dropped := choice.size - len(selection.columns):
+        summary.append(
+            f"The best size was {choice.size}; {counted(dropped, 'descriptor')} that neither "
+            "recurred nor clearly lowered the error then had to go."
+        )
     if sweep.losses([choice]).mean() >= (1 - _LEAST_GAIN) * constant_error(sweep):
         summary = [
             "On those folds it was little or no better than a constant: ignore its descriptors."

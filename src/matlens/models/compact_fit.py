@@ -95,12 +95,17 @@ def _plan(rows: int, effort: Effort, wanted: int) -> Plan:
     wanted = min(wanted, max(2, rows // _ROWS_PER_FEATURE))
     small, medium = rows <= _SMALL_TABLE, rows <= _MEDIUM_TABLE
     if effort == "thorough":
-        return Plan(wanted, 10 if medium else 5, 48, 3000, 400 * medium, 48)
+        return Plan(wanted, 10 if medium else 5, 48, 3000, 400, 2500)
     # Beside the final fit of a large table, a fuller search costs little.
     if effort == "quick" and rows <= _LARGE_TABLE:
-        return Plan(wanted, 3, 16, 400, 200 * medium, 0)
+        return Plan(wanted, 3, 16, 400, 160 * medium, 0)
     return Plan(
-        wanted, 5 if small else 4 if medium else 3, 24, 800, 250 * medium, 0 if small else 24
+        wanted,
+        5 if small else 4 if medium else 3,
+        24,
+        800,
+        250 if medium else 128,
+        0 if small else 1200,
     )
 
 

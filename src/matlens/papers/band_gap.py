@@ -21,17 +21,17 @@ from matlens.report.chart import Chart
 from matlens.report.explanation_figures import beeswarm_figure
 from matlens.report.guided_charts import Evidence, guided_charts, ranking_chart
 from matlens.report.validation_charts import parity_figure, residual_figure
-from matlens.selection.analysis import (
+from matlens.selection.guided.analysis import (
+    Analysis,
     Bounds,
-    Selection,
     importance_table,
     lasso_table,
     select,
     setup_table,
     tabulate,
 )
-from matlens.selection.guided import Importances, importances
-from matlens.selection.size_curve import Test, random_controls
+from matlens.selection.guided.ranking import Importances, importances
+from matlens.selection.guided.size_curve import Test, random_controls
 from matlens.selection.trials import Splits, Trials, rmse
 from matlens.tables.datasets import DATASETS, dataset_path, load_dataset
 from matlens.tables.reading import read_table
@@ -49,7 +49,7 @@ class _Run:
 
     trials: Trials
     lasso_trials: Trials
-    selection: Selection
+    selection: Analysis
     outside: Test
     evidence: Evidence
 

@@ -141,4 +141,4 @@ def sweep_charts(sweep: Sweep, errors: dict[str, pd.DataFrame]) -> list[Chart]:
 
 def _prepare(table: Table) -> Pool:
     """The pool is already pruned. The sequential selectors score three runs of consecutive rows."""
-    return replace(make_pool(table, None), groups=consecutive_folds(len(table.y), 3))
+    return replace(make_pool(table), groups=consecutive_folds(len(table.y), 3))

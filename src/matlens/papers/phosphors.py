@@ -21,7 +21,7 @@ from matlens.papers.reproduction import Comparison, Reproduction
 from matlens.parallel import Progress
 from matlens.report.chart import Chart, new_figure
 from matlens.report.validation_charts import parity_figure, range_error_figure, residual_figure
-from matlens.selection.trials import Learner, Splits, Trials
+from matlens.selection.trials import Fitter, Splits, Trials
 from matlens.validation.breakdowns import error_by_range
 from matlens.validation.scores import scores
 from matlens.validation.splits import fold_pairs, group_folds
@@ -31,7 +31,7 @@ TREES: dict[str, Callable[[np.ndarray, np.ndarray], Trees]] = {
     FOREST: partial(grow_forest, kind="random", seed=SEED),
     BOOSTING: partial(fit_boosting, seed=SEED),
 }
-LEARNERS: dict[str, Learner] = {**TREES, NETWORK: partial(fit_network, seed=SEED, steps=2000)}
+LEARNERS: dict[str, Fitter] = {**TREES, NETWORK: partial(fit_network, seed=SEED, steps=2000)}
 _LABEL = "emission (nm)"
 # Where ultraviolet, violet, blue, green, yellow to orange, red and infrared begin, in nm.
 _REGIONS = np.array([0, 380, 450, 495, 570, 620, 750])
@@ -90,7 +90,7 @@ def reproduce(progress: Progress | None = None) -> Reproduction:
     return Reproduction(title, comparisons, charts)
 
 
-def predict(fit: Learner, X: np.ndarray, y: np.ndarray, pairs: Splits) -> np.ndarray:
+def predict(fit: Fitter, X: np.ndarray, y: np.ndarray, pairs: Splits) -> np.ndarray:
     """Each held-out row's prediction; gaps are filled from the training rows."""
     trial, predictions = Trials(X, y, pairs, fit)[range(X.shape[1])], np.full(len(y), np.nan)
     for (_, test), values in zip(pairs, trial.predictions, strict=True):

@@ -11,7 +11,7 @@ from matlens.validation.significance import Difference, paired_bootstrap
 # In shares of the least error: what a column costs, and what full stability is worth.
 SIZE_COST = 0.004
 STABILITY_WORTH = 0.02
-_DOUBTS = 1.5
+_DOUBTS = 1.0
 # Errors below this share of a constant's count as equal.
 _NEGLIGIBLE = 0.02
 # After one fold, an entry this far behind the leader drops out. The margin narrows with each fold.

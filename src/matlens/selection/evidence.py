@@ -14,12 +14,12 @@ from matlens.learners.lasso import fit_lasso
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.learners.svr import fit_svr
 from matlens.learners.trees import impurity_importance
-from matlens.selection.analysis import Bounds, select, setup_table, tabulate
+from matlens.selection.guided.analysis import Bounds, select, setup_table, tabulate
+from matlens.selection.guided.size_curve import Test, random_controls
 from matlens.selection.paths import forward_order
-from matlens.selection.pools import Table, make_pool
+from matlens.selection.pools import NEAR_COPY, Table, make_pool
 from matlens.selection.readability import obscurities
-from matlens.selection.size_curve import Test, random_controls
-from matlens.selection.trials import Learner, Splits, Trials
+from matlens.selection.trials import Fitter, Splits, Trials
 from matlens.validation.splits import sample_rows
 
 _FEWEST_ROWS = 8
@@ -93,9 +93,9 @@ def guided_evidence(
 
 def _screen(table: Table, limit: int) -> np.ndarray:
     """At most ``limit`` columns: by turns the next of forward selection and of a forest."""
-    pool = make_pool(table, near_copy=None)
+    pool = make_pool(table)
     if len(pool.columns) > limit:
-        pool = make_pool(table)
+        pool = pool.distinct(NEAR_COPY)
     if len(pool.columns) <= limit:
         return pool.columns
     forest = grow_forest(pool.X, pool.y, trees=30, seed=pool.seed, feature_share=0.3, min_leaf=2)
@@ -119,7 +119,7 @@ def _random_splits(groups: np.ndarray, count: int, seed: int) -> Splits:
     return splits
 
 
-def _learner(rows: int, classify: bool, effort: str, seed: int) -> tuple[str, Learner]:
+def _learner(rows: int, classify: bool, effort: str, seed: int) -> tuple[str, Fitter]:
     if classify or rows > _KERNEL_ROWS:
         return "extra trees", partial(
             grow_forest, trees=_PLANS[effort].trees, seed=seed, min_leaf=2

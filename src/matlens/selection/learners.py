@@ -85,7 +85,7 @@ LEARNERS = {
     ),
     "random forest": Learner("a random forest", partial(_forest, kind="random"), forest=True),
     "gradient boosting": Learner("a sum of boosted trees", _boosting),
-    GAUSSIAN_PROCESS: Learner("a Gaussian process", _process, 1500),
+    GAUSSIAN_PROCESS: Learner("a Gaussian process", _process, 20_000),
     "support vectors": Learner("a support vector regression", _vectors, 500),
     "neural network": Learner("a small neural network", _network),
 }

@@ -11,6 +11,8 @@ from matlens.selection.redundancy import drop_near_copies, pearson
 from matlens.validation.splits import sample_rows
 
 NEAR_COPY = 0.95
+# A little lower, so that a column that was only just dropped counts too.
+STAND_IN = NEAR_COPY - 0.05
 _EXACT_COPY = 1 - 1e-9
 _SIMILARITY_ROWS = 500
 # A descriptor is all but constant when fewer rows than this share differ from its median.
@@ -64,19 +66,32 @@ class Pool(Table):
             self if len(self.y) <= limit else self.take(sample_rows(len(self.y), limit, self.seed))
         )
 
+    def sample_groups(self, limit: int) -> Self:
+        """At most ``limit`` of the rows, from as many groups as chance allows."""
+        waits = np.random.default_rng(self.seed).exponential(size=len(self.y)) / self.weights() ** 2
+        return self.take(np.sort(np.argsort(waits)[:limit]))
 
-def make_pool(table: Table, near_copy: float | None = NEAR_COPY) -> Pool:
-    """Fill and scale, and drop constant columns and near-copies, by these rows alone.
+    def standard_target(self) -> np.ndarray:
+        """``y`` with mean 0 and variance 1."""
+        return np.asarray((self.y - self.y.mean()) / (self.y.std() or 1.0))
 
-    Of two near-copies the more readable stays, else the one more like the target. The user's own
-    columns go only as exact copies: what two similar measurements disagree on is often the signal.
-    """
+    def distinct(self, near_copy: float | None) -> Self:
+        """Without near-copies. Of two, the more readable stays, else the one more like the target.
+
+        The user's own columns go only as exact copies: what two similar measurements disagree on
+        is often the signal.
+        """
+        if near_copy is None or not len(places := _distinct(self, near_copy)):
+            return self
+        return self.keep(places)
+
+
+def make_pool(table: Table) -> Pool:
+    """Fill and scale, and drop constant columns, by these rows alone."""
     medians = column_medians(table.X)
     X = fill_missing(table.X, medians)
     given, varying = table.obscurity == GIVEN, (medians != X).mean(axis=0)
     columns = np.flatnonzero(varying > np.where(given, 0, _LEAST_VARYING))
-    if near_copy is not None and len(columns):
-        columns = _distinct(X, table, columns, near_copy)
     if not len(columns):
         columns = varying.argmax(keepdims=True)
     X = X[:, columns]
@@ -87,17 +102,15 @@ def make_pool(table: Table, near_copy: float | None = NEAR_COPY) -> Pool:
     return Pool(X, table.y, table.groups, obscurity, table.classify, table.seed, columns=columns)
 
 
-def _distinct(X: np.ndarray, table: Table, columns: np.ndarray, near_copy: float) -> np.ndarray:
+def _distinct(pool: Pool, near_copy: float) -> np.ndarray:
     """Go from the most readable columns to the least, adding those unlike the ones kept."""
-    kept = columns[table.obscurity[columns] == GIVEN]
+    kept, rest = np.flatnonzero(pool.obscurity == GIVEN), np.flatnonzero(pool.obscurity != GIVEN)
     if len(kept):
-        kept = kept[drop_near_copies(X[:, kept], table.y, _EXACT_COPY)]
-    rest = columns[table.obscurity[columns] != GIVEN]
+        kept = kept[drop_near_copies(pool.X[:, kept], pool.y, _EXACT_COPY)]
     if len(rest):
-        rows = sample_rows(len(X), _SIMILARITY_ROWS, table.seed)
-        X, y = X[rows], table.y[rows]
-        copies = abs(pearson(X)) >= near_copy
-        for level in np.unique(table.obscurity[rest]):
-            new = rest[(table.obscurity[rest] == level) & ~copies[rest][:, kept].any(axis=1)]
-            kept = np.union1d(kept, new[drop_near_copies(X[:, new], y, near_copy)])
+        few = pool.sample(_SIMILARITY_ROWS)
+        copies = abs(pearson(few.X)) >= near_copy
+        for level in np.unique(pool.obscurity[rest]):
+            new = rest[(pool.obscurity[rest] == level) & ~copies[rest][:, kept].any(axis=1)]
+            kept = np.union1d(kept, new[drop_near_copies(few.X[:, new], few.y, near_copy)])
     return kept

@@ -9,6 +9,8 @@ from matlens.chemistry.features import Feature
 
 # The obscurity of the user's own columns; computed descriptors start at zero.
 GIVEN = -1
+# What a point of obscurity costs: a share of a tree importance, and nats of a kernel's evidence.
+IMPORTANCE_COST, EVIDENCE_COST = 0.1, 1.5
 _ODD_STATISTIC = re.compile(r"^(lowest|highest|range|sum|skew) | of the .* (element|atom)$")
 _ODD_PROPERTY = re.compile(
     "boiling|melting|conductivity|modulus|holes|Mendeleev|momentum|rarity|last-subshell"

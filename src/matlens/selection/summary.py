@@ -7,7 +7,7 @@ import pandas as pd
 
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.selection.choice import best_larger, difference
-from matlens.selection.pools import NEAR_COPY
+from matlens.selection.pools import STAND_IN
 from matlens.selection.redundancy import similarity
 from matlens.selection.search import Selection
 from matlens.selection.stability import consensus_table, recurring_table, selections
@@ -15,8 +15,6 @@ from matlens.validation.splits import sample_rows
 
 _SIMILARITY_ROWS = 500
 _STAND_INS = 3
-# A little below `NEAR_COPY`, so that a column that was only just dropped is named too.
-STAND_IN = NEAR_COPY - 0.05
 
 
 def selection_tables(

@@ -13,14 +13,14 @@ from matlens.parallel import map_threads
 SIGNIFICANCE = 0.01
 
 
-class Fitted(Protocol):
+class Predicting(Protocol):
     """What a learner returns."""
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Predictions, (rows,)."""
 
 
-Learner = Callable[[np.ndarray, np.ndarray], Fitted]
+Fitter = Callable[[np.ndarray, np.ndarray], Predicting]
 Splits = Sequence[tuple[np.ndarray, np.ndarray]]
 
 
@@ -29,7 +29,7 @@ class Trial:
     """A model on ``columns`` (rising) for each split, with its held-out predictions and RMSE."""
 
     columns: list[int]
-    models: list[Fitted]
+    models: list[Predicting]
     predictions: list[np.ndarray]
     errors: np.ndarray
 
@@ -37,7 +37,7 @@ class Trial:
 class Trials:
     """Fits each subset of columns once per split. Gaps take the training rows' medians."""
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, splits: Splits, fit: Learner) -> None:
+    def __init__(self, X: np.ndarray, y: np.ndarray, splits: Splits, fit: Fitter) -> None:
         self.X, self.y, self.splits, self.fit = X, y, splits, fit
         gaps = np.isnan(X).any()
         self._fills = [column_medians(X[train]) if gaps else X[0] * 0 for train, _ in splits]
@@ -71,7 +71,7 @@ class Trials:
             ]
         )
 
-    def _fit_split(self, columns: list[int], split: int) -> tuple[Fitted, np.ndarray, float]:
+    def _fit_split(self, columns: list[int], split: int) -> tuple[Predicting, np.ndarray, float]:
         train, test = self.splits[split]
         inputs = self.inputs(self.X, columns, split)
         model = self.fit(inputs[train], self.y[train])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ks_2samp
 
-from matlens.selection.size_curve import Test
+from matlens.selection.guided.size_curve import Test
 from matlens.selection.trials import SIGNIFICANCE, Trials, rmse
 
 _SHARES = (0.5, 0.625, 0.75, 0.875, 1.0)

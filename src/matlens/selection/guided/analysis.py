@@ -9,11 +9,11 @@ import pandas as pd
 
 from matlens.learners.lasso import Lasso
 from matlens.learners.preparation import column_medians, fill_missing
-from matlens.selection.elimination import eliminate
-from matlens.selection.guided import Importances, importances, steady_signs
+from matlens.selection.guided.elimination import eliminate
+from matlens.selection.guided.ranking import Importances, importances, steady_signs
+from matlens.selection.guided.shift import feature_shift, subsampling
+from matlens.selection.guided.size_curve import Test, choose_size, size_curve
 from matlens.selection.redundancy import pearson, spearman
-from matlens.selection.shift import feature_shift, subsampling
-from matlens.selection.size_curve import Test, choose_size, size_curve
 from matlens.selection.trials import Trials
 
 
@@ -29,7 +29,7 @@ class Bounds:
 
 
 @dataclass(frozen=True)
-class Selection:
+class Analysis:
     """The steps of the elimination, the importances of what it left, and the chosen size."""
 
     steps: pd.DataFrame
@@ -42,7 +42,7 @@ class Selection:
         return self.importances.ranking[: self.size]
 
 
-def select(trials: Trials, names: Sequence[str], bounds: Bounds, seed: int = 0) -> Selection:
+def select(trials: Trials, names: Sequence[str], bounds: Bounds, seed: int = 0) -> Analysis:
     """Choose among all the columns of ``trials``."""
     everything = range(len(names))
     left, steps = eliminate(
@@ -60,13 +60,13 @@ def select(trials: Trials, names: Sequence[str], bounds: Bounds, seed: int = 0) 
         background=bounds.background,
         seed=seed,
     )
-    return Selection(steps, found, choose_size(trials, found.ranking, trials[everything]))
+    return Analysis(steps, found, choose_size(trials, found.ranking, trials[everything]))
 
 
 def tabulate(
     trials: Trials,
     lasso_trials: Trials,
-    selection: Selection,
+    selection: Analysis,
     names: Sequence[str],
     sizes: Sequence[int],
     test: Test | None = None,

@@ -1,0 +1,1 @@
+"""The band-gap paper's method: explanation-guided selection over repeated random splits."""

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matlens.chemistry.features import Feature
-from matlens.explain.rules import find_rules
+from matlens.explain.effects import Change, Effect, Estimate
+from matlens.explain.rules import _beyond_luck, _Candidate, find_rules
 from matlens.explain.wording import Finding, number, word_rule
 from matlens.learners.forests import grow_forest
 from matlens.learners.preparation import column_medians, fill_missing
@@ -91,6 +92,18 @@ def test_columns_picked_by_luck_beside_a_real_one_seldom_yield_a_rule():
     assert found.count("x0") == 12
     # Each table offers five lucky columns, and may let one through with a chance of 5%.
     assert len(found) - 12 <= 2
+
+
+def test_clear_effects_lower_the_bar_for_a_doubtful_one():
+    def confirmed(column, t):
+        change, support = Change(column, 0, 1, np.ones(5, bool)), Estimate(t, 1.0, 1e6)
+        return _Candidate(change, 1.0), Effect((), np.ones(5), support, support)
+
+    # Among 100 tries, the bar is 3.48 for one rule, 3.29 for two and 3.17 for three.
+    clear, doubtful = [confirmed(0, 9.0), confirmed(1, 9.0)], confirmed(2, 3.2)
+    assert _beyond_luck([*clear, doubtful], 100) == [*clear, doubtful]
+    assert _beyond_luck([clear[0], doubtful], 100) == clear[:1]
+    assert _beyond_luck([doubtful], 100) == []
 
 
 def test_an_effect_under_one_label_is_stated_for_that_label():

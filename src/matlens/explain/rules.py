@@ -17,7 +17,7 @@ from matlens.validation.splits import sample_rows
 RULE_ROWS = 2500
 _FEWEST_ROWS, _FEWEST_FOLDS = 15, 2
 _AGREEING_SHARE = 0.9
-# The chance that luck yields a rule of one family: main effects, by label, or by range.
+# The share of one family of rules that luck may yield: main effects, by label, or by range.
 _CHANCE = 0.05
 # Of the target's standard deviation.
 _LEAST_SIZE = 0.05
@@ -230,7 +230,7 @@ def _confirm(
         effect, sign = table.effect(candidate.change), np.sign(candidate.shift)
         holds = (
             _folds_agree(sign * effect.by_fold)
-            and sign * effect.support.value > effect.support.margin(_CHANCE / tries)
+            and sign * effect.support.value > 0
             and sign * effect.size.value > effect.size.margin(_CHANCE)
             and sign * effect.size.value > _LEAST_SIZE * table.y.std()
             and sign * np.nanmean(effect.by_fold) > _LEAST_LEARNED * abs(effect.size.value)
@@ -243,7 +243,14 @@ def _confirm(
 
     effects = zip(candidates, map_threads(confirmed, candidates), strict=True)
     pairs = [(candidate, effect) for candidate, effect in effects if effect]
-    return sorted(pairs, key=lambda pair: -abs(pair[0].shift))
+    return _beyond_luck(sorted(pairs, key=lambda pair: -abs(pair[0].shift)), tries)
+
+
+def _beyond_luck(pairs: list[_Confirmed], tries: int) -> list[_Confirmed]:
+    """Benjamini and Hochberg's test: each distinct effect makes another less of a surprise."""
+    chance = _CHANCE * len(_distinct(pairs)) / tries if pairs else 0.0
+    kept = [pair for pair in pairs if abs(pair[1].support.value) > pair[1].support.margin(chance)]
+    return pairs if len(kept) == len(pairs) else _beyond_luck(kept, tries)
 
 
 def _folds_agree(shifts: np.ndarray) -> bool:

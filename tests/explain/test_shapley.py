@@ -108,6 +108,7 @@ def test_trees_equal_brute_force(seed, features, boosted):
         (X[2:12], interventional(trees.predict, X[3], X[2:12])),
     ]:
         assert exact_shapley(trees, X, background)[3] == pytest.approx(values, abs=1e-10)
+        assert exact_shapley(trees, X[:5], background)[3] == pytest.approx(values, abs=1e-10)
         assert tree_interactions(trees, X, background)[3] == pytest.approx(pairs, abs=1e-10)
 
 

@@ -16,7 +16,7 @@ from numba import njit
 from numba.extending import register_jitable
 
 # Keeps 0 / 0 out of a game that is worth nothing.
-_TINY = 1e-300
+_TINY = 1e-150
 
 
 @cache
@@ -55,27 +55,42 @@ def add_product_games(
     pairs
         Give Shapley interaction indices too. Row ``j (j + 1) / 2 + i`` of ``out`` then holds
         that of players ``i < j``, and for ``i = j`` the value of player ``j``.
-    work : scratch array (at least players + 1, at least games)
+    work : scratch array (2, at least games), and for ``pairs`` two more rows a player
     """
     players, games = len(present), len(worth)
-    for node in range(len(rule)):
-        t, weight = rule[node, 0], rule[node, 1]
+    # The nodes t and 1 − t share their weight and, here, a pass and a division.
+    for node in range((len(rule) + 1) // 2):
+        t, weight = rule[node, 0], rule[node, 1] / (2 if 2 * node + 1 == len(rule) else 1)
+        early, late = work[0, :games], work[1, :games]
         for game in range(games):
-            work[players, game] = weight * worth[game]
+            early[game] = late[game] = weight * worth[game]
         for j in range(players):
             for game in range(games):
-                gain = present[j, game] - absent[j, game]
-                factor = absent[j, game] + t * gain + _TINY
-                work[j, game] = gain / factor
-                work[players, game] *= factor
+                _, first, second = _factors(present[j, game], absent[j, game], t)
+                early[game] *= first
+                late[game] *= second
         for j in range(players):
             own = j * (j + 3) // 2 if pairs else j
             for game in range(games):
-                out[own, game] += work[players, game] * work[j, game]
+                gain, first, second = _factors(present[j, game], absent[j, game], t)
+                both = early[game] * second + late[game] * first
+                out[own, game] += both * gain / (first * second)
+            for game in range(games if pairs else 0):
+                gain, first, second = _factors(present[j, game], absent[j, game], t)
+                work[2 * j + 2, game], work[2 * j + 3, game] = gain / first, gain / second
             for i in range(j if pairs else 0):
-                pair = np.uint64(own - j + i)
+                pair, ours, theirs = np.uint64(own - j + i), 2 * j + 2, 2 * i + 2
                 for game in range(games):
-                    out[pair, game] += work[players, game] * work[j, game] * work[i, game]
+                    first = early[game] * work[ours, game] * work[theirs, game]
+                    second = late[game] * work[ours + 1, game] * work[theirs + 1, game]
+                    out[pair, game] += first + second
+
+
+@njit(inline="always", fastmath={"contract"})
+def _factors(present: float, absent: float, t: float) -> tuple[float, float, float]:
+    """A player's gain, and its factors at the nodes ``t`` and ``1 − t``."""
+    gain = present - absent
+    return gain, absent + t * gain + _TINY, present - t * gain + _TINY
 
 
 @cache

@@ -56,7 +56,7 @@ def _sum_games(
     present: np.ndarray, absent: np.ndarray, worth: np.ndarray, rules: np.ndarray
 ) -> np.ndarray:
     rows, features, games = present.shape
-    values, work = np.zeros((rows, features)), np.empty((features + 1, games))
+    values, work = np.zeros((rows, features)), np.empty((2, games))
     # A literal would compile the core a second time.
     pairs: Any = np.bool_(False)
     for row in range(rows):
@@ -75,7 +75,8 @@ def _nodes_needed(present: np.ndarray, absent: np.ndarray, gaps: np.ndarray) -> 
     """The fewest nodes whose error is below rounding; wide kernels need only a few.
 
     No factor exceeds 1, so with ``g = Σⱼ |present[j] − absent[j]|`` the integrand's k-th derivative
-    is at most ``gᵏ``, and ``n`` nodes err by at most ``4 (g / 4)²ⁿ / (2n)!``.
+    is at most ``(g / d)ᵏ d! / (d − k)!`` for ``d`` features (Maclaurin's inequality), and ``n``
+    nodes err by at most ``4 (g / 4d)²ⁿ C(d, 2n)``.
     """
     features, games = present.shape
     for game in range(games):
@@ -89,7 +90,8 @@ def _nodes_needed(present: np.ndarray, absent: np.ndarray, gaps: np.ndarray) -> 
     nodes, error = 0, 4.0
     while 2 * nodes < features and error > _ROUNDING:
         nodes += 1
-        error *= (widest / 4) ** 2 / (2 * nodes * (2 * nodes - 1))
+        for order in (2 * nodes - 1, 2 * nodes):
+            error *= widest / (4 * features) * (features - order + 1) / order
     return nodes
 
 

@@ -1,6 +1,6 @@
 """One leaf's product game for several rows, by training counts or against a background."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -12,6 +12,7 @@ from matlens.explain.leaves import Leaves
 KEY_BITS = 64
 # Whole passes of an unrolled vector loop are quicker than a scalar remainder.
 _PAD = 16
+_LEAVES_AT_ONCE = 128
 
 
 class Request(NamedTuple):
@@ -63,7 +64,7 @@ def solve_leaf(
         return results
     absent, work, worth = (
         np.empty((players, games)),
-        np.empty((players + 1, games)),
+        np.empty((2 * players + 2, games)),
         np.empty(games),
     )
     for game in range(games):
@@ -74,6 +75,34 @@ def solve_leaf(
     rule = rule_of(request.rules, (players + 1) // 2)
     add_product_games(present, absent, worth, rule, request.pairs, work, results)
     return results
+
+
+@njit(cache=True, nogil=True)
+def sum_across_leaves(leaves: Leaves, X: np.ndarray, rule: np.ndarray) -> np.ndarray:
+    """Values by training counts, as (rows, features, parts to be summed), for a few rows.
+
+    Many leaves are solved side by side, with every feature as a player.
+    """
+    shape = (X.shape[1], _LEAVES_AT_ONCE)
+    low, high, absent, present = np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape)
+    work, sums = np.empty((2, shape[1])), np.zeros((len(X), shape[0], shape[1]))
+    # A literal would compile the core a second time.
+    pairs: Any = np.bool_(False)
+    for first in range(0, len(leaves.value), _LEAVES_AT_ONCE):
+        worth = leaves.value[first : first + _LEAVES_AT_ONCE]
+        low[:], high[:], absent[:] = -np.inf, np.inf, 1.0
+        for game in range(len(worth)):
+            for at in range(leaves.starts[first + game], leaves.starts[first + game + 1]):
+                test = leaves.tests[at]
+                cell = leaves.feature[test], game
+                low[cell], high[cell] = leaves.low[test], leaves.high[test]
+                absent[cell] = leaves.share[test]
+        for row in range(len(X)):
+            for j in range(shape[0]):
+                for game in range(shape[1]):
+                    present[j, game] = (low[j, game] < X[row, j]) & (X[row, j] <= high[j, game])
+            add_product_games(present, absent, worth, rule, pairs, work, sums[row])
+    return sums
 
 
 @njit(cache=True, nogil=True)

@@ -10,8 +10,15 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from matlens.explain.games import quadratures, with_main_effects
-from matlens.explain.leaf_games import KEY_BITS, Request, beta_integrals, result_count, solve_leaf
+from matlens.explain.games import quadratures, rule_of, with_main_effects
+from matlens.explain.leaf_games import (
+    KEY_BITS,
+    Request,
+    beta_integrals,
+    result_count,
+    solve_leaf,
+    sum_across_leaves,
+)
 from matlens.explain.leaves import Leaves, list_leaves
 from matlens.explain.merging import add_rows, merge_keys, padded
 from matlens.learners.trees import Trees
@@ -20,6 +27,8 @@ from matlens.parallel import map_threads, row_blocks
 # Tests in a bundle beyond those of its first leaf.
 _BUNDLE_TESTS = 30
 _DENSE_FEATURES = 12
+# Merging so few rows costs more than it saves.
+_FEW_ROWS = 24
 # Fixed, so that sums do not depend on the number of cores.
 _TREE_BATCHES = 8
 _BLOCK_ROWS, _BLOCK_CELLS = 4096, 2**21
@@ -59,6 +68,11 @@ def _explain(trees: Trees, X: np.ndarray, background: np.ndarray | None, pairs: 
     parts = map_threads(lambda batch: list_leaves(trees, batch), batches)
     players = max(int(np.diff(leaves.starts).max()) for leaves in parts)
     rules, integrals = quadratures(players), beta_integrals(players)
+
+    if background is None and not pairs and len(X) <= _FEW_ROWS and width <= _DENSE_FEATURES:
+        rule = rule_of(quadratures(width), (width + 1) // 2)
+        values = map_threads(lambda leaves: sum_across_leaves(leaves, X, rule), parts)
+        return np.sum(values, axis=(0, 3))[twins.ravel()]
 
     def explain(rows: slice) -> np.ndarray:
         # The background comes last, so that the sets which hold explained rows come first.

@@ -6,20 +6,18 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, WhiteKernel
-from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LassoCV
 from sklearn.preprocessing import scale
 from sklearn.svm import SVR
 
 from matlens.errors import MatlensError
-from matlens.learners import gaussian_process, kernel_ridge
+from matlens.learners import gaussian_process
 from matlens.learners.gaussian_process import fit_gaussian_process
-from matlens.learners.kernel_ridge import fit_kernel_ridge
 from matlens.learners.kernels import KernelMachine, decay, machine_from_sklearn
 from matlens.learners.lasso import PENALTIES, fit_lasso
 from matlens.learners.svr import fit_svr
 
-LEARNERS = [fit_gaussian_process, fit_kernel_ridge, fit_svr, fit_lasso]
+LEARNERS = [fit_gaussian_process, fit_svr, fit_lasso]
 
 
 def wavy(rows, columns=3, seed=0):
@@ -74,7 +72,7 @@ def test_tiny_tables_with_repeats_and_constants_give_finite_predictions(fit, row
     assert abs(predictions - y).max() <= 1.5 * np.ptp(y) + 1e-9
 
 
-@pytest.mark.parametrize("fit", LEARNERS[:3])
+@pytest.mark.parametrize("fit", LEARNERS[:2])
 def test_learns_a_curve_from_more_rows_than_it_tunes_on(fit):
     X, y = wavy(700, 2)
     # The noise gives a median error of 0.07, and a line 0.6.
@@ -124,18 +122,6 @@ def test_length_scales_per_feature_discount_noise():
         for per_feature in (True, False)
     )
     assert own < 0.5 * common
-
-
-def test_kernel_ridge_held_out_errors_equal_refits():
-    X, y = wavy(30)
-    distance, held_out = cdist(X, X, "cityblock"), np.split(np.arange(30), [4, 15])
-    kernel, expected = np.exp(-0.2 * distance) + 100, 0
-    for rows in held_out:
-        rest = np.setdiff1d(np.arange(30), rows)
-        model = KernelRidge(kernel_ridge._PENALTIES[6], kernel="precomputed")
-        model.fit(kernel[np.ix_(rest, rest)], y[rest])
-        expected += abs(model.predict(kernel[np.ix_(rows, rest)]) - y[rows]).sum()
-    assert kernel_ridge._errors(distance, 0.2, y, held_out)[6] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(3))

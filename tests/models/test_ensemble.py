@@ -7,14 +7,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import make_friedman1
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import (
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import matlens
 from matlens.models import ensemble_fit
 from matlens.models.contract import Settings
 from matlens.models.ensemble_fit import fit_ensemble, fit_teacher
-from matlens.models.ensemble_members import BUDGETS, Budget
+from matlens.models.ensemble_members import BUDGETS, Budget, Task, Views, candidates, fit_forest
 from matlens.models.ensemble_weights import Judge
 from matlens.parallel import cores
 from matlens.records import read_content, write_records
@@ -62,6 +67,51 @@ def test_a_nearly_linear_target_is_extrapolated():
     assert "linear trend" in found.details["method"]
 
 
+def test_a_wild_input_gets_a_bounded_prediction():
+    table = X.copy()
+    table[-1, 5] = 1e12
+    _, predictions = fit(table, X @ np.arange(6.0) + 0.05 * NOISE)
+    assert 15 < predictions[-1] < 70
+
+
+def test_on_a_flat_boundary_the_blend_is_far_nearer_logistic_regression_than_a_forest():
+    classes = 1.0 * ((X - 0.5).sum(axis=1) + 0.2 * NOISE > 0)
+    peers = LogisticRegression(C=100), RandomForestClassifier(random_state=0)
+    line, forest = (
+        roc_auc_score(
+            classes[TEST], peer.fit(X[TRAIN], classes[TRAIN]).predict_proba(X[TEST])[:, 1]
+        )
+        for peer in peers
+    )
+    ours = roc_auc_score(classes[TEST], fit(X, classes, classify=True)[1][TEST])
+    assert line - ours < (line - forest) / 4
+
+
+def test_steps_are_found_about_as_well_as_by_gradient_boosting():
+    y = 2.0 * (X[:, 0] > 0.5) + (X[:, 1] > 0.3) * (X[:, 2] > 0.5) + 1 + 0.1 * NOISE
+    peer = GradientBoostingRegressor(random_state=0).fit(X[TRAIN], y[TRAIN])
+    assert abs(fit(X, y)[1] - y)[TEST].mean() < 1.2 * abs(peer.predict(X) - y)[TEST].mean()
+
+
+def test_oblique_trees_follow_a_diagonal_better_than_plain_ones():
+    classes, budget = 1.0 * (X[:, 0] > X[:, 1]), BUDGETS["normal"]
+    task = Task(X[TRAIN], classes[TRAIN], np.arange(200), True, 0)
+    learners = candidates(Views.of(make_samples(X).layout.features), 200, True, budget)
+    plain, oblique = (
+        abs(learners[name](task, budget, 0.2).predict(X) - classes)[TEST].mean()
+        for name in ("extra trees", "oblique extra trees")
+    )
+    assert oblique < 0.7 * plain
+
+
+def test_a_forest_grown_on_ranks_gives_back_the_values():
+    y = np.exp(Y.round())
+    forest = fit_forest(
+        np.arange(6), Task(X, y, np.arange(len(y)), False, 0), BUDGETS["quick"], 0.1
+    )
+    np.testing.assert_allclose(forest.predict(X), y)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_mass_at_zero_is_noticed_and_predicted_exactly(sign):
     y = sign * np.where(X[:, 5] > 0.5, Y, 0.0)
@@ -89,6 +139,15 @@ def test_the_spread_is_larger_where_the_noise_is():
     samples = make_samples(X)
     spread = found.predictor.spread(samples, found.predictor.inputs(samples))
     assert roc_auc_score(noisy[400:], spread[400:]) > 0.8
+
+
+@pytest.mark.parametrize("y", [Y, np.where(X[:, 5] > 0.5, Y, 0.0)])
+def test_held_out_spreads_are_on_the_scale_of_the_final_ones(y):
+    found, predictions = fit(X, 1e4 * y)
+    samples = make_samples(X)
+    values, spreads = found.predictor.estimate(samples, found.predictor.inputs(samples))
+    np.testing.assert_array_equal(values, predictions)
+    assert 0.8 < found.held_out.spreads.mean() / spreads[TEST].mean() < 1.5
 
 
 def test_blank_cells_and_labels_carry_signal():

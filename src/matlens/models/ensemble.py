@@ -4,6 +4,7 @@ import numpy as np
 
 from matlens.chemistry.features import Feature
 from matlens.learners.kernels import KernelMachine
+from matlens.learners.planes import Plane
 from matlens.learners.preparation import fill_missing
 from matlens.learners.trees import Trees
 from matlens.records import record
@@ -30,19 +31,6 @@ class Inputs:
         return np.hstack([filled, np.isnan(matrix[:, self.gapped])]) if len(self.gapped) else filled
 
 
-@record("ensemble_trend")
-class Trend:
-    """A plane through some columns. Trees cannot extrapolate, so they fit what it leaves."""
-
-    columns: np.ndarray
-    slopes: np.ndarray
-    intercept: float
-
-    def predict(self, inputs: np.ndarray) -> np.ndarray:
-        """The plane's height, summed so that no row depends on another."""
-        return np.asarray((inputs.take(self.columns, 1) * self.slopes).sum(axis=1) + self.intercept)
-
-
 @record("ensemble_forest")
 class Forest:
     """Trees that vote: by their mean, or if ``trimmed`` by the mean of their middle half."""
@@ -52,9 +40,39 @@ class Forest:
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """The vote."""
-        return (
-            self.trees.summarise(inputs, _midmeans) if self.trimmed else self.trees.predict(inputs)
-        )
+        return self.trees.summarise(inputs, self.vote)
+
+    def vote(self, outputs: np.ndarray) -> np.ndarray:
+        """The vote, given each tree's output."""
+        if self.trimmed:
+            count = outputs.shape[1]
+            outputs = np.sort(outputs, axis=1)[:, count // 4 : count - count // 4]
+        return np.asarray(outputs.mean(axis=1))
+
+
+@record("ensemble_pair_sums")
+class PairSums:
+    """Weighted sums of two inputs. ``columns`` and ``slopes`` have the shape (2, sums)."""
+
+    columns: np.ndarray
+    slopes: np.ndarray
+
+    def apply(self, inputs: np.ndarray) -> np.ndarray:
+        """The sums, (rows, sums)."""
+        first, second = (inputs.take(columns, axis=1) for columns in self.columns)
+        return np.asarray(first * self.slopes[0] + second * self.slopes[1])
+
+
+@record("ensemble_oblique_forest")
+class ObliqueForest:
+    """Trees that read sums of two inputs, so that their cuts slant."""
+
+    sums: PairSums
+    trees: Trees
+
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        """The mean of the trees."""
+        return self.trees.predict(self.sums.apply(inputs))
 
 
 @record("ensemble_kernel")
@@ -70,13 +88,13 @@ class Kernel:
 
 
 # Bare trees are boosted ones.
-Member = Forest | Trees | Kernel
+Member = Forest | ObliqueForest | Trees | Kernel | Plane
 
 
 def member_outputs(member: Member, inputs: np.ndarray, classify: bool) -> np.ndarray:
-    """What is blended: values, or for classes log odds, which boosted trees give directly."""
+    """What is blended: values, or for classes log odds, which boosting and planes give as such."""
     outputs = member.predict(inputs)
-    if not classify or isinstance(member, Trees):
+    if not classify or isinstance(member, Trees | Plane):
         return outputs
     # A kernel may overshoot 0 or 1; what is cut off is added back, to keep the rows' order.
     bounded = np.clip(outputs, 0, 1)
@@ -88,34 +106,42 @@ def member_outputs(member: Member, inputs: np.ndarray, classify: bool) -> np.nda
 class Blend:
     """A weighted mean of a forest and other members, plus any trend, or calibrated for classes.
 
-    No value is predicted below ``floor``.
+    Trees cannot extrapolate, so with a ``trend`` the members fit what it leaves. No value is
+    predicted below ``floor``.
     """
 
     forest: Forest
     others: tuple[Member, ...]
     weights: tuple[float, ...]
-    trend: Trend | None = None
+    trend: Plane | None = None
     calibration: Platt | None = None
     floor: float | None = None
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """Values or probabilities."""
         if self.calibration is not None:
-            return self.calibration.apply(self.mix(inputs, classify=True))
-        values = self.mix(inputs, classify=False)
-        return values if self.floor is None else np.maximum(values, self.floor)
+            return self.calibration.apply(self.log_odds(inputs))
+        return self._values(inputs, self.forest.predict(inputs))
 
-    def mix(self, inputs: np.ndarray, classify: bool) -> np.ndarray:
-        """Values, or log odds before calibration."""
-        total = self._base(inputs)
-        for member, weight in zip((self.forest, *self.others), self.weights, strict=True):
+    def log_odds(self, inputs: np.ndarray) -> np.ndarray:
+        """The scores of classes, before calibration."""
+        return self._mix(inputs, member_outputs(self.forest, inputs, True), classify=True)
+
+    def with_scatter(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Values, and the mean distance of the forest's trees from them."""
+        outputs = self.forest.trees.per_tree(inputs)
+        values = self._values(inputs, self.forest.vote(outputs))
+        return values, abs(outputs - (values - self._base(inputs))[:, None]).mean(axis=1)
+
+    def _values(self, inputs: np.ndarray, votes: np.ndarray) -> np.ndarray:
+        values = self._base(inputs) + self._mix(inputs, votes, classify=False)
+        return np.asarray(values if self.floor is None else np.maximum(values, self.floor))
+
+    def _mix(self, inputs: np.ndarray, of_forest: np.ndarray, classify: bool) -> np.ndarray:
+        total = self.weights[0] * of_forest
+        for member, weight in zip(self.others, self.weights[1:], strict=True):
             total += weight * member_outputs(member, inputs, classify)
         return total
-
-    def scatter(self, inputs: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        """The mean distance of the forest's trees from the blend's ``predictions``."""
-        centres = predictions - self._base(inputs)
-        return np.asarray(abs(self.forest.trees.per_tree(inputs) - centres[:, None]).mean(axis=1))
 
     def _base(self, inputs: np.ndarray) -> np.ndarray:
         return np.zeros(len(inputs)) if self.trend is None else self.trend.predict(inputs)
@@ -154,10 +180,12 @@ class Gate:
 class Ensemble:
     """The `Predictor`. With a ``gate``, ``blend`` was fitted to the rows that are not zero.
 
-    ``typical_error`` is the mean absolute error on the inner folds.
+    ``typical_error`` is the mean absolute error on the inner folds. Inputs count as if they lay
+    within ``bounds``, (2, features), so that a wild one cannot make a trend as wild.
     """
 
     reader: Inputs
+    bounds: np.ndarray
     blend: Blend
     gate: Gate | None = None
     typical_error: float = 1.0
@@ -173,26 +201,26 @@ class Ensemble:
 
     def evaluate(self, inputs: np.ndarray) -> np.ndarray:
         """Predictions, or probabilities of the positive class."""
+        inputs = inputs.clip(*self.bounds)
         values = self.blend.predict(inputs)
         if self.gate is None:
             return values
         return self.gate.apply(inputs, self.gate.chance.predict(inputs), values)
 
-    def spread(self, samples: Samples, inputs: np.ndarray) -> np.ndarray:
-        """The absolute error to expect if the truth were drawn from the trees' outputs."""
-        values = self.blend.predict(inputs)
-        scatter = self.blend.scatter(inputs, values)
+    def estimate(self, samples: Samples, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Predictions, and the absolute errors to expect if the truth were one of the trees."""
+        inputs = inputs.clip(*self.bounds)
+        values, scatter = self.blend.with_scatter(inputs)
         if self.gate is None:
             # The trees' scatter is a noisy guide, and taken at its word it wastes width.
-            return np.asarray(np.sqrt(scatter) * np.sqrt(self.typical_error))
+            return values, np.sqrt(scatter) * np.sqrt(self.typical_error)
         chances = self.gate.chance.predict(inputs)
         shown = self.gate.apply(inputs, chances, values)
-        return np.asarray((1 - chances) * abs(shown) + chances * np.hypot(values - shown, scatter))
+        return shown, (1 - chances) * abs(shown) + chances * np.hypot(values - shown, scatter)
+
+    def spread(self, samples: Samples, inputs: np.ndarray) -> np.ndarray:
+        """The absolute errors to expect."""
+        return self.estimate(samples, inputs)[1]
 
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> None:
         """No exact routine fits trimmed means, gates or calibration."""
-
-
-def _midmeans(outputs: np.ndarray) -> np.ndarray:
-    count = outputs.shape[1]
-    return np.asarray(np.sort(outputs, axis=1)[:, count // 4 : count - count // 4].mean(axis=1))

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import RidgeCV
 
-from matlens.learners.preparation import standard_scale
+from matlens.learners.planes import Plane, fit_plane
 from matlens.learners.trees import Trees, join_trees
-from matlens.models.ensemble import Blend, Forest, Member, Trend, member_outputs
-from matlens.models.ensemble_members import Budget, Candidates, Task, Views, candidates, fit_forest
+from matlens.models.ensemble import Blend, Forest, Member, member_outputs
+from matlens.models.ensemble_members import Budget, Learner, Task, Views, candidates, fit_forest
 from matlens.models.ensemble_weights import Judge
 from matlens.parallel import map_threads
 from matlens.validation.calibration import Platt, fit_platt
@@ -38,44 +37,24 @@ class Blended:
 
 
 @dataclass(frozen=True)
-class Plane:
-    """The columns of a trend. Atom fractions share a scale, so a trace gets no steep slope."""
-
-    columns: np.ndarray
-    fractions: np.ndarray
-
-    def fit(self, task: Task) -> Trend:
-        """Ridge regression, its penalty chosen by leaving single rows out."""
-        rows = sample_rows(len(task.y), _TREND_ROWS)
-        X = task.X[np.ix_(rows, self.columns)].astype(float)
-        means, scales = standard_scale(X)
-        scales[self.fractions] = X[:, self.fractions].std(axis=0).max(initial=0) or 1.0
-        unit = task.y.std() or 1.0
-        ridge = RidgeCV(np.logspace(-4, 3, 8)).fit((X - means) / scales, task.y[rows] / unit)
-        slopes = unit * ridge.coef_ / scales
-        return Trend(self.columns, slopes, float(unit * ridge.intercept_ - means @ slopes))
-
-
-@dataclass(frozen=True)
 class _Plan:
-    """What the inner folds chose: weights by name, each booster's length and the forest's vote."""
+    """What the inner folds chose: members' weights and shares of full size, and the vote."""
 
     weights: dict[str, float]
-    lengths: dict[str, float]
+    sizes: dict[str, float]
     trimmed: bool
 
 
-def fit_blend(
-    task: Task, pairs: Pairs, views: Views, planes: list[Plane], budget: Budget
-) -> Blended:
+def fit_blend(task: Task, pairs: Pairs, views: Views, budget: Budget) -> Blended:
     """Blend members by their errors on ``pairs`` of training and held-out rows."""
-    plane = _choose_plane(task, pairs, views, planes, budget.for_trials())
-    options = candidates(views, len(task.y), task.classify, budget)
-    names = [*options.forests, *options.boosters, *options.kernels]
+    linear = _trend_columns(task, pairs, views, budget.for_trials())
+    learners = candidates(views, len(task.y), task.classify, budget)
 
-    def try_fold(pair: tuple[np.ndarray, np.ndarray]) -> tuple[Trend | None, dict[str, Member]]:
-        shares = dict.fromkeys(names, 1.0)
-        return _fit_members(task.take(pair[0]), plane, options, shares, budget.for_trials())
+    def try_fold(pair: tuple[np.ndarray, np.ndarray]) -> tuple[Plane | None, dict[str, Member]]:
+        trend, rest = _fit_trend(task.take(pair[0]), linear, views)
+        return trend, _fit_members(
+            rest, learners, dict.fromkeys(learners, 1.0), budget.for_trials()
+        )
 
     trials = map_threads(try_fold, pairs)
     held = [
@@ -84,24 +63,20 @@ def fit_blend(
     ]
     familiar = np.concatenate([is_familiar(task, *pair) for pair in pairs])
     plan, errors = _choose_plan([members for _, members in trials], held, familiar)
-    forest_shares = _forest_shares(plan, options)
-    inner = [
-        _assemble(_cut_down(members, forest_shares | plan.lengths), plan, trend)
-        for trend, members in trials
-    ]
-    shares = dict.fromkeys(plan.weights, 1.0) | forest_shares | plan.lengths
-    trend, members = _fit_members(task, plane, options, shares, budget)
-    final = _assemble(members, plan, trend)
+    trend, rest = _fit_trend(task, linear, views)
+    blends = [_assemble(_fit_members(rest, learners, plan.sizes, budget), plan, trend)]
+    for trend, members in trials:
+        cut_down = {name: _shortened(members[name], size) for name, size in plan.sizes.items()}
+        blends.append(_assemble(cut_down, plan, trend))
     if task.classify:
-        platt = _calibrate(inner, held, ~familiar)
-        final, *inner = (replace(blend, calibration=platt) for blend in (final, *inner))
-    elif task.y.min() >= 0 and plane is None:
+        platt = _calibrate(blends[1:], held, ~familiar)
+        blends = [replace(blend, calibration=platt) for blend in blends]
+    elif task.y.min() >= 0 and linear is None:
         # Boosting and kernels overshoot a little; only a trend has reason to go below zero.
-        final, *inner = (replace(blend, floor=0.0) for blend in (final, *inner))
-    weights = [plan.weights.get(name, 0.0) for name in names]
-    return Blended(
-        final, inner, pd.DataFrame({"member": names, "error": errors, "weight": weights})
-    )
+        blends = [replace(blend, floor=0.0) for blend in blends]
+    weights = [plan.weights.get(name, 0.0) for name in learners]
+    tried = pd.DataFrame({"member": list(learners), "error": errors, "weight": weights})
+    return Blended(blends[0], blends[1:], tried)
 
 
 def is_familiar(task: Task, train: np.ndarray, test: np.ndarray) -> np.ndarray:
@@ -110,57 +85,54 @@ def is_familiar(task: Task, train: np.ndarray, test: np.ndarray) -> np.ndarray:
 
 
 def _calibrate(inner: list[Blend], held: list[Task], rows: np.ndarray) -> Platt:
-    scores = [blend.mix(part.X, True) for blend, part in zip(inner, held, strict=True)]
+    scores = [blend.log_odds(part.X) for blend, part in zip(inner, held, strict=True)]
     return fit_platt(np.concatenate(scores)[rows], np.concatenate([part.y for part in held])[rows])
 
 
-def _choose_plane(
-    task: Task, pairs: Pairs, views: Views, planes: list[Plane], budget: Budget
-) -> Plane | None:
-    """The first trend that clearly helps a small forest, unless a later one clearly beats it."""
-    if not planes or min(len(train) for train, _ in pairs) < 5:
+def _trend_columns(task: Task, pairs: Pairs, views: Views, budget: Budget) -> np.ndarray | None:
+    """Of the first trend that clearly helps a small forest, unless a later one clearly beats it."""
+    if task.classify or not views.trends or min(len(train) for train, _ in pairs) < 5:
         return None
 
-    def error(plane: Plane | None) -> float:
+    def error(columns: np.ndarray | None) -> float:
         total = 0.0
         for train, test in pairs:
             part = task.take(train[sample_rows(len(train), _TREND_ROWS)])
-            trend = plane.fit(part) if plane else None
-            forest = fit_forest(views.broad, _less_trend(part, trend), budget, 0.4)
+            trend, rest = _fit_trend(part, columns, views)
+            forest = replace(fit_forest(views.broad, rest, budget, 0.4), trimmed=True)
             held = _less_trend(task.take(test), trend)
-            total += abs(replace(forest, trimmed=True).predict(held.X) - held.y).sum()
+            total += abs(forest.predict(held.X) - held.y).sum()
         return total
 
-    options = [None, *planes]
+    options = [None, *views.trends]
     errors, best = map_threads(error, options), 0
     for index in range(1, len(options)):
         best = index if errors[index] < _TREND_MARGIN * errors[best] else best
     return options[best]
 
 
-def _less_trend(task: Task, trend: Trend | None) -> Task:
+def _fit_trend(task: Task, columns: np.ndarray | None, views: Views) -> tuple[Plane | None, Task]:
+    """A trend in ``columns``, and what it leaves."""
+    trend = None if columns is None else fit_plane(task.X, task.y, columns, views.fractions, False)
+    return trend, _less_trend(task, trend)
+
+
+def _less_trend(task: Task, trend: Plane | None) -> Task:
     return task if trend is None else replace(task, y=task.y - trend.predict(task.X))
 
 
 def _fit_members(
-    task: Task, plane: Plane | None, options: Candidates, shares: dict[str, float], budget: Budget
-) -> tuple[Trend | None, dict[str, Member]]:
-    """The trend, and each named member at its share of the full size."""
-    trend = plane.fit(task) if plane else None
-    task = _less_trend(task, trend)
-    names = [*options.boosters, *options.kernels, *options.forests]
+    task: Task, learners: dict[str, Learner], sizes: dict[str, float], budget: Budget
+) -> dict[str, Member]:
+    """Each member of ``sizes``, at that share of its full size."""
 
     def fit(name: str) -> Member:
-        seed = int(np.random.SeedSequence([task.seed, names.index(name)]).generate_state(1)[0])
-        if name in options.kernels:
-            return options.kernels[name](replace(task, seed=seed))
-        grow = (options.forests | options.boosters)[name]
-        return grow(replace(task, seed=seed), budget, shares[name])
+        entropy = np.random.SeedSequence([task.seed, list(learners).index(name)])
+        seeded = replace(task, seed=int(entropy.generate_state(1)[0]))
+        return learners[name](seeded, budget, sizes[name])
 
-    # Forests come last: their trees can be shared out among the cores that fall idle.
-    wanted = [name for name in names if name in shares]
-    fitted = dict(zip(wanted, map_threads(fit, wanted), strict=True))
-    return trend, {name: fitted[name] for name in shares}
+    # Forests are begun last: their trees can be shared out among the cores that fall idle.
+    return dict(zip(sizes, map_threads(fit, reversed(sizes))[::-1], strict=True))
 
 
 def _choose_plan(
@@ -185,8 +157,10 @@ def _choose_plan(
     outputs = np.column_stack([found[name][chosen[name]] for name in names])
     shares = judge.weights(outputs, _prior(names, forests, classify)).tolist()
     weights = {name: share for name, share in zip(names, shares, strict=True) if share}
-    lengths = {n: _LENGTHS[chosen[n]] for n in weights if isinstance(trials[0][n], Trees)}
-    return _Plan(weights, lengths, vote == 0 and not classify), [*map(judge.error, outputs.T)]
+    # The forests pool their trees in proportion to their weights, and vote as one.
+    pooled = sum(weights.get(name, 0.0) for name in forests)
+    sizes = {n: weights[n] / pooled if n in forests else _LENGTHS[chosen[n]] for n in weights}
+    return _Plan(weights, sizes, vote == 0 and not classify), [*map(judge.error, outputs.T)]
 
 
 def _prior(names: list[str], forests: list[str], classify: bool) -> np.ndarray:
@@ -222,17 +196,7 @@ def _first_share(trees: Trees, share: float) -> Trees:
     return trees.first(max(1, round(share * len(trees.roots))))
 
 
-def _forest_shares(plan: _Plan, options: Candidates) -> dict[str, float]:
-    """The forests pool their trees in proportion to their weights, and vote as one."""
-    weights = {name: plan.weights[name] for name in options.forests if name in plan.weights}
-    return {name: weight / sum(weights.values()) for name, weight in weights.items()}
-
-
-def _cut_down(members: dict[str, Member], shares: dict[str, float]) -> dict[str, Member]:
-    return {name: _shortened(member, shares.get(name, 1.0)) for name, member in members.items()}
-
-
-def _assemble(members: dict[str, Member], plan: _Plan, trend: Trend | None) -> Blend:
+def _assemble(members: dict[str, Member], plan: _Plan, trend: Plane | None) -> Blend:
     kept = [(members[name], weight) for name, weight in plan.weights.items()]
     pooled = join_trees([member.trees for member, _ in kept if isinstance(member, Forest)])
     others = [(member, weight) for member, weight in kept if not isinstance(member, Forest)]

@@ -9,7 +9,7 @@ from matlens.chemistry.features import Feature
 from matlens.learners.preparation import column_medians
 from matlens.models.contract import Fit, HeldOut, Predictor, Settings
 from matlens.models.ensemble import Ensemble, Inputs
-from matlens.models.ensemble_blending import Pairs, Plane, fit_blend, is_familiar
+from matlens.models.ensemble_blending import Pairs, fit_blend, is_familiar
 from matlens.models.ensemble_gate import fit_gated, has_mass_at_zero
 from matlens.models.ensemble_members import BUDGETS, Budget, Task, Views, leading_columns
 from matlens.parallel import map_threads, row_blocks
@@ -23,6 +23,8 @@ _BLOCK_ROWS = 4096
 _DOUBLE_PRECISION_ROWS = 10_000
 _SCOUT_ROWS = 12_000
 _LARGE_TABLE_DESCRIPTORS = 96
+# How many times its training range an input is extrapolated.
+_REACH = 10
 _TEACHER = Budget(rows=20_000, held_rows=600, kernel_rows=600, trees=60, rounds=240, nodes=400_000)
 
 
@@ -55,19 +57,23 @@ def _fit(
     pairs = _inner_pairs(groups, budget, settings.seed)
     reader = _narrowed(_learn_inputs(samples), samples, y, pairs, settings.seed)
     task = Task(_read_all(reader, samples), y, groups, settings.classify, settings.seed)
-    views, planes = Views.of(reader.features), [] if task.classify else _planes(reader.features)
+    views = Views.of(reader.features)
+    low, high = task.X.min(axis=0), task.X.max(axis=0)
+    bounds = np.array([low - _REACH * (high - low), high + _REACH * (high - low)], float)
     if has_mass_at_zero(task, pairs):
-        parts, gates = fit_gated(task, pairs, views, planes, budget)
+        parts, gates = fit_gated(task, pairs, views, budget)
         blends = (parts["value"].final, *parts["value"].inner)
-        final, *inner = (Ensemble(reader, *pair) for pair in zip(blends, gates, strict=True))
+        final, *inner = (
+            Ensemble(reader, bounds, *pair) for pair in zip(blends, gates, strict=True)
+        )
         notes.append(
             f"{np.mean(task.y == 0):.0%} of the values are exactly zero, so the ensemble first "
             "predicts whether a value is zero, and then its size."
         )
     else:
-        blended = fit_blend(task, pairs, views, planes, budget)
+        blended = fit_blend(task, pairs, views, budget)
         parts = {"class" if task.classify else "value": blended}
-        final, *inner = (Ensemble(reader, blend) for blend in (blended.final, *blended.inner))
+        final, *inner = (Ensemble(reader, bounds, b) for b in (blended.final, *blended.inner))
     tried = [blended.members.assign(part=part) for part, blended in parts.items()]
     details = {"members": pd.concat(tried, ignore_index=True), "method": _method(tried[0], final)}
     final, held = _held_out(samples, task, pairs, final, inner)
@@ -158,29 +164,21 @@ def _inner_pairs(groups: np.ndarray, budget: Budget, seed: int) -> Pairs:
     return pairs
 
 
-def _planes(features: tuple[Feature, ...]) -> list[Plane]:
-    """Trends to try: in the user's numbers, and in those with the labels and atom fractions."""
-    kinds = np.array([feature.kind for feature in features])
-    numbers = np.flatnonzero(np.isin(kinds, ["column", "condition"]))
-    wider = np.flatnonzero(np.isin(kinds, ["column", "condition", "category", "fraction"]))
-    choices = [numbers, wider] if len(wider) > len(numbers) else [numbers]
-    return [Plane(columns, kinds[columns] == "fraction") for columns in choices if len(columns)]
-
-
 def _held_out(
     samples: Samples, task: Task, pairs: Pairs, final: Ensemble, inner: list[Ensemble]
 ) -> tuple[Ensemble, HeldOut]:
     """``final`` with its typical error, and the inner predictions for unseen groups."""
     tests = [test[~is_familiar(task, train, test)] for train, test in pairs]
-    rows, folds = np.concatenate(tests), range(len(tests))
-    predictions = np.concatenate(map_threads(lambda f: inner[f].evaluate(task.X[tests[f]]), folds))
-    if task.classify:
-        return final, HeldOut(rows, predictions, np.zeros(len(rows)))
+    rows = np.concatenate(tests)
+
+    def estimate(fold: int) -> tuple[np.ndarray, np.ndarray]:
+        inputs = task.X[tests[fold]]
+        if task.classify:
+            return inner[fold].evaluate(inputs), np.zeros(len(inputs))
+        return inner[fold].estimate(samples.take(tests[fold]), inputs)
+
+    predictions, spreads = np.hstack(map_threads(estimate, range(len(tests))))
     error = float(abs(predictions - task.y[rows]).mean())
-
-    def spread(fold: int) -> np.ndarray:
-        model = replace(inner[fold], typical_error=error)
-        return model.spread(samples.take(tests[fold]), task.X[tests[fold]])
-
-    spreads = np.concatenate(map_threads(spread, folds))
+    # The inner models took the typical error for 1.
+    spreads *= 1.0 if final.gate else np.sqrt(error)
     return replace(final, typical_error=error), HeldOut(rows, predictions, spreads)

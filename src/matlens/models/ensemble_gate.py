@@ -7,7 +7,7 @@ import numpy as np
 
 from matlens.learners.trees import Trees
 from matlens.models.ensemble import Blend, Gate
-from matlens.models.ensemble_blending import Blended, Pairs, Plane, fit_blend
+from matlens.models.ensemble_blending import Blended, Pairs, fit_blend
 from matlens.models.ensemble_members import Budget, Task, Views, fit_forest
 from matlens.parallel import map_threads
 
@@ -33,17 +33,17 @@ def has_mass_at_zero(task: Task, pairs: Pairs) -> bool:
 
 
 def fit_gated(
-    task: Task, pairs: Pairs, views: Views, planes: list[Plane], budget: Budget
+    task: Task, pairs: Pairs, views: Views, budget: Budget
 ) -> tuple[dict[str, Blended], list[Gate]]:
     """The blends for "value" and "not zero"; the final gate, then that of each inner fold."""
     other = task.y != 0
     place = np.cumsum(other) - 1
     other_pairs = [(place[train[other[train]]], place[test[other[test]]]) for train, test in pairs]
     jobs = [
-        (task.take(np.flatnonzero(other)), other_pairs, views, planes, budget),
-        (replace(task, y=1.0 * other, classify=True), pairs, views, [], budget),
+        (task.take(np.flatnonzero(other)), other_pairs),
+        (replace(task, y=1.0 * other, classify=True), pairs),
     ]
-    value, chance = map_threads(lambda job: fit_blend(*job), jobs)
+    value, chance = map_threads(lambda job: fit_blend(*job, views, budget), jobs)
     trials = budget.for_trials()
     forests = map_threads(lambda pair: _median_forest(task.take(pair[0]), views, trials), pairs)
     gate = _best_gate(task, pairs, chance.inner, value.inner, forests)
@@ -54,10 +54,7 @@ def fit_gated(
 
 
 def _median_forest(task: Task, views: Views, budget: Budget) -> Trees:
-    """Grown on square roots, so that the step from zero counts for more in choosing cuts."""
-    roots = replace(task, y=np.sign(task.y) * np.sqrt(abs(task.y)))
-    trees = fit_forest(views.broad, roots, budget, 0.5).trees
-    return replace(trees, value=trees.value * abs(trees.value), combine="median")
+    return replace(fit_forest(views.broad, task, budget, 0.5).trees, combine="median")
 
 
 def _best_gate(

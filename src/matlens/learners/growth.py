@@ -23,10 +23,9 @@ _UNIFORMS = 4096
 _FLOAT32_LIMIT = 1e38
 # Adding this to a float32 and taking it away again rounds to a whole number.
 _ROUNDER = 2.0**23
-# Steps run once a node or more. They allocate nothing, so they can do without counting references
-# to their arrays, which would cost more than their work does in a small node.
-_UNCOUNTED: dict[str, Any] = {"no_cpython_wrapper": True, "_nrt": False}
-_step: Any = njit(error_model="numpy", forceinline=True, **_UNCOUNTED)
+# Steps run once a node or more. Inlining lets the compiler drop the counting of references to their
+# arrays, which would cost more than their work does in a small node.
+_step: Any = njit(error_model="numpy", forceinline=True)
 
 
 class Columns(NamedTuple):

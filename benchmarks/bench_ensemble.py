@@ -1,7 +1,7 @@
 """The default ensemble against Magpie features with a random forest, and its tree grower.
 
-Parts: matbench, speed, phosphors, intervals, trees. The intervals part reads MPEA_dataset.csv from
-the folder MATLENS_DATA.
+Parts: matbench, speed, phosphors, intervals, small, trees. The intervals part reads
+MPEA_dataset.csv from the folder MATLENS_DATA.
 """
 
 import os
@@ -11,9 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import magpie, matbench, print_table, run_parts, timed
-from sklearn import ensemble
-from sklearn.datasets import make_friedman1
-from sklearn.model_selection import KFold
+from sklearn import datasets, ensemble, linear_model
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.model_selection import KFold, ShuffleSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from matlens import EnsembleClassifier, EnsembleRegressor
 from matlens.learners.boosting import fit_boosting
@@ -137,8 +140,55 @@ def intervals():
     print_table("90% intervals on held-out chemical systems", rows)
 
 
+def numeric_tables():
+    """Each table's inputs and target; 0 and 1 are classes."""
+    random = np.random.default_rng(7)
+    X, noise = random.normal(size=(1000, 10)), random.normal(size=1000)
+    line = X @ random.normal(size=10) + noise
+    return {
+        "linear": (X, line),
+        "steps": (X, 2.0 * (X[:, 0] > 0) + (X[:, 1] > -0.5) * (X[:, 2] > 0) + 0.1 * noise),
+        "long tail": (X, np.exp(1.5 * X[:, 0] - 0.5 * X[:, 1] ** 2 + 0.2 * noise)),
+        "Friedman 1": datasets.make_friedman1(1000, noise=1, random_state=7),
+        "Friedman 2": datasets.make_friedman2(1000, noise=20, random_state=7),
+        "diabetes": datasets.load_diabetes(return_X_y=True),
+        "flat boundary": (X, 1 * (line > 0)),
+        "breast cancer": datasets.load_breast_cancer(return_X_y=True),
+    }
+
+
+def small_peers(classify):
+    if classify:
+        boosting = ensemble.GradientBoostingClassifier(random_state=0)
+        scaled = {"Linear": linear_model.LogisticRegression()}
+    else:
+        boosting = ensemble.GradientBoostingRegressor(random_state=0)
+        kernel = ConstantKernel() * RBF(3.0) + WhiteKernel(0.1)
+        scaled = {
+            "Linear": linear_model.RidgeCV(np.logspace(-3, 3, 13)),
+            "Gaussian process": GaussianProcessRegressor(kernel, normalize_y=True),
+        }
+    pipelines = {name: make_pipeline(StandardScaler(), model) for name, model in scaled.items()}
+    return {"Random forest": random_forest(classify), "Boosting": boosting, **pipelines}
+
+
+def small():
+    rows = []
+    for name, (X, y) in numeric_tables().items():
+        classify = len(np.unique(y)) == 2
+        ours = EnsembleClassifier() if classify else EnsembleRegressor()
+        for size in (30, 100, 300):
+            folds, errors = list(ShuffleSplit(3, train_size=size, random_state=0).split(X)), {}
+            for who, model in {"Ensemble": ours, **small_peers(classify)}.items():
+                found = mean_scores(model, X, y, folds, classify)
+                errors[who] = 1 - found["roc_auc"] if classify else found["mae"]
+            best = min(error for who, error in errors.items() if who != "Ensemble")
+            rows.append({"Table": name, "Rows": size} | {w: e / best for w, e in errors.items()})
+    print_table("Small numeric tables: MAE or 1 − ROC AUC, over that of the best peer", rows)
+
+
 def tree_row(name, ours, peer, rows, columns, count):
-    X, y = make_friedman1(rows + 2000, columns, noise=1.0, random_state=0)
+    X, y = datasets.make_friedman1(rows + 2000, columns, noise=1.0, random_state=0)
     row = {"Learner": name, "Rows": rows, "Columns": columns, "Trees": count}
     fitters = {
         "Ours": (lambda: ours(X[:rows], y[:rows], count), 2),
@@ -169,4 +219,11 @@ def trees():
 
 
 if __name__ == "__main__":
-    run_parts(matbench=accuracy, speed=speed, phosphors=phosphors, intervals=intervals, trees=trees)
+    run_parts(
+        matbench=accuracy,
+        speed=speed,
+        phosphors=phosphors,
+        intervals=intervals,
+        small=small,
+        trees=trees,
+    )

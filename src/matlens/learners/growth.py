@@ -24,7 +24,8 @@ _FLOAT32_LIMIT = 1e38
 # Adding this to a float32 and taking it away again rounds to a whole number.
 _ROUNDER = 2.0**23
 # Steps run once a node or more. Inlining lets the compiler drop the counting of references to their
-# arrays, which would cost more than their work does in a small node.
+# arrays, which would cost more than their work does in a small node. A second `return` in a step
+# brings it back.
 _step: Any = njit(error_model="numpy", forceinline=True)
 
 
@@ -224,8 +225,8 @@ def _choose_cut(
     wanted = min(max(int(np.ceil(rules.feature_share * len(blocks))), 1), len(blocks))
     lane_share = rules.feature_share * len(blocks) / wanted
     best, best_cuts, best_blocks = spread_out(-1), spread_out(0), spread_out(0)
-    winner = 0
-    for tried in range(len(blocks)):
+    winner, tried = 0, 0
+    while tried < wanted or (tried < len(blocks) and lane(best, winner) <= 0):
         state, other = draw(state, len(blocks) - tried)
         block = blocks[tried + other]
         blocks[tried + other], blocks[tried] = blocks[tried], block
@@ -248,12 +249,11 @@ def _choose_cut(
         best_cuts = if_greater(gains, best, cuts, best_cuts)
         best_blocks = if_greater(gains, best, block, best_blocks)
         best = if_greater(gains, best, gains, best)
-        if tried + 1 >= wanted:
+        tried += 1
+        if tried >= wanted:
             winner = _highest_lane(best)
-            if lane(best, winner) > 0:
-                place = int(lane(best_blocks, winner)) * LANES + winner
-                return state, place, lane(best_cuts, winner)
-    return state, -1, np.float32(0)
+    place = int(lane(best_blocks, winner)) * LANES + winner if lane(best, winner) > 0 else -1
+    return state, place, lane(best_cuts, winner)
 
 
 @_step

@@ -93,7 +93,7 @@ class Trees:
         return int(self.feature.max(initial=-1)) + 1
 
 
-def row_medians(outputs: np.ndarray) -> np.ndarray:
+def _row_medians(outputs: np.ndarray) -> np.ndarray:
     """The median of each row; NumPy's vectorised sort is quicker than its selection."""
     ordered, count = np.sort(outputs, axis=1), outputs.shape[1]
     return (ordered[:, (count - 1) // 2] + ordered[:, count // 2]) / 2
@@ -101,7 +101,7 @@ def row_medians(outputs: np.ndarray) -> np.ndarray:
 
 _COMBINERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "mean": lambda outputs: outputs.mean(axis=1),
-    "median": row_medians,
+    "median": _row_medians,
     "sum": lambda outputs: outputs.sum(axis=1),
 }
 

@@ -130,6 +130,14 @@ def test_a_large_table_is_searched_on_a_sample_and_calibrated_on_spare_groups(mo
     assert abs(found.held_out.predictions - law(X)[found.held_out.rows]).mean() < 0.1
 
 
+def test_a_learner_is_not_chosen_for_more_rows_than_it_suits(planted, monkeypatch):
+    monkeypatch.setitem(
+        LEARNERS, "Gaussian process", replace(LEARNERS["Gaussian process"], most_rows=99)
+    )
+    assert planted[3].predictor.learner_name == "Gaussian process"
+    assert fit(*planted[:2]).predictor.learner_name != "Gaussian process"
+
+
 @settings(max_examples=12)
 @given(st.integers(4, 12), st.integers(1, 4), st.integers(1, 3), st.booleans(), st.integers(0, 99))
 def test_any_tiny_table_gives_finite_predictions(rows, columns, levels, classify, seed):

@@ -18,10 +18,11 @@ from sklearn.linear_model import Lasso, Ridge
 from matlens.chemistry.features import Feature
 from matlens.selection import rankers, wrappers
 from matlens.selection.information import mutual_information
+from matlens.selection.labels import aliases_last, without_aliases
 from matlens.selection.neighbours import neighbour_elimination
 from matlens.selection.pools import Table, make_pool
 from matlens.selection.readability import GIVEN, obscurities
-from matlens.selection.shortlist import shortlist, shortlist_order
+from matlens.selection.shortlist import shortlist
 
 TWELVE = rankers.twelve_rankers()
 
@@ -102,7 +103,7 @@ def test_a_median_split_of_a_mostly_zero_target_has_two_halves():
 @pytest.mark.parametrize(
     "rank",
     [
-        shortlist_order,
+        aliases_last,
         lambda pool: neighbour_elimination(pool, 400),
         lambda pool: wrappers.evidence_elimination(pool, 4, 200),
         lambda pool: wrappers.guided_order(pool, 4),
@@ -130,7 +131,14 @@ def test_neighbours_pass_over_a_second_name_for_one_label():
     codes = [rng.permutation(8)[labels] for _ in range(4)]
     X = np.column_stack([*codes, rng.normal(size=(600, 3)), x])
     pool = make_pool(table_of(X, 5 * rng.normal(size=8)[labels] + x))
-    assert 7 in neighbour_elimination(pool, 600)[:3]
+    assert list(neighbour_elimination(pool, 600)[:2]) == [0, 7]
+
+
+def test_a_label_stands_for_its_aliases_only_if_new_groups_will_have_known_labels():
+    labels, x = np.arange(600) % 8, np.random.default_rng(0).normal(size=600)
+    X = np.column_stack([labels == 3, x, labels // 2, labels])
+    assert list(without_aliases(make_pool(table_of(X, x)))) == [3, 1]
+    assert list(without_aliases(make_pool(table_of(X, x, labels)))) == [0, 1, 2, 3]
 
 
 def test_held_out_groups_expose_a_column_that_only_names_the_group():

@@ -143,9 +143,9 @@ def test_the_selector_is_a_scikit_learn_transformer(estimator, check):
 
 def test_the_selector_keeps_what_matters_and_names_its_copy():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.uniform(-1, 1, (200, 8)), columns=list("abcdefgh"))
-    y = 2 * X["b"] + 3 * X["f"] ** 2 + rng.normal(0, 0.05, 200)
-    X["b again"], X["constant"] = X["b"] + rng.normal(0, 0.1, 200), 1.0
+    X = pd.DataFrame(rng.uniform(-1, 1, (400, 8)), columns=list("abcdefgh"))
+    y = 2 * X["b"] + 3 * X["f"] ** 2 + rng.normal(0, 0.05, 400)
+    X["b again"], X["constant"] = X["b"] + rng.normal(0, 0.1, 400), 1.0
     X.loc[:4, "f"] = np.nan
     selector = StabilitySelector(folds=4).set_output(transform="pandas").fit(X, y)
     assert list(X.columns[selector.get_support()]) == ["b", "f"]

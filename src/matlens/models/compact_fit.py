@@ -99,14 +99,8 @@ def _plan(rows: int, effort: Effort, wanted: int) -> Plan:
     # Beside the final fit of a large table, a fuller search costs little.
     if effort == "quick" and rows <= _LARGE_TABLE:
         return Plan(wanted, 3, 16, 400, 160 * medium, 0)
-    return Plan(
-        wanted,
-        5 if small else 4 if medium else 3,
-        24,
-        800,
-        250 if medium else 128,
-        0 if small else 1200,
-    )
+    folds, kernel_rows = 5 if small else 4 if medium else 3, 250 if medium else 128
+    return Plan(wanted, folds, 24, 800, kernel_rows, 0 if small else 1200)
 
 
 def _fit_learner(

@@ -11,7 +11,7 @@ from matlens.validation.significance import Difference, paired_bootstrap
 # In shares of the least error: what a column costs, and what full stability is worth.
 SIZE_COST = 0.004
 STABILITY_WORTH = 0.02
-_DOUBTS = 1.0
+_DOUBTS = 1.5
 # Errors below this share of a constant's count as equal.
 _NEGLIGIBLE = 0.02
 # After one fold, an entry this far behind the leader drops out. The margin narrows with each fold.
@@ -37,15 +37,21 @@ def difference(sweep: Sweep, choice: Choice, other: Choice) -> Difference:
     return paired_bootstrap(losses[0], losses[1], sweep.table.groups, sweep.table.seed)
 
 
+def doubt(gaps: np.ndarray, groups: np.ndarray) -> float:
+    """The standard error of the mean of ``gaps``, where the rows of a group go together."""
+    sums = np.bincount(np.unique(groups, return_inverse=True)[1], gaps - gaps.mean())
+    return float(np.linalg.norm(sums) / len(gaps))
+
+
 def error_table(sweep: Sweep, choices: Sequence[Choice], most: int) -> pd.DataFrame:
     """Each choice's held-out ``error``, Nogueira's ``stability``, and whether it ``recurs``.
 
-    ``doubt`` is the standard error, over groups, of its difference from the same ranker and
+    ``doubt`` is that of its difference from the same ranker and
     learner with ``most`` columns.
     """
-    losses, groups = sweep.losses(choices), np.unique(sweep.table.groups, return_inverse=True)[1]
+    losses = sweep.losses(choices)
     gaps = losses - sweep.losses([c._replace(size=min(most, sweep.longest)) for c in choices])
-    doubts = [np.linalg.norm(np.bincount(groups, gap - gap.mean())) / len(gap) for gap in gaps]
+    doubts = [doubt(gap, sweep.table.groups) for gap in gaps]
     table = pd.DataFrame(choices).assign(error=losses.mean(axis=1), doubt=doubts)
     measures = sweep.stability(sorted({choice.size for choice in choices}))
     measures = measures.rename(columns={"Nogueira": "stability"})

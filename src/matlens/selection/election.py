@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from matlens.learners.preparation import column_medians, fill_missing
-from matlens.selection.choice import STABILITY_WORTH
+from matlens.selection.choice import STABILITY_WORTH, doubt
 from matlens.selection.pools import Table
 from matlens.selection.rankers import falling
 from matlens.selection.readability import GIVEN
@@ -13,23 +13,22 @@ from matlens.selection.redundancy import pearson
 from matlens.selection.stability import selections
 from matlens.selection.sweep import Choice, Sweep
 
-_FLATTERY = 0.5
+_FLATTERY = 1.0
 # Pruning ends when so many columns have proved their worth.
 _REFUSALS = 2
 
 
 def settle(
-    sweep: Sweep, choice: Choice, of_all_rows: np.ndarray, near_copy: float | None
+    sweep: Sweep, choice: Choice, elected: np.ndarray, of_all_rows: np.ndarray
 ) -> np.ndarray:
-    """The columns that the folds and all rows vote for, unless all rows alone do clearly better.
+    """The ``elected`` columns, unless the ranking of all rows does clearly better.
 
     Votes recur and overfit less, but can split between columns that serve one purpose. The
     ranking of all rows has seen the rows that score it, which flatters it more the fewer they are.
     """
-    table, orders = sweep.table, [*sweep.rankings[choice.ranker], of_all_rows, of_all_rows]
-    subsets = [elect(table, orders, choice.size, near_copy), of_all_rows[: choice.size]]
-    by_vote, alone = sweep.fixed_errors(choice.learner, subsets)
-    return subsets[int(alone * (1 + _FLATTERY / np.sqrt(len(table.y))) < by_vote)]
+    subsets = [elected, of_all_rows[: choice.size]]
+    by_vote, alone = sweep.fixed_losses(choice.learner, subsets).mean(axis=1)
+    return subsets[int(alone * (1 + _FLATTERY / np.sqrt(len(sweep.table.y))) < by_vote)]
 
 
 def elect(
@@ -53,18 +52,20 @@ def elect(
 def prune(sweep: Sweep, choice: Choice, columns: np.ndarray) -> np.ndarray:
     """Leave out the columns that few folds chose and that the others make up for.
 
-    A column that no fold chose must lower the error by `STABILITY_WORTH`; one that all did stays.
+    The fewer chose a column, the more the error may rise without it, up to `STABILITY_WORTH`.
+    A rise is charged its `doubt`, or the luck of a small forest would decide.
     """
     table, orders = sweep.table, sweep.rankings[choice.ranker]
     missing = 1 - selections(orders, [choice.size], table.X.shape[1])[0].mean(axis=0)
     doubtful, refusals = columns[::-1][missing[columns[::-1]] > 0], 0
-    (least,) = sweep.fixed_errors(choice.learner, [columns])
+    (best,) = sweep.fixed_losses(choice.learner, [columns])
     for column in doubtful[falling(missing[doubtful])]:
         if len(columns) == 1 or refusals == _REFUSALS:
             break
-        (error,) = sweep.fixed_errors(choice.learner, [columns[columns != column]])
-        if error <= least * (1 + STABILITY_WORTH * missing[column]):
-            columns, least = columns[columns != column], min(least, error)
+        (losses,) = sweep.fixed_losses(choice.learner, [columns[columns != column]])
+        rise = np.mean(losses - best) + doubt(losses - best, table.groups)
+        if rise <= STABILITY_WORTH * missing[column] * best.mean():
+            columns, best = columns[columns != column], min(best, losses, key=np.mean)
         else:
             refusals += 1
     return columns

@@ -2,14 +2,14 @@
 
 This is neighbourhood component analysis. Each column has a weight in a city-block distance, and a
 row picks a neighbour with a chance that falls exponentially with that distance. The weights lower
-the expected difference from the neighbour's target. One weight can grow as large as is needed, so
-that, unlike in a forest, a second column that says the same adds nothing.
+the expected difference from the neighbour's target.
 """
 
 import numpy as np
 import pandas as pd
 
 from matlens.learners.kernels import distances
+from matlens.selection.labels import aliases_last, without_aliases
 from matlens.selection.pools import Pool
 from matlens.selection.rankers import falling
 
@@ -17,28 +17,29 @@ _NEIGHBOURS = 48
 _FEWEST_ROWS = 150
 _KEPT_SHARE = 0.72
 _STEPS, _STEP_LENGTH = 10, 0.25
-# What a unit of weight costs, as a share of the error, and a point of obscurity as a share of that.
-_WEIGHT_COST, _OBSCURITY_COST = 0.004, 0.2
+# In shares of the error: what a unit of weight costs, and a point of obscurity.
+_WEIGHT_COST, _OBSCURITY_COST = 0.004, 0.004
 _FAR = 1e6
 
 
 def neighbour_elimination(pool: Pool, rows: int) -> np.ndarray:
     """Backward elimination from a shortlist, on at most ``rows`` rows."""
+    order, count = aliases_last(pool), len(without_aliases(pool))
     # A long series of like rows would fill whole neighbourhoods, so each keeps only a few.
     enough = int(np.sqrt(np.unique(pool.groups, return_counts=True)[1]).sum())
     pool = pool.sample_groups(min(rows, max(enough, _FEWEST_ROWS)))
-    order = np.arange(len(pool.columns))
     # Halfway to ranks: neither a few extreme rows nor a crowd of close ones set a column's scale.
     ranks = pd.DataFrame(pool.X).rank(pct=True).to_numpy()
     X = (np.clip(pool.X, -3, 3) + np.sqrt(12) * ranks).astype(np.float32) / 2
     apart = np.where(pool.groups[:, None] == pool.groups, _FAR, 0.0)
-    weights, count = np.select([order < 5, order < 10], [1.0, 0.5], 0.12), len(order)
-    costs = _WEIGHT_COST * (1 + _OBSCURITY_COST * np.maximum(pool.obscurity, 0))
+    turns = np.argsort(order)
+    weights = np.select([turns < 5, turns < 10], [1.0, 0.5], 0.12)
+    discounts = 1 - _OBSCURITY_COST * pool.obscurity
     while count > 1 and len(pool.y) > 2:
         left = order[:count]
         near = _Neighbourhoods(pool, X[:, left], distances(X[:, left], weights[left], 1) + apart)
-        weights[left] = near.tune(weights[left], costs[left])
-        order[:count] = left[falling(near.errors_without(weights[left]))]
+        weights[left] = near.tune(weights[left])
+        order[:count] = left[falling(near.errors_without(weights[left]) * discounts[left])]
         count = int(_KEPT_SHARE * count)
     return order
 
@@ -54,13 +55,14 @@ class _Neighbourhoods:
         self.misses = abs(pool.y[nearest] - pool.y[:, None]).astype(np.float32)
         self.worth = pool.weights().astype(np.float32)
 
-    def tune(self, weights: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    def tune(self, weights: np.ndarray) -> np.ndarray:
         """Some steps of Adam on the logarithms of the weights."""
         mean, square = np.zeros((2, len(weights)))
         for _ in range(_STEPS):
             chances, errors = self._pick(self.gaps @ weights.astype(np.float32))
             pulls = self.worth[:, None] * chances * (errors[:, None] - self.misses)
-            slope = weights * (pulls.ravel() @ self.gaps / (self.worth @ errors + 1e-9) + costs)
+            of_error = pulls.ravel() @ self.gaps / (self.worth @ errors + 1e-9)
+            slope = weights * (of_error + _WEIGHT_COST)
             mean, square = 0.7 * mean + 0.3 * slope, 0.8 * square + 0.2 * slope**2
             weights = weights * np.exp(-_STEP_LENGTH * mean / np.sqrt(square + 1e-7))
         return weights

@@ -9,13 +9,14 @@ import pandas as pd
 
 from matlens.selection import wrappers
 from matlens.selection.choice import choose, difference, error_table, race
-from matlens.selection.election import prune, settle
+from matlens.selection.election import elect, prune, settle
+from matlens.selection.labels import aliases_last
 from matlens.selection.learners import GAUSSIAN_PROCESS, MEAN_TREES, MEDIAN_TREES
 from matlens.selection.neighbours import neighbour_elimination
 from matlens.selection.pools import NEAR_COPY, Pool, Table, make_pool
 from matlens.selection.rankers import Ranker, twelve_rankers
 from matlens.selection.readability import obscurities
-from matlens.selection.shortlist import shortlist, shortlist_order
+from matlens.selection.shortlist import shortlist
 from matlens.selection.sweep import Choice, Sweep
 from matlens.tables.samples import Samples
 from matlens.validation.splits import fold_pairs, group_folds
@@ -24,7 +25,8 @@ GUIDED = "explanation-guided ranking"
 BY_IMPURITY = "elimination by tree importance"
 BY_NEIGHBOURS = "elimination by nearest neighbours"
 BY_EVIDENCE = "elimination by kernel evidence"
-_NATIVE = {BY_EVIDENCE: GAUSSIAN_PROCESS}
+# Up to here a ranking of all rows predicts no better than the folds' votes, and recurs less.
+_ROWS_FOR_VOTES_ALONE = 400
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,10 @@ class Plan:
         guided = partial(wrappers.guided_order, wanted=self.wanted)
         twelve = twelve_rankers(self.trees // 2)
         sampled = {name: on_sample(ranker) for name, ranker in twelve.items()}
-        return {BY_IMPURITY: shortlist_order, **sampled, GUIDED: guided}
+        return {BY_IMPURITY: aliases_last, **sampled, GUIDED: guided}
 
     def favourites(self) -> dict[str, Ranker]:
-        """The rankers that are likeliest to win."""
+        """The rankers likeliest to win: a Gaussian process's own first, and a forest's last."""
         rankers: dict[str, Ranker] = {}
         if self.kernel_rows:
             rankers[BY_EVIDENCE] = partial(
@@ -73,7 +75,7 @@ class Plan:
             )
         if self.neighbour_rows:
             rankers[BY_NEIGHBOURS] = partial(neighbour_elimination, rows=self.neighbour_rows)
-        return rankers or {BY_IMPURITY: shortlist_order}
+        return rankers or {BY_IMPURITY: aliases_last}
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ def sizes_to_score(wanted: int, longest: int) -> list[int]:
 def search(
     table: Table, plan: Plan, finalists: Callable[[Sweep, Plan], list[tuple[str, str]]]
 ) -> Selection:
-    """Score the ``finalists`` rankers and learners at each size, and apply the best to all rows."""
+    """Score the ``finalists`` rankers and learners at each size, and let the folds vote."""
     rankers = plan.favourites() | plan.outsiders()
     pairs = fold_pairs(group_folds(table.groups, plan.folds, table.seed))
     sweep = Sweep(table, pairs, plan.prepare, rankers, plan.trees)
@@ -121,31 +123,28 @@ def search(
     choices = sorted(dict.fromkeys(choices), key=lambda choice: choice.size)
     errors = error_table(sweep, choices, plan.wanted)
     choice = choose(sweep, errors, plan.wanted)
-    pool = plan.prepare(table)
-    columns = settle(sweep, choice, pool.columns[rankers[choice.ranker](pool)], plan.near_copy)
+    columns = elect(table, sweep.rankings[choice.ranker], choice.size, plan.near_copy)
+    if len(table.y) > _ROWS_FOR_VOTES_ALONE:
+        pool = plan.prepare(table)
+        columns = settle(sweep, choice, columns, pool.columns[rankers[choice.ranker](pool)])
     return Selection(sweep, choice, prune(sweep, choice, columns), errors)
 
 
 def race_winner(sweep: Sweep, plan: Plan, learners: Sequence[str]) -> list[tuple[str, str]]:
     """The best ranker and learner."""
     forest = MEAN_TREES if sweep.table.classify else MEDIAN_TREES
+    favourites = list(plan.favourites())
+    own = {forest: favourites[-1], GAUSSIAN_PROCESS: favourites[0]}
     # Needless columns harm some learners more than others, so they race at a fitting size.
     sizes = [size for size in sizes_to_score(plan.wanted, sweep.longest) if size <= plan.wanted]
     entries = [
-        Choice(name, _NATIVE.get(name, forest), size)
-        for name in plan.favourites()
-        for size in sizes[-4:]
+        Choice(own[name], name, size) for name in own if name in learners for size in sizes[-4:]
     ]
     leader = race(sweep, entries)[0]
-    natives = dict.fromkeys([forest, *(entry.learner for entry in entries)])
-    favourite = race(sweep, [leader._replace(learner=name) for name in natives])[0]
-    others = [leader._replace(learner=name) for name in learners if name not in natives]
-    leader = _defend(sweep, favourite, race(sweep, others)[0])
-    favourite = race(sweep, [leader._replace(ranker=name) for name in plan.favourites()])[0]
-    others = [
-        Choice(name, forest, leader.size) for name in sweep.rankings if name != favourite.ranker
-    ]
-    winner = _defend(sweep, favourite, race(sweep, others)[0]._replace(learner=leader.learner))
+    others = [leader._replace(learner=name) for name in learners if name not in own]
+    leader = _defend(sweep, leader, race(sweep, others)[0])
+    others = [Choice(name, forest, leader.size) for name in sweep.rankings if name != leader.ranker]
+    winner = _defend(sweep, leader, race(sweep, others)[0]._replace(learner=leader.learner))
     return [(winner.ranker, winner.learner)]
 
 

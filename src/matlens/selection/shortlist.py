@@ -43,11 +43,6 @@ def shortlist(whole: Pool, near_copy: float | None, wanted: int, trees: int, ker
     return whole.keep(pd.unique(order)[: wanted + _SPARE_COLUMNS])
 
 
-def shortlist_order(pool: Pool) -> np.ndarray:
-    """The order that recursive elimination by extra trees gave the shortlist."""
-    return np.arange(len(pool.columns))
-
-
 def _forest_order(pool: Pool, wanted: int, trees: int) -> np.ndarray:
     if len(pool.y) > _ROWS_TO_THIN:
         # A long series of like rows would otherwise make whatever marks it out look important.

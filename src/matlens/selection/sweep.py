@@ -74,14 +74,14 @@ class Sweep:
         """`row_losses` of `predictions`."""
         return row_losses(self.table.y, self.predictions(choices, folds), self.table.classify)
 
-    def fixed_errors(self, learner: str, subsets: Sequence[np.ndarray]) -> np.ndarray:
-        """The weighted sum of the `losses` of each subset, which is the same in every fold."""
+    def fixed_losses(self, learner: str, subsets: Sequence[np.ndarray]) -> np.ndarray:
+        """`losses` of subsets that are the same in every fold, times the rows' weights."""
         keys, folds = [tuple(sorted(subset.tolist())) for subset in subsets], range(len(self.pairs))
         predictions = self._predict(
             [[_Trial(learner, key, fold) for fold in folds] for key in keys]
         )
         losses = row_losses(self.table.y, predictions, self.table.classify)
-        return np.asarray(losses @ self.table.weights())
+        return np.asarray(losses * self.table.weights())
 
     def stability(self, sizes: Sequence[int]) -> pd.DataFrame:
         """The `stability_table` of all rankers."""

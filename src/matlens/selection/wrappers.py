@@ -6,7 +6,6 @@ from matlens.learners.gaussian_process import Evidence, fit_gaussian_process, tu
 from matlens.selection.guided.ranking import guided_ranking
 from matlens.selection.pools import Pool
 from matlens.selection.readability import EVIDENCE_COST
-from matlens.selection.shortlist import shortlist_order
 from matlens.validation.splits import fold_pairs, group_folds
 
 # Backward elimination starts from this many columns more than are wanted.
@@ -18,7 +17,7 @@ _RETRIED = 4
 
 def evidence_elimination(pool: Pool, wanted: int, rows: int) -> np.ndarray:
     """Backward elimination by a Gaussian process's marginal likelihood."""
-    pool, order = pool.sample_groups(rows), shortlist_order(pool)
+    pool, order = pool.sample_groups(rows), np.arange(len(pool.columns))
     count = min(len(order), wanted + _SPARE_COLUMNS)
     for rest in (wanted + 6, wanted, 1):
         if count > rest:
@@ -51,7 +50,7 @@ def _drop_by_evidence(pool: Pool, rest: int) -> list[int]:
 
 def guided_order(pool: Pool, wanted: int) -> np.ndarray:
     """The band-gap paper's ranking: a Gaussian process's permutation and Shapley importances."""
-    pool, order = pool.sample(_GUIDED_ROWS), shortlist_order(pool)
+    pool, order = pool.sample(_GUIDED_ROWS), np.arange(len(pool.columns))
     count = min(len(order), wanted + _GUIDED_SPARE_COLUMNS)
     train, test = fold_pairs(group_folds(pool.groups, 4, pool.seed))[0]
     split = (train if len(train) else test, test)

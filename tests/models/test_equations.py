@@ -96,6 +96,26 @@ def test_laws_of_columns_are_recovered_among_many(law, text):
     assert quick().fit(X, law(X)).text() == text
 
 
+@pytest.mark.parametrize(
+    ("law", "shape"),
+    [
+        (lambda X: 2e-5 * np.exp(-9000 / X["T"]), "#*exp(-#/max(#, T))"),
+        (lambda X: 7e7 + 7.4e5 / np.sqrt(X.d), "#/sqrt(max(#, d)) + #"),
+        (lambda X: 3.2 / (X["T"] - 410), "#/max(#, T - #)"),
+        (lambda X: 1e-11 * X["T"] ** 3.3, "#*max(#, T)**#"),
+        (lambda X: X.S**2 * X["T"] / X.d, "max(#, T*S**#/max(#, d))"),
+    ],
+)
+def test_physical_laws_are_recovered_from_few_rows_and_extrapolate(law, shape):
+    shares = np.random.default_rng(0).random((3, 60)) + 0.3 * (np.arange(60) >= 30)
+    X = pd.DataFrame(
+        {"T": 600 + 500 * shares[0], "d": 2e-7 * 100 ** shares[1], "S": 3e-4 * (0.2 + shares[2])}
+    )
+    model = quick().fit(X[:30], law(X[:30]))
+    assert re.sub(r"\d[\d.]*(e[-+]\d+)?", "#", model.text()) == shape
+    np.testing.assert_allclose(model.predict(X[30:]), law(X[30:]), rtol=0.02)
+
+
 def test_one_composition_under_many_conditions_needs_no_table():
     X = pd.DataFrame({"formula": "Bi2Te3", "T": np.arange(300, 900, 40.0)})
     assert quick().fit(X, 1000 / X["T"]).text() == "1000/max(30, T)"
@@ -133,7 +153,14 @@ def test_the_teacher_of_the_search_never_sees_the_rows_that_rank(monkeypatch):
 def latex_as_python(latex):
     text = re.sub(r"\\mathrm\{([\w\\]+)\}", lambda name: name[1].replace("\\", ""), latex)
     text = re.sub(r" \\times 10\^\{(-?\d+)\}", r"e\1", re.sub(r"_\{(\d+)\}", r"\1", text))
-    for old, new in {r"\cdot": "*", "}{": ")/(", "{": "(", "}": ")", r"\frac": ""}.items():
+    for old, new in {
+        "^": "**",
+        r"\cdot": "*",
+        "}{": ")/(",
+        "{": "(",
+        "}": ")",
+        r"\frac": "",
+    }.items():
         text = text.replace(old, new)
     return re.sub(r"\\left|\\right|\\,|\\", "", text)
 

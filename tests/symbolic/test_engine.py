@@ -7,12 +7,14 @@ import pytest
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.elements import element_table
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
+from matlens.parallel import cores
 from matlens.symbolic.basis import element_similarity
 from matlens.symbolic.expressions import Table, evaluate
 from matlens.symbolic.fitting import Objective
 from matlens.symbolic.grammar import Grammar, Limits
 from matlens.symbolic.kernels import Loss
 from matlens.symbolic.neighbours import nearby_compositions
+from matlens.symbolic.pipeline import run_pipeline
 from matlens.symbolic.points import Points, Shares, summarise
 from matlens.symbolic.search import Contest, Search
 from matlens.symbolic.simplify import tokens
@@ -139,9 +141,9 @@ def test_each_search_finds_a_law_unseeded_and_seldom_refits_a_form(method, monke
         Search._race,
     )
 
-    def counted(self, proposal, cuts):
-        fitted.update([tokens(proposal.tree)])
-        return race(self, proposal, cuts)
+    def counted(self, entry):
+        fitted.update([tokens(entry.proposal.tree)])
+        return race(self, entry)
 
     monkeypatch.setattr(Search, "_race", counted)
     search.run(400)
@@ -150,6 +152,17 @@ def test_each_search_finds_a_law_unseeded_and_seldom_refits_a_form(method, monke
     assert all(a.size < b.size and a.error > b.error for a, b in pairwise(front))
     assert len(fitted) > 0.8 * fitted.total()
     assert method != "tree" or max(fitted.values()) == 1
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_pipeline_draws_each_task_after_the_same_reports_and_passes_errors_on(jobs):
+    reported = []
+    tasks = ((number, len(reported)) for number in range(7))
+    with cores(jobs):
+        run_pipeline(tasks, lambda task: task, reported.append, most=9, depth=3)
+        with pytest.raises(ZeroDivisionError):
+            run_pipeline(iter(range(9)), lambda task: 1 / (task - 2), str, most=9, depth=1)
+    assert reported == [(number, max(0, number - 2)) for number in range(7)]
 
 
 def test_nearby_compositions_swap_like_for_like():

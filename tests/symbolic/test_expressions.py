@@ -6,10 +6,11 @@ import sympy
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from matlens.symbolic.export import symbol_for, to_sympy, to_text
+from matlens.symbolic.export import symbol_for, to_latex, to_sympy, to_text
 from matlens.symbolic.expressions import BINARY, UNARY, Table, differentiate, evaluate, prefix
 from matlens.symbolic.guards import guard, interval
 from matlens.symbolic.points import Shares, summarise
+from matlens.symbolic.presentation import shorten, with_powers
 from matlens.symbolic.simplify import simplify, tokens
 
 RNG = np.random.default_rng(0)
@@ -73,18 +74,59 @@ def test_a_table_used_twice_is_another_form():
     assert tokens(simplify(("*", x, x))) != tokens(simplify(("*", x, y)))
 
 
-@given(trees("a", "b"))
-def test_text_and_sympy_mean_what_the_tree_does(tree):
+@given(trees("a", "b", x, s))
+def test_presenting_keeps_the_values(tree):
+    expected, shortened = tame_values(tree), shorten(tree)
+    assert len(prefix(shortened)) <= len(prefix(simplify(tree)))
+    found = evaluate(with_powers(shortened), value_of)
+    np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("tree", "text"),
+    [
+        (("/", 1.0, ("+", ("*", 0.25, "a"), -2.0)), "4/(a - 8)"),
+        (("+", ("*", 3.0, ("sqrt", ("/", 4.0, "a"))), 7e7), "6/sqrt(a) + 7e+07"),
+        (("exp", ("*", -0.5, ("log", ("*", 4.0, "a")))), "0.5*a**-0.5"),
+        (("exp", ("-", math.log(2), ("/", 9.0, "a"))), "2*exp(-9/a)"),
+        (
+            ("/", ("*", "a", ("*", "b", "a")), ("*", ("+", "b", 1.0), ("+", "b", 1.0))),
+            "a**2*b/(b + 1)**2",
+        ),
+    ],
+)
+def test_equations_are_written_as_a_scientist_would(tree, text):
+    assert to_text(with_powers(shorten(tree))) == text
+
+
+def test_a_repeated_table_absorbs_constants():
+    tree = ("+", ("*", 3.0, x), ("exp", ("+", ("*", 3.0, x), 1.0)))
+    assert len(prefix(shorten(tree))) <= 6
+    np.testing.assert_allclose(evaluate(shorten(tree), value_of), evaluate(tree, value_of))
+
+
+def test_powers_are_bracketed_guarded_and_bounded():
+    square, root = ("^", 2.0, ("/", "a", "b")), ("^", -0.3, "a")
+    assert to_latex(square) == r"\left(\frac{a}{b}\right)^{2}"
+    assert interval(("^", 2.0, "a"), {"a": (-3.0, 2.0)}) == (0, 9)
+    floor = round(COLUMNS["a"].min() / 10, 2)
+    assert guard(root, value_of, {"a": (-3.0, 2.0)}) == ("^", -0.3, ("max", floor, "a"))
+
+
+@given(trees("a", "b"), st.booleans())
+def test_text_and_sympy_mean_what_the_tree_does(tree, powers):
     expected = tame_values(tree)[0]
+    tree = with_powers(("*", tree, tree)) if powers else tree
+    expected **= 1 + powers
     point = {name: float(values[0]) for name, values in COLUMNS.items()}
-    assert eval(to_text(tree), vars(math) | point) == pytest.approx(expected, abs=1e-9)
+    assert eval(to_text(tree), vars(math) | point) == pytest.approx(expected, rel=1e-9, abs=1e-9)
     exact = sympy.N(to_sympy(tree).subs({sympy.Symbol(k): v for k, v in point.items()}))
-    assert float(exact) == pytest.approx(expected, abs=1e-9)
+    assert float(exact) == pytest.approx(expected, rel=1e-9, abs=1e-9)
 
 
 def test_slopes_match_finite_differences():
     tree = ("logistic", ("/", ("*", ("sqrt", "a"), ("exp", "b")), ("+", 3.0, ("log", "a"))))
-    tree = ("-", ("max", tree, ("*", 0.5, "b")), ("min", "a", "b"))
+    tree = ("-", ("max", tree, ("*", 0.5, "b")), ("min", "a", ("^", 1.5, "b")))
     values, slopes = differentiate(tree, COLUMNS)
     for name in COLUMNS:
         moved = evaluate(tree, (COLUMNS | {name: COLUMNS[name] + 1e-7}).get)

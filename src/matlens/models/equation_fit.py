@@ -18,7 +18,7 @@ _MOST_ROWS = 60_000
 # With this many measured rows, a teacher has little to add.
 _TAUGHT_BELOW = 20_000
 _PILOT_WORK = 0.04
-_TAUGHT_PRIOR = 0.2
+_TAUGHT_PRIOR = 0.15
 _UNTAUGHT = Recipe(None, 1.0)
 _ROWS_PER_ELEMENT = 2
 

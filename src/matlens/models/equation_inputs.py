@@ -1,5 +1,6 @@
 """Between a table and the search: which inputs it may use, how they are scaled, and their names."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,6 @@ from matlens.symbolic.export import symbol_for
 from matlens.symbolic.expressions import Table, Tree, substitute, variables
 from matlens.symbolic.finishing import FAR_FROM_ZERO, Scaling
 from matlens.symbolic.points import Points, Shares
-from matlens.symbolic.seeds import forward_selection
 from matlens.tables.samples import Samples
 from matlens.validation.splits import composition_groups, sample_rows
 
@@ -55,7 +55,7 @@ class Encoding:
         )
         some = sample_rows(len(y), _SCREENING_ROWS, seed)
         numbers = fill_missing(samples.numbers, self._fills)
-        line = forward_selection(numbers[some], y[some], _LINEAR_COLUMNS)
+        line = _forward_selection(numbers[some], y[some], _LINEAR_COLUMNS)
         positions, self._categories = _screen(samples.take(some), y[some], seed)
         self._columns: dict[str, _Column] = {}
         self.leaf_odds: dict[Any, float] = {}
@@ -149,6 +149,24 @@ def _scalings(values: np.ndarray, position: int) -> dict[str, _Column]:
     if abs(mean) <= FAR_FROM_ZERO * deviation:
         return scaled
     return centred | scaled if abs(mean) < 100 * deviation else centred
+
+
+def _forward_selection(X: np.ndarray, y: np.ndarray, count: int) -> list[int]:
+    """Up to ``count`` columns, in the order that a linear model takes them."""
+    from sklearn.linear_model import orthogonal_mp
+
+    if not X.size:
+        return []
+    means, scales = standard_scale(X)
+    problem = (X - means) / scales, (y - y.mean()) / (y.std() or 1.0)
+    with warnings.catch_warnings():
+        # It ends early on an exact fit.
+        warnings.filterwarnings("ignore", "Orthogonal matching pursuit ended")
+        path = orthogonal_mp(*problem, n_nonzero_coefs=min(count, *X.shape), return_path=True)
+    steps_in = (path.reshape(X.shape[1], path.size // X.shape[1]) != 0).sum(axis=1)
+    return list(
+        map(int, np.argsort(-steps_in, kind="stable")[: max(1, np.count_nonzero(steps_in))])
+    )
 
 
 def _screen(samples: Samples, y: np.ndarray, seed: int) -> tuple[list[int], list[int]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from matlens.chemistry.symbols import ELEMENT_SLOTS
 from matlens.models.contract import HeldOut, Settings
-from matlens.models.equation import Equation, rarity
+from matlens.models.equation import Equation, Variable, rarity
 from matlens.models.equation_inputs import Encoding
 from matlens.models.equation_lessons import Labelled, Lessons, taught_rows, train_teacher
 from matlens.models.model import predict_rows
@@ -25,12 +25,13 @@ from matlens.validation.splits import sample_rows
 MAX_NODES = 30
 _RANKING_ROWS = 8192
 _FINISHING_ROWS = 20_000
-# The measured rows' share of the loss, beside the teacher's.
-_MEASURED_SHARE = 0.4
+# The measured rows' share of the loss, beside the teacher's, grows with the rows for each weight.
+_MEASURED_SHARES, _ROWS_PER_WEIGHT = (0.4, 0.65), (6, 10)
 # The numbers of held-out rows at which their error counts for half of a score.
-_HALF_SAY_IN_SEARCH, _HALF_SAY_IN_CHOICE = 5000, 500
+_HALF_SAY_IN_SEARCH, _HALF_SAY_IN_CHOICE = 10_000, 2000
 _SEARCH_RANK = 16
-_POLISHING_RATE = 0.015
+_FEWEST_STEPS = 90
+_POLISHING_RATE = 0.01
 
 
 class Plan(NamedTuple):
@@ -45,9 +46,9 @@ class Plan(NamedTuple):
 
 # For a table of 4,000 rows.
 _PLANS = {
-    "quick": Plan(512, 110, 10_000, 8, 2000),
-    "normal": Plan(4864, 160, 48_000, 14, 8000),
-    "thorough": Plan(16_000, 250, 120_000, 20, 20_000),
+    "quick": Plan(400, 150, 10_000, 8, 2000),
+    "normal": Plan(3600, 300, 36_000, 14, 6000),
+    "thorough": Plan(12_000, 400, 100_000, 20, 16_000),
 }
 
 
@@ -64,6 +65,18 @@ class Recipe(NamedTuple):
 
     teaching: Teaching | None
     prior: float
+
+
+class _Draft(NamedTuple):
+    """An `Equation` that is yet to be scored."""
+
+    tree: Tree
+    variables: tuple[Variable, ...]
+    weight_count: int
+
+    def predict(self, samples: Samples) -> np.ndarray:
+        values = {variable.symbol: variable.values(samples) for variable in self.variables}
+        return np.asarray(np.zeros(len(samples)) + evaluate(self.tree, values.__getitem__))
 
 
 class Stages:
@@ -93,7 +106,7 @@ class Stages:
         # A table costs a weight for each element, so small tables get few.
         affordable = int(len(train) / max(map(len, seen), default=1) / 1.2)
         # Room is left for the logistic function, or for two bounds.
-        nodes = min(MAX_NODES - (1 if settings.classify else 4), 5 + len(train) // 4)
+        nodes = min(MAX_NODES - (1 if settings.classify else 4), 11 + len(train) // 4)
         limits = Limits(variables, min(max(1, affordable), MAX_TABLES), nodes)
         self.grammar = Grammar(self.space, points, encoding.leaf_odds, encoding.meanings, limits)
         self.fitted = 0
@@ -117,14 +130,13 @@ class Stages:
         # Thousands of candidates would overfit a few held-out rows.
         share = len(held.y) / (len(held.y) + _HALF_SAY_IN_SEARCH)
         ranking = self.lessons.scoring((held, share), (others, 1 - share))
-        # A step without tables costs much less.
-        steps = self.plan.steps * (1 if self.space.sources else 2)
         training = replace(self._training(self.train, recipe), space=self.coarse)
-        contest = Contest(training, replace(ranking, space=self.coarse), steps)
+        contest = Contest(training, replace(ranking, space=self.coarse), self.plan.steps)
         search = Search(contest, self.grammar, self.settings.seed, method)
         fresh = table_seeds(self.grammar, Dice(self.settings.seed))
         search.start(fresh, [*earlier, *column_seeds(self.grammar, self.scaling.classify)])
-        search.run(round(work * self.plan.candidates))
+        # A candidate without tables costs much less.
+        search.run(round((1 if self.space.sources else 1.5) * work * self.plan.candidates))
         self.fitted += search.fitted
         return search.population.finalists(self.plan.finalists)
 
@@ -152,27 +164,26 @@ class Stages:
 
     def conclude(self, trees: list[Tree], recipe: Recipe) -> list[Equation]:
         """Score polished trees on the held-out rows, then refit their weights on all rows."""
-        predictions = [self._predict(tree, self.held.samples) for tree in trees]
-        errors = self._steadied_errors(trees, predictions, recipe.teaching)
+        drafts = [self._equation(tree, self.train) for tree in trees]
+        predictions = [draft.predict(self.held.samples) for draft in drafts]
+        errors = self._steadied_errors(drafts, predictions, recipe.teaching)
         doubts = rarity(self.held.samples, element_support(self.train.samples))
         if recipe.teaching and self.settings.effort != "quick":
-            teacher, samples = (
-                train_teacher(self.everything, self.settings),
-                self.everything.samples,
-            )
-            lessons = taught_rows(teacher, samples, self.plan.taught_rows, self.settings.seed + 1)
+            teacher, count = train_teacher(self.everything, self.settings), self.plan.taught_rows
+            lessons = taught_rows(teacher, self.everything.samples, count, self.settings.seed + 1)
             recipe = recipe._replace(teaching=recipe.teaching._replace(lessons=lessons))
-        equations = []
-        for number, refitted in enumerate(self.polish(trees, recipe, self.everything)):
-            tree, error = self._finish(refitted, self.everything), errors[number]
-            held_out = HeldOut(self.held_rows, predictions[number], error * doubts)
-            equations.append(
-                Equation(*self.encoding.name(tree), self._count(tree), error, held_out)
+        refitted = self.polish(trees, recipe, self.everything)
+        return [
+            Equation(
+                *self._equation(tree, self.everything),
+                error,
+                HeldOut(self.held_rows, values, error * doubts),
             )
-        return equations
+            for tree, values, error in zip(refitted, predictions, errors, strict=True)
+        ]
 
     def _steadied_errors(
-        self, trees: list[Tree], predictions: list[np.ndarray], teaching: Teaching | None
+        self, drafts: list[_Draft], predictions: list[np.ndarray], teaching: Teaching | None
     ) -> list[float]:
         """Held-out errors, drawn towards a less noisy forecast of them as far as the rows are few.
 
@@ -181,11 +192,9 @@ class Stages:
         """
         direct = np.array([self._error(values, self.held.y) for values in predictions])
         rows = teaching.checks if teaching else self.train
-        misfits = np.array(
-            [self._error(self._predict(tree, rows.samples), rows.y) for tree in trees]
-        )
+        misfits = np.array([self._error(draft.predict(rows.samples), rows.y) for draft in drafts])
         if teaching is None:
-            chosen = np.array([self._count(tree) + len(prefix(tree)) for tree in trees])
+            chosen = np.array([draft.weight_count + len(prefix(draft.tree)) for draft in drafts])
             forecast = misfits * np.exp(chosen / len(rows.y))
         elif self.scaling.classify:
             # A teacher's probabilities are noisy: it is trusted as far as it beats the simplest.
@@ -193,7 +202,10 @@ class Stages:
             trust = np.clip((direct[0] - teaching.error) / max(distances[0], 1e-9), 0, 1)
             forecast = teaching.error + trust * distances
         else:
-            forecast = np.hypot(teaching.error, misfits)
+            # The more a teacher knows, even of new chemistry, the more it pays to be near it.
+            guessing = self._error(np.median(self.train.y), self.held.y)
+            doubt = np.clip(teaching.error / (guessing or 1.0), 0.5, 1)
+            forecast = np.hypot(doubt * teaching.error, misfits)
         forecast *= direct.sum() / (forecast.sum() or 1.0)
         share = len(self.held.y) / (len(self.held.y) + _HALF_SAY_IN_CHOICE)
         return list(map(float, share * direct + (1 - share) * forecast))
@@ -202,24 +214,22 @@ class Stages:
         prior = recipe.prior / len(measured.y)
         if recipe.teaching is None:
             return self.lessons.training((measured, 1.0), prior=prior)
-        taught = (recipe.teaching.lessons, 1 - _MEASURED_SHARE)
-        return self.lessons.training((measured, _MEASURED_SHARE), taught, prior=prior)
+        limits = self.grammar.limits
+        weights = min(limits.tables, limits.variables) * len(self.space.sources[0].seen)
+        share = float(
+            np.interp(len(self.everything.y) / weights, _ROWS_PER_WEIGHT, _MEASURED_SHARES)
+        )
+        taught = (recipe.teaching.lessons, 1 - share)
+        return self.lessons.training((measured, share), taught, prior=prior)
 
-    def _predict(self, tree: Tree, samples: Samples) -> np.ndarray:
-        """The predictions of the equation that a tree fitted to the training rows would print."""
-        named, variables = self.encoding.name(self._finish(tree, self.train))
-        values = {variable.symbol: variable.values(samples) for variable in variables}
-        return np.asarray(np.zeros(len(samples)) + evaluate(named, values.__getitem__))
-
-    def _finish(self, tree: Tree, measured: Labelled) -> Tree:
+    def _equation(self, tree: Tree, measured: Labelled) -> _Draft:
+        """What a tree that was fitted to these rows prints as."""
         some = measured.take(sample_rows(len(measured.y), _FINISHING_ROWS))
         scaled, columns = self.encoding.points(*some), self.encoding.numbers(some.samples)
-        return finish(tree, scaled, columns, self.encoding.meanings, self.scaling)
-
-    def _count(self, tree: Tree) -> int:
-        """The fitted weights and constants; outer bounds are not fitted."""
+        tree = finish(tree, scaled, columns, self.encoding.meanings, self.scaling)
         weights = sum(len(self.space.sources[table.source].seen) for table in tables(tree))
-        return weights + len(constants(without_bounds(tree)))
+        # Outer bounds are not fitted.
+        return _Draft(*self.encoding.name(tree), weights + len(constants(without_bounds(tree))))
 
     def _error(self, predictions: np.ndarray, y: np.ndarray) -> float:
         """The mean absolute error, or the log loss."""
@@ -239,9 +249,9 @@ def _plan(settings: Settings, rows: int) -> Plan:
     """Small tables get less work and long ones longer descents, though far from in proportion."""
     full, share = _PLANS[settings.effort], rows / 4000
     return Plan(
-        max(round(full.candidates * min(share, 1) ** 0.6), full.candidates // 7),
-        round(full.steps * np.clip(share, 0.1, 4) ** 0.35),
-        round(full.taught_rows * min(share, 1) ** 0.65),
+        max(round(full.candidates * min(share, 1) ** 0.66), full.candidates // 8),
+        max(round(full.steps * min(share, 2) ** 0.45), _FEWEST_STEPS),
+        round(full.taught_rows * min(share, 1) ** 0.62),
         full.finalists,
         round(full.polishing_steps * share**0.4),
     )

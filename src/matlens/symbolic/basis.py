@@ -88,7 +88,7 @@ def _prior_root(present: np.ndarray, seen: np.ndarray, similarity: np.ndarray) -
     # A member that only ever appears in traces needs a large weight to have any effect.
     typical = ((present**2).sum(axis=0) + 1e-9) / (present.sum(axis=0) + 1e-9)
     prior, mean = similarity[:, seen].copy(), present.mean(axis=0)
-    prior[seen, np.arange(len(seen))] += _OWN_VARIANCE * np.maximum(1, 0.1 / typical)
+    prior[seen, np.arange(len(seen))] += _OWN_VARIANCE * np.maximum(1, 0.15 / typical) ** 1.5
     prior -= mean @ prior[seen]
     prior -= (prior @ mean)[:, None]
     # Centring leaves one direction of no variance, which the constant coordinate stands for.

@@ -7,8 +7,6 @@ predicting much as the parent does. A short descent then tells whether the chang
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from matlens.symbolic.expressions import (
     BINARY,
     UNARY,
@@ -73,8 +71,8 @@ class Breeder:
         if isinstance(new, str) and chance < 0.25:
             # Laws often take a column as it is.
             return (self.dice.choice(BINARY), part, new)
-        mean, deviation = _moments(self.grammar.values(new))
-        part_mean, part_deviation = _moments(self.grammar.values(part))
+        mean, deviation = self.grammar.moments(new)
+        part_mean, part_deviation = self.grammar.moments(part)
         small = self.dice.choice((-0.1, 0.1)) / deviation
         if operator == "+":
             return ("+", part, ("*", small * max(part_deviation, 0.1), self._shift(new, -mean)))
@@ -87,7 +85,7 @@ class Breeder:
         # The new side of a max or min should win on some rows, and so get a gradient.
         side = -1 if operator == "max" else 1
         if isinstance(new, Table) and not new.softness and new not in prefix(part):
-            near = self.grammar.table_like(self.grammar.values(part), new.source)
+            near = self.grammar.table_like(part, new.source)
             noise = ("*", 3 * small * part_deviation, ("+", new, -mean))
             return (operator, part, ("+", ("+", near, noise), 0.1 * side * part_deviation))
         return (
@@ -101,7 +99,7 @@ class Breeder:
             self.dice.choice(("exp", "square", *UNARY, "inverse")),
             self.dice.random(),
         )
-        mean, deviation = _moments(self.grammar.values(part))
+        mean, deviation = self.grammar.moments(part)
         inner = part
         if operator == "exp" and chance < 0.8:
             inner = ("*", self.dice.choice((-0.6, 0.6)) / deviation, self._shift(part, -mean))
@@ -112,7 +110,7 @@ class Breeder:
         return wrapped if chance > 0.8 else self._imitate(wrapped, part)
 
     def _add_constant(self, part: Tree, _: Tree) -> Tree:
-        mean, deviation = _moments(self.grammar.values(part))
+        mean, deviation = self.grammar.moments(part)
         choices = [
             ("+", 0.01),
             ("*", 1.01),
@@ -135,10 +133,10 @@ class Breeder:
         )
 
     def _prune(self, part: Tree, _: Tree) -> Tree:
-        values, inside = self.grammar.values(part), tables(part)
+        inside = tables(part)
         if inside and not _is_mean(part) and self.dice.random() < 0.6:
-            return self.grammar.table_like(values, self.dice.choice(inside).source)
-        return _moments(values)[0]
+            return self.grammar.table_like(part, self.dice.choice(inside).source)
+        return self.grammar.moments(part)[0]
 
     def _hoist(self, part: Tree, whole: Tree) -> Tree:
         if not isinstance(part, tuple):
@@ -159,19 +157,17 @@ class Breeder:
         others = [leaf for leaf in variables(whole) if leaf is not part]
         if not others:
             return part
-        target = self.grammar.values(part)
-        nearest = max(others, key=lambda leaf: abs(_correlation(self.grammar.values(leaf), target)))
+        nearest = max(others, key=lambda leaf: abs(self.grammar.correlation(leaf, part)))
         return nearest if self.dice.random() < 0.3 else self._imitate(nearest, part)  # type: ignore[no-any-return]
 
     def _imitate(self, new: Tree, old: Tree) -> Tree:
         """``new``, scaled to have the mean and the deviation of ``old``, and to rise with it."""
-        target = self.grammar.values(old)
-        mean, deviation = _moments(target)
-        sign = np.copysign(1, _correlation(self.grammar.values(new), target))
-        return self._rescale(new, mean, float(sign) * max(deviation, 0.05))
+        mean, deviation = self.grammar.moments(old)
+        sign = -1 if self.grammar.correlation(new, old) < 0 else 1
+        return self._rescale(new, mean, sign * max(deviation, 0.05))
 
     def _rescale(self, tree: Tree, mean: float, deviation: float) -> Tree:
-        own_mean, own_deviation = _moments(self.grammar.values(tree))
+        own_mean, own_deviation = self.grammar.moments(tree)
         # One constant rather than two keeps the child small.
         if not _is_mean(tree) and abs(own_mean) > own_deviation and self.dice.random() < 0.5:
             return ("*", mean / own_mean, tree)
@@ -191,14 +187,3 @@ def _others(part: Tree, whole: Tree) -> list[Any]:
 
 def _is_mean(tree: Tree) -> bool:
     return isinstance(tree, Table) and not tree.softness
-
-
-def _moments(values: np.ndarray) -> tuple[float, float]:
-    """The mean and the standard deviation, which is kept above zero."""
-    mean = float(values.sum()) / len(values)
-    return mean, max(float(values @ values) / len(values) - mean * mean, 1e-6) ** 0.5
-
-
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    (first_mean, first_deviation), (mean, deviation) = _moments(first), _moments(second)
-    return (float(first @ second) / len(first) - first_mean * mean) / first_deviation / deviation

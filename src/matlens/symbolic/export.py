@@ -7,9 +7,11 @@ import unicodedata
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 from matlens.symbolic.expressions import FUNCTIONS, Tree
 
-_SUM, _PRODUCT, _ATOM = range(3)
+_SUM, _PRODUCT, _POWER, _ATOM = range(4)
 # Names that the exported Python module uses.
 _RESERVED = {
     *FUNCTIONS,
@@ -66,6 +68,7 @@ def to_sympy(tree: Tree) -> Any:
         "max": lambda *parts: sympy.Max(*parts, evaluate=False),
         "min": lambda *parts: sympy.Min(*parts, evaluate=False),
         "exp": lambda part: sympy.exp(part, evaluate=False),
+        "^": lambda power, base: base**power,
         "log": sympy.log,
         "sqrt": sympy.sqrt,
         "logistic": lambda part: 1 / (1 + sympy.exp(-part, evaluate=False)),
@@ -105,12 +108,16 @@ def _write(tree: Tree, latex: bool) -> tuple[str, int]:
         case ("*", -1.0, right):
             return "-" + part(right, _PRODUCT), _PRODUCT
         case ("/", left, right) if latex:
-            return rf"\frac{{{part(left)}}}{{{part(right)}}}", _ATOM
+            return rf"\frac{{{part(left)}}}{{{part(right)}}}", _POWER
         case ("*" | "/" as sign, left, right):
             first, binding = _write(left, latex)
             first = first if binding > _SUM else _bracket(first, latex)
             between = r" \cdot " if latex else sign
-            return first + between + part(right, _ATOM if sign == "/" else _PRODUCT), _PRODUCT
+            return first + between + part(right, _POWER if sign == "/" else _PRODUCT), _PRODUCT
+        case ("^", power, base):
+            text, binding = _write(base, latex)
+            text = text if binding == _ATOM else _bracket(text, latex)
+            return (f"{text}^{{{part(power)}}}" if latex else f"{text}**{part(power)}"), _POWER
         case ("sqrt", inner) if latex:
             return rf"\sqrt{{{part(inner)}}}", _ATOM
     name, *children = tree  # type: ignore[misc]
@@ -126,6 +133,8 @@ def _bracket(text: str, latex: bool) -> str:
 
 def _number(number: float, latex: bool) -> str:
     text = repr(number).removesuffix(".0")
+    if abs(number) >= 1e7 and text.endswith("000"):
+        text = np.format_float_scientific(number, trim="-")
     if latex and "e" in text:
         digits, exponent = text.split("e")
         return rf"{digits} \times 10^{{{int(exponent)}}}"

@@ -1,11 +1,13 @@
 """Expressions as nested tuples, such as ``("*", "x1", ("exp", ("-", 2.0, "x2")))``.
 
 A leaf is a constant, the name of an input or, while the search runs, a `Table`. A table that
-appears twice is the same object twice.
+appears twice is the same object twice. Only a finished equation holds "logistic", or a power
+``("^", constant, base)``.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -46,6 +48,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log": np.log,
     "sqrt": np.sqrt,
     "logistic": _logistic,
+    "^": lambda power, base: np.power(base, power),
 }
 # The slopes of each function with respect to its arguments, given its result first.
 SLOPES: dict[str, Callable[..., tuple[Any, ...]]] = {
@@ -59,6 +62,7 @@ SLOPES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "log": lambda _, a: (1 / a,),
     "sqrt": lambda result, a: (0.5 / result,),
     "logistic": lambda result, a: (result * (1 - result),),
+    "^": lambda _, power, base: (0.0, power * np.power(base, power - 1)),
 }
 
 
@@ -84,15 +88,12 @@ def differentiate(tree: Tree, inputs: Mapping[Any, np.ndarray]) -> tuple[Any, di
     return result, slopes
 
 
-def prefix(tree: Tree) -> list[Tree]:
-    """Every subtree, parents first."""
-    found, waiting = [], [tree]
-    while waiting:
-        node = waiting.pop()
-        found.append(node)
-        if isinstance(node, tuple):
-            waiting += node[:0:-1]
-    return found
+@lru_cache(1024)
+def prefix(tree: Tree) -> tuple[Tree, ...]:
+    """Every subtree, parents first. A child shares most of its own with its parent."""
+    if not isinstance(tree, tuple):
+        return (tree,)
+    return (tree, *prefix(tree[1]), *(prefix(tree[2]) if len(tree) > 2 else ()))
 
 
 def variables(tree: Tree) -> list[Any]:
@@ -135,7 +136,8 @@ def without_bounds(tree: Tree) -> Tree:
     return tree
 
 
-def subtrees(tree: Tree) -> list[tuple[Path, Tree]]:
+@lru_cache(64)
+def subtrees(tree: Tree) -> Sequence[tuple[Path, Tree]]:
     """Every subtree, level by level, with the positions that lead to it."""
     found: list[tuple[Path, Tree]] = [((), tree)]
     for path, node in found:

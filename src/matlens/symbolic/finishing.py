@@ -27,10 +27,13 @@ from matlens.symbolic.guards import (
     write_floors,
 )
 from matlens.symbolic.points import Points, summarise
+from matlens.symbolic.presentation import shorten, with_powers
 from matlens.symbolic.simplify import simplify
 
-# Rounding a constant may move the predictions by this share of the target's scale, on average.
-_ROUNDING = 5e-4
+# Rounding constants may move the predictions by these shares of the target's scale and of the
+# equation's own error, on average.
+_ROUNDING, _ROUNDING_OF_ERROR = 3e-4, 0.02
+_SHUFFLED_ROWS = 2000
 _ANY_NUMBER = (-1e36, 1e36)
 # Values this many deviations from zero are fitted as differences from their middle.
 FAR_FROM_ZERO = 4.0
@@ -90,13 +93,14 @@ def finish(
             return summarise(scaled.sources[leaf.source], leaf.weights, leaf.softness)
         return columns[leaf] if leaf in columns else scaled.columns[leaf]
 
-    tree = substitute(write_floors(tree, value_of), meanings)
-    tree = simplify(("+", ("*", scaling.scale, tree), scaling.centre))
-    tree = substitute(tree, {table: _tidy(table) for table in tables(tree)})
+    tree = write_floors(tree, value_of)
     with np.errstate(all="ignore"):
-        tree = _round_constants(tree, value_of, _ROUNDING * scaling.scale)
+        tolerance = scaling.scale * _tolerance(evaluate(tree, value_of), scaled.targets, scaling)
+        tree = shorten(("+", ("*", scaling.scale, substitute(tree, meanings)), scaling.centre))
+        tree = substitute(tree, {table: _tidy(table) for table in tables(tree)})
         # Dropping a zero or a one can merge further constants.
-        tree = _round_constants(simplify(tree), value_of, _ROUNDING * scaling.scale / 10)
+        tree = simplify(_round_constants(tree, value_of, tolerance / 10))
+        tree = _round_constants(with_powers(tree), value_of, tolerance)
     leaves = variables(tree)
     ranges = {
         leaf: table_range(leaf) if isinstance(leaf, Table) else _ANY_NUMBER for leaf in leaves
@@ -104,8 +108,28 @@ def finish(
     tree = guard(tree, value_of, ranges)
     if scaling.classify:
         return ("logistic", tree)
-    seen = {name: (values.min(), values.max()) for name, values in columns.items()}
-    return _bound(tree, scaling, interval(tree, ranges), interval(tree, ranges | seen))
+    if any(scaled.sources[table.source].members.shape[1] > 1 for table in tables(tree)):
+        seen = {name: (values.min(), values.max()) for name, values in columns.items()}
+        near_data = interval(tree, ranges | seen)
+    else:
+        near_data = _usual_range(tree, value_of)
+    return _bound(tree, scaling, interval(tree, ranges), near_data)
+
+
+def _usual_range(tree: Tree, value_of: ValueOf) -> Interval:
+    """Nearly all values over shuffled columns. Even a true law is extreme at their corners."""
+    rng = np.random.default_rng(0)
+    shuffled = {leaf: rng.choice(value_of(leaf), _SHUFFLED_ROWS) for leaf in variables(tree)}
+    low, high = np.quantile(evaluate(tree, shuffled.__getitem__), [0.01, 0.99])
+    return low, high
+
+
+def _tolerance(outputs: np.ndarray, targets: np.ndarray, scaling: Scaling) -> float:
+    """How far rounding may move a scaled equation: digits far below its error mean nothing."""
+    if scaling.classify:
+        return _ROUNDING_OF_ERROR / 2
+    errors = abs(np.clip(outputs, *scaling.scaled(np.array(scaling.bounds))) - targets)
+    return _ROUNDING + _ROUNDING_OF_ERROR * float(np.median(errors))
 
 
 def _tidy(table: Table) -> Table:
@@ -120,15 +144,14 @@ def _tidy(table: Table) -> Table:
 def _round_constants(tree: Tree, value_of: ValueOf, tolerance: float) -> Tree:
     """Give each constant the fewest digits that leave the predictions as they are."""
     reference, nodes = evaluate(tree, value_of), dict(subtrees(tree))
-    for path, constant in nodes.items():
-        if not isinstance(constant, float) or not path:
-            continue
+    found = [(path, node) for path, node in nodes.items() if path and isinstance(node, float)]
+    for done, (path, constant) in enumerate(found, 1):
         options = [significant(constant, digits) for digits in range(1, 17)]
         if nodes[path[:-1]][0] in "+-":  # type: ignore[index]
             options.insert(0, 0.0)
         for option in options:
             trial = graft(tree, path, option)
-            if np.mean(abs(evaluate(trial, value_of) - reference)) <= tolerance:
+            if np.mean(abs(evaluate(trial, value_of) - reference)) <= tolerance * done / len(found):
                 tree = trial
                 break
     return tree

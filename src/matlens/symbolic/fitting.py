@@ -28,18 +28,14 @@ class Objective:
     def descend(self, program: Program, steps: int, rate: float, first_batch: int) -> None:
         """Improve the parameters by stochastic gradient steps."""
         problem = program.tape, self.rows, self.loss, self.space.basis, program.parameters
-        kernels.descend(*problem, program.strides * rate, self.prior, steps, first_batch)
+        kernels.descend(*problem, program.strides, rate, self.prior, steps, first_batch)
 
     def fit_afresh(self, program: Program, steps: int, seed: int) -> None:
         """Race four starts for a few steps each, and take the best through ``steps`` more.
 
         The first start is the present parameters, the second is positive, and two have any sign.
         """
-        rng = np.random.default_rng(seed)
-        starts = [
-            program,
-            *(self.space.random_start(program, p, rng) for p in (True, False, False)),
-        ]
+        starts = [program, *self.space.random_starts(program, seed)]
         for start in starts:
             self.descend(start, steps // 5, _FRESH_RATE, seed)
         errors = [self.measure(start, _GLANCE) for start in starts]
@@ -54,8 +50,7 @@ class Objective:
     def measure(self, program: Program, limit: int = 2**31) -> float:
         """The mean loss of up to ``limit`` rows, without the prior; infinite if it overflows."""
         problem = program.tape, self.rows, self.loss, self.space.basis, program.parameters
-        value = kernels.mean_loss(*problem, min(limit, len(self.rows.targets)), _NO_GRADIENT)
-        return value if value + abs(program.parameters.sum()) < 1e20 else np.inf
+        return kernels.mean_loss(*problem, min(limit, len(self.rows.targets)), _NO_GRADIENT)  # type: ignore[no-any-return]
 
     def value_and_gradient(self, tape: Tape, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss of all rows plus the prior's penalty, and its gradient."""

@@ -20,12 +20,14 @@ from matlens.symbolic.expressions import (
 )
 from matlens.symbolic.guards import floor_of, guard_nodes
 from matlens.symbolic.points import Points
-from matlens.symbolic.simplify import simplify
+from matlens.symbolic.simplify import Simplifier
 from matlens.symbolic.space import Space
 
 SOFTNESS = 0.01
 OPERATOR_ODDS = dict(zip(BINARY + UNARY, (3, 1.5, 4, 1.5, 2, 2, 2, 0.5, 0.5), strict=True))
 _PROBE_ROWS = 256
+# New tables start from one of this many draws from the prior.
+_NOISES = 512
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,7 @@ class Limits:
 
 
 class Dice(random.Random):
-    """Python's generator, which is quick for single draws, with NumPy's beside it for arrays."""
-
-    def __init__(self, seed: int) -> None:
-        super().__init__(seed)
-        self.arrays = np.random.default_rng(seed)
+    """Python's generator, which is quicker than NumPy's for single draws."""
 
     def pick(self, odds: Mapping[Any, float]) -> Any:
         """A key, drawn in proportion to its value."""
@@ -66,30 +64,31 @@ class Grammar:
     ) -> None:
         self.space, self.leaf_odds, self.meanings, self.limits = space, leaf_odds, meanings, limits
         self.probe = points.take(np.arange(0, len(points), 1 + len(points) // _PROBE_ROWS))
-        self._shares = [
-            shares.dense(len(source.to_weights))
-            for shares, source in zip(self.probe.sources, space.sources, strict=True)
-        ]
         # The same few parents are bred again and again.
-        self._table_values = lru_cache(256)(self._summarise)
-        self._regressions = []
-        for shares, source in zip(self._shares, space.sources, strict=True):
-            design = shares @ source.to_weights
+        self.values, self.moments = lru_cache(2048)(self._values), lru_cache(2048)(self._moments)
+        self.simplify, self._simplify_printed = Simplifier().simplify, Simplifier().simplify
+        self._shares, self._regressions, self._noises = [], [], []
+        rng = np.random.default_rng(0)
+        for shares, source in zip(self.probe.sources, space.sources, strict=True):
+            self._shares.append([np.ascontiguousarray(array.T) for array in shares])
+            design = shares.dense(len(source.to_weights)) @ source.to_weights
             ridge = design.T @ design + np.diag(0.3 * source.precisions)
             self._regressions.append(source.to_weights @ np.linalg.solve(ridge, design.T))
+            draws = rng.normal(0, 0.3 / np.sqrt(len(source.seen)), (_NOISES, design.shape[1]))
+            self._noises.append(draws @ source.to_weights.T)
 
     def size(self, tree: Tree) -> int | None:
         """Printed nodes plus one for each table; None for a tree beyond the limits."""
         leaves = variables(tree)
-        count = sum(isinstance(leaf, Table) for leaf in leaves)
+        count = list(map(type, leaves)).count(Table)
         if count < len(leaves):
-            tree = simplify(substitute(tree, self.meanings))
+            tree = self._simplify_printed(substitute(tree, self.meanings))
             leaves = variables(tree)
         nodes, limits = len(prefix(tree)) + guard_nodes(tree), self.limits
         allowed = 0 < len(leaves) <= limits.variables and nodes <= limits.nodes
         return nodes + count if allowed and count <= limits.tables else None
 
-    def values(self, tree: Tree) -> np.ndarray:
+    def _values(self, tree: Tree) -> np.ndarray:
         """A tree's values on the probe rows, with the floors of the kernels."""
         if isinstance(tree, tuple):
             arguments = [self.values(child) for child in tree[1:]]
@@ -102,18 +101,28 @@ class Grammar:
             return np.full(len(self.probe), tree)
         if isinstance(tree, str):
             return self.probe.columns[tree]
-        return self._table_values(tree)
+        members, amounts = self._shares[tree.source]
+        weights = tree.weights.take(members)
+        mean: np.ndarray = np.add.reduce(amounts * weights)
+        if not tree.softness:
+            return mean
+        return np.asarray(np.sqrt(np.add.reduce(amounts * (weights - mean) ** 2) + tree.softness))
 
-    def _summarise(self, table: Table) -> np.ndarray:
-        shares = self._shares[table.source]
-        mean = shares @ table.weights
-        if not table.softness:
-            return np.asarray(mean)
-        return np.asarray(np.sqrt(abs(shares @ table.weights**2 - mean**2) + table.softness))
+    def _moments(self, tree: Tree) -> tuple[float, float]:
+        """The mean and the standard deviation on the probe rows; the latter is kept above zero."""
+        values = self.values(tree)
+        mean = float(np.add.reduce(values)) / len(values)
+        return mean, max(float(values.dot(values)) / len(values) - mean * mean, 1e-6) ** 0.5
 
-    def table_like(self, values: np.ndarray, source: int) -> Table:
-        """The mean that best imitates ``values`` on the probe rows."""
-        return Table(source, self._regressions[source] @ values)
+    def correlation(self, first: Tree, second: Tree) -> float:
+        """Pearson's, on the probe rows."""
+        (mean, deviation), (other_mean, other_deviation) = self.moments(first), self.moments(second)
+        product = float(self.values(first).dot(self.values(second))) / len(self.probe)
+        return (product - mean * other_mean) / deviation / other_deviation
+
+    def table_like(self, tree: Tree, source: int) -> Table:
+        """The mean that best imitates a tree on the probe rows."""
+        return Table(source, self._regressions[source] @ self.values(tree))
 
     def leaf(self, token: Any, dice: Dice) -> Tree:
         """A new leaf for a token. Tables and constants start positive, as log and ÷ need."""
@@ -122,14 +131,12 @@ class Grammar:
         kind, which = token
         if kind == "input":
             return str(which)
-        source = self.space.sources[which]
-        coordinates = dice.arrays.normal(0, 0.3 / np.sqrt(len(source.seen)), len(source.precisions))
-        coordinates[0] = dice.uniform(0.5, 1.5)
-        return Table(which, source.to_weights @ coordinates, SOFTNESS * (kind == "spread"))
+        weights = self._noises[which][dice.randrange(_NOISES)] + dice.uniform(0.5, 1.5)
+        return Table(which, weights, SOFTNESS * (kind == "spread"))
 
     def room(self, used: Sequence[Any]) -> int:
         """How many more variables may join those in use."""
-        count = sum(isinstance(leaf, Table) for leaf in used)
+        count = list(map(type, used)).count(Table)
         return min(self.limits.variables - len(used), self.limits.tables - count)
 
     def variable(self, used: list[Any], dice: Dice) -> Tree:

@@ -45,7 +45,7 @@ def guard(tree: Tree, value_of: ValueOf, ranges: Mapping[Any, Interval]) -> Tree
         return tree
     operator, *children = tree
     children = [guard(child, value_of, ranges) for child in children]
-    if operator in NEEDS_POSITIVE:
+    if operator in NEEDS_POSITIVE or (operator == "^" and not _is_natural(children[0])):
         floor = significant(float(np.min(evaluate(children[-1], value_of))) / 10, 1)
         if not interval(children[-1], ranges)[0] >= floor / 10:
             children[-1] = ("max", floor, children[-1])
@@ -56,6 +56,10 @@ def guard(tree: Tree, value_of: ValueOf, ranges: Mapping[Any, Interval]) -> Tree
     return (operator, *children)
 
 
+def _is_natural(power: float) -> bool:
+    return power >= 0 and power.is_integer()
+
+
 def interval(tree: Tree, ranges: Mapping[Any, Interval]) -> Interval:
     """Bounds on a guarded tree's value, from bounds on its variables."""
     if not isinstance(tree, tuple):
@@ -64,7 +68,8 @@ def interval(tree: Tree, ranges: Mapping[Any, Interval]) -> Interval:
     corners = np.ix_(*[interval(child, ranges) for child in tree[1:]])
     with np.errstate(all="ignore"):
         values = FUNCTIONS[tree[0]](*corners)
-    if tree[0] == "*" and tree[1] == tree[2] and values.min() < 0:
+    # The exception is an even power, which is least at zero.
+    if tree[0] == "^" and tree[1] % 2 == 0 and corners[1].min() < 0 < corners[1].max():
         return 0.0, float(values.max())
     return float(values.min()), float(values.max())
 
@@ -84,8 +89,8 @@ def significant(number: float, digits: int) -> float:
 
 def guard_nodes(tree: Tree) -> int:
     """About how many nodes `guard` will add: two for each argument that might not be positive."""
-    risky = (n[-1] for n in prefix(tree) if isinstance(n, tuple) and n[0] in NEEDS_POSITIVE)
-    return 2 * sum(not _is_positive(argument) for argument in risky)
+    risky = [n[-1] for n in prefix(tree) if type(n) is tuple and n[0] in NEEDS_POSITIVE]
+    return 2 * sum([not _is_positive(argument) for argument in risky])
 
 
 def _is_positive(tree: Tree) -> bool:

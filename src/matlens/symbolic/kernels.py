@@ -76,6 +76,14 @@ class Basis(NamedTuple):
     precisions: np.ndarray  # float32 (shared + slots,): of the prior on each coordinate
 
 
+class Frames(NamedTuple):
+    """For each source, how a table's weights become coordinates."""
+
+    from_weights: np.ndarray  # float32 (sources, members, coordinates)
+    strides: np.ndarray  # float32 (sources, coordinates): of a table that hardly varies
+    variances: np.ndarray  # float32 (coordinates,): of the mean that a unit of each makes
+
+
 class _Scratch(NamedTuple):
     tables: np.ndarray
     table_slopes: np.ndarray
@@ -346,6 +354,7 @@ def mean_loss(
 ) -> float:
     """The mean loss of the first ``count`` rows, a multiple of `BLOCK`, without the prior.
 
+    It is infinite if anything overflows.
     ``parameters`` holds whole vectors: the coordinates with a table in each lane, the root of each
     spread's δ beyond its least, then the constants. ``gradient`` is like it, or is empty.
     """
@@ -354,7 +363,7 @@ def mean_loss(
     value = _pass_rows(tape, rows, loss, start, count, scratch, len(gradient) > 0)
     if len(gradient):
         _collect(tape, basis, parameters, scratch, gradient)
-    return value
+    return value if value + abs(parameters.sum()) < 1e20 else np.inf
 
 
 @_kernel
@@ -364,12 +373,13 @@ def descend(
     loss: Loss,
     basis: Basis,
     parameters: Any,
-    rates: Any,
+    strides: Any,
+    rate: float,
     prior: float,
     steps: int,
     first_batch: int,
 ) -> None:
-    """Move ``parameters`` by Adam, a batch a step, at ``rates`` that fall linearly to zero."""
+    """Move ``parameters`` by Adam, a batch a step, at a rate that falls linearly to zero."""
     scratch, size = _make_scratch(tape, basis), len(parameters)
     gradient, mean, square = _zeros(size), _zeros(size), _zeros(size)
     count, pull = len(rows.targets), load(tape.tightness, 0) * prior
@@ -390,6 +400,40 @@ def descend(
                 slope = slope + position * pull * item(basis.precisions, at >> 3)
             first = load(mean, at) * _MOMENTUM + slope * (1 - _MOMENTUM)
             second = load(square, at) * _SQUARE_MOMENTUM + slope * slope * (1 - _SQUARE_MOMENTUM)
+            stride = load(strides, at) * (rate * pace)
             store(mean, at, first)
             store(square, at, second)
-            store(parameters, at, position - first * load(rates, at) * pace / sqrt(second + 1e-16))
+            store(parameters, at, position - first * stride / sqrt(second + 1e-16))
+
+
+@_kernel
+def encode(
+    frames: Frames, tape: Tape, sources: Any, weights: Any, numbers: Any, grid: Any, strides: Any
+) -> None:
+    """Write tables and constants as parameters, with their strides and the tape's tightness.
+
+    A table's last weight is followed by the root of its δ.
+    """
+    size = len(frames.variances)
+    coordinates = _zeros(size)
+    for table, source in enumerate(sources):
+        for at in range(0, size, LANES):
+            sums = spread_out(0)
+            for member in range(weights.shape[1] - 1):
+                row = (source * frames.from_weights.shape[1] + member) * size
+                sums = sums + load(frames.from_weights, row + at) * weights[table, member]
+            store(coordinates, at, sums)
+        variance = 0.0
+        for at in range(size):
+            grid[at, table] = coordinates[at]
+            variance += frames.variances[at] * coordinates[at] ** 2
+        # Steps are in proportion to how much a variable varies, and to the size of a constant.
+        for at in range(size):
+            strides[at, table] = frames.strides[source, at] * (0.5 + 0.5 * np.sqrt(variance))
+        if tape.softness[table]:
+            grid[size, table], strides[size, table] = weights[table, -1], weights[table, -1] + 0.1
+        # The prior follows each table's scale, so that it smooths a table rather than shrinks it.
+        tape.tightness[table] = 1 / (0.3 + variance)
+    for place, number in enumerate(numbers):
+        at = size + 1 + place // LANES, place % LANES
+        grid[at], strides[at] = number, 2 * (abs(number) + 0.3)

@@ -1,9 +1,9 @@
 """The hybrid search: tree search and genetic programming around one population."""
 
-import threading
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +13,9 @@ from matlens.symbolic.evolution import Breeder
 from matlens.symbolic.expressions import Tree, variables
 from matlens.symbolic.fitting import Objective
 from matlens.symbolic.grammar import Dice, Grammar
-from matlens.symbolic.simplify import simplify, tokens
+from matlens.symbolic.pipeline import run_pipeline
+from matlens.symbolic.simplify import tokens
+from matlens.symbolic.space import Program
 from matlens.symbolic.tree_search import Form, TreeSearch
 
 Method = Literal["hybrid", "tree", "genetic"]
@@ -21,7 +23,8 @@ Method = Literal["hybrid", "tree", "genetic"]
 NEGLIGIBLE = 2e-3
 _ROLLOUT_SHARE = {"hybrid": 0.15, "tree": 1.0, "genetic": 0.0}
 _CROSSOVER_SHARE = 0.12
-_BATCH = 64
+_BATCH, _BATCHES_AT_ONCE = 8, 6
+_RECENT = 128
 _LARGEST_SIZE, _HOPELESS = 64, 1e6
 _KEPT_PER_SIZE = 3
 _ATTEMPTS = 20
@@ -51,8 +54,14 @@ class _Proposal(NamedTuple):
     seed: int
 
 
-@dataclass(frozen=True)
-class Contest:
+class _Entry(NamedTuple):
+    proposal: _Proposal
+    program: Program
+    bar: float  # the best error so far at its size
+    cuts: list[float]  # the errors, in bars, under which it goes on to each later round
+
+
+class Contest(NamedTuple):
     """What candidates are fitted to, what they are scored on, and the first round's length."""
 
     training: Objective
@@ -66,21 +75,22 @@ class Population:
     def __init__(self) -> None:
         self.by_size: dict[int, list[Candidate]] = {}
 
-    def bars(self) -> np.ndarray:
+    def bars(self) -> list[float]:
         """By size, the least error at that size or under, kept above zero."""
-        errors = np.full(_LARGEST_SIZE + 1, _HOPELESS)
+        errors = [_HOPELESS] * (_LARGEST_SIZE + 1)
         for size, kept in self.by_size.items():
-            errors[size] = kept[0].error
-        return np.minimum.accumulate(errors) + NEGLIGIBLE
+            errors[size] = kept[0].error + NEGLIGIBLE
+        return list(accumulate(errors, min))
 
-    def offer(self, candidate: Candidate) -> bool:
-        """Add a candidate if it is among the best of its size, and say whether it is."""
-        if not np.isfinite(candidate.error):
-            return False
+    def wants(self, size: int, error: float) -> bool:
+        """Whether such a candidate would be among the best of its size."""
+        kept = self.by_size.get(size, [])
+        return error < (kept[-1].error if len(kept) == _KEPT_PER_SIZE else math.inf)
+
+    def add(self, candidate: Candidate) -> None:
+        """Add a candidate, in place of the worst of its size if that is full."""
         rivals = [*self.by_size.get(candidate.size, []), candidate]
-        kept = sorted(rivals, key=lambda rival: rival.error)[:_KEPT_PER_SIZE]
-        self.by_size[candidate.size] = kept
-        return any(rival is candidate for rival in kept)
+        self.by_size[candidate.size] = sorted(rivals, key=lambda c: c.error)[:_KEPT_PER_SIZE]
 
     def front(self) -> list[Candidate]:
         """Those that beat all smaller ones, smallest first."""
@@ -103,14 +113,11 @@ class Population:
     def ranked(self) -> list[Candidate]:
         """All, by error with a small charge for size."""
         everyone = [candidate for kept in self.by_size.values() for candidate in kept]
-        return sorted(everyone, key=lambda c: (c.error + NEGLIGIBLE) * (1 + _PARSIMONY * c.size))
+        return sorted(everyone, key=lambda c: _cost(c.size, c.error))
 
 
 class Search:
-    """Proposes batches of new forms and fits them on all cores.
-
-    A batch depends only on the batches before it, so the result is the same on any number of cores.
-    """
+    """Breeds batches of new forms while other cores fit the batches before."""
 
     def __init__(self, contest: Contest, grammar: Grammar, seed: int, method: Method = "hybrid"):
         self.contest, self.grammar, self.dice = contest, grammar, Dice(seed)
@@ -120,20 +127,33 @@ class Search:
         # For each form, the error of the parent that it was bred from, then its own if lower.
         self._seen: dict[Form, float] = {}
         # Recent errors after each round, over the best error at their size.
-        self._lags: list[deque[float]] = [deque(maxlen=2 * _BATCH) for _ in _ROUNDS]
+        self._lags: list[deque[float]] = [deque(maxlen=_RECENT) for _ in _ROUNDS]
 
     def start(self, fresh: Sequence[Tree], fitted: Sequence[Tree]) -> None:
         """Fit the first members of the population; the ``fitted`` keep their weights as a start."""
         trees = [*((tree, np.inf) for tree in fresh), *((tree, 1.0) for tree in fitted)]
-        self._fit((self._admit(tree, (), error) for tree, error in trees), len(trees), race=False)
+        proposals = [self._admit(tree, (), error) for tree, error in trees]
+        batches = [[entry] for entry in self._enter(proposals)]
+        for outcomes in map_threads(self._race_all, batches):
+            self._report(outcomes)
+        # They had no rivals to lag behind.
+        for lags in self._lags:
+            lags.clear()
 
     def run(self, candidates: int) -> None:
         """Fit about this many new forms, or fewer if none is left."""
-        for _ in range(-(-candidates // _BATCH)):
-            ranked, front, before = self.population.ranked(), self.population.front(), self.fitted
-            self._fit((self._propose(ranked, front) for _ in range(_BATCH)), _BATCH, race=True)
-            if self.fitted == before:
-                return
+        batches = -(-candidates // _BATCH)
+        run_pipeline(self._batches(), self._race_all, self._report, batches, _BATCHES_AT_ONCE)
+
+    def _batches(self) -> Iterator[list[_Entry]]:
+        # Python runs far faster in long stretches, whose code the kernels have not evicted.
+        barren = 0
+        while barren < _BATCHES_AT_ONCE:
+            ranked, front = self.population.ranked(), self.population.front()
+            with np.errstate(all="ignore"):
+                entries = self._enter([self._propose(ranked, front) for _ in range(_BATCH)])
+            barren = 0 if entries else barren + 1
+            yield entries
 
     def _propose(self, ranked: list[Candidate], front: list[Candidate]) -> _Proposal | None:
         rollout = not ranked or self.dice.random() < self._rollout_share
@@ -164,7 +184,7 @@ class Search:
         # Simplifying is the costliest step here, and seldom merges more than two tables.
         if self.grammar.room(variables(tree)) < -1:
             return None
-        tree = simplify(tree)
+        tree = self.grammar.simplify(tree)
         form = tokens(tree)
         if form in self._seen and 2 * (parent_error + NEGLIGIBLE) >= self._seen[form]:
             return None
@@ -174,53 +194,55 @@ class Search:
             return None
         return _Proposal(tree, form, size, parent_error < np.inf, path, self.dice.getrandbits(31))
 
-    def _fit(self, proposals: Iterator[_Proposal | None], count: int, race: bool) -> None:
-        """Fit a batch. A candidate goes on to a longer round if it leads as few recent ones did."""
-        bars = self.population.bars()
-        cuts = [np.quantile(lags, _PROMOTED) if race and lags else np.inf for lags in self._lags]
-        numbered, turn = enumerate(proposals), threading.Lock()
+    def _enter(self, proposals: list[_Proposal | None]) -> list[_Entry]:
+        """A candidate will go on to a longer round if it leads as few recent ones did."""
+        bars, space = self.population.bars(), self.contest.training.space
+        cuts = [
+            sorted(lags)[int(_PROMOTED * len(lags))] if lags else math.inf for lags in self._lags
+        ]
+        return [
+            _Entry(proposal, space.compile(proposal.tree), bars[proposal.size], cuts)
+            for proposal in proposals
+            if proposal
+        ]
 
-        @np.errstate(all="ignore")
-        def work(_: int) -> tuple[int, _Proposal, Tree, list[float]] | None:
-            # Proposals come in one order whichever thread asks, while the others are fitting.
-            with turn:
-                number, proposal = next(numbered)
-            if proposal is None:
-                return None
-            return (
-                number,
-                proposal,
-                *self._race(proposal, [cut * bars[proposal.size] for cut in cuts]),
-            )
+    def _race_all(self, entries: list[_Entry]) -> list[tuple[_Entry, list[float]]]:
+        return [(entry, self._race(entry)) for entry in entries]
 
-        for _, proposal, tree, errors in sorted(filter(None, map_threads(work, range(count)))):
-            if race:
-                for lags, error in zip(self._lags, errors, strict=False):
-                    lags.append(min(error, _HOPELESS) / bars[proposal.size])
-            self._report(Candidate(tree, proposal.size, errors[-1]), proposal)
-
-    def _report(self, candidate: Candidate, proposal: _Proposal) -> None:
-        """Pass a result back to the root, and forward from there if the population takes it."""
-        self.fitted += 1
-        self._seen[proposal.form] = min(self._seen[proposal.form], candidate.error)
-        reward = 1 / (1 + candidate.error * (1 + _PARSIMONY * candidate.size))
-        self._tree.propagate(proposal.path, candidate.tree, reward, visit=False)
-        if self.population.offer(candidate):
-            self._tree.propagate(proposal.form, candidate.tree, reward, visit=True)
-
-    def _race(self, proposal: _Proposal, cuts: list[float]) -> tuple[Tree, list[float]]:
-        """The fitted tree, and its error after each round that it ran."""
-        training, ranking, steps = self.contest.training, self.contest.ranking, self.contest.steps
-        program = training.space.compile(proposal.tree)
+    def _race(self, entry: _Entry) -> list[float]:
+        """Fit the entry's program, and give its error after each round that it ran."""
+        (training, ranking, steps), (proposal, program, bar, cuts) = self.contest, entry
         if proposal.inherits:
             training.descend(program, steps, _FIRST_RATE, proposal.seed)
         else:
             # A seed is a form that is known to be useful, so it gets a fairer start.
-            training.fit_afresh(program, steps if proposal.path else 4 * steps, proposal.seed)
+            training.fit_afresh(program, steps if proposal.path else 3 * steps, proposal.seed)
         errors = [ranking.measure(program)]
         for length, cut in zip(_ROUNDS, cuts, strict=True):
-            if not errors[-1] < cut:
+            if not errors[-1] < cut * bar:
                 break
             training.descend(program, length * steps, _LATER_RATE, proposal.seed + length * steps)
             errors.append(ranking.measure(program))
-        return training.space.read(program) if errors[-1] < np.inf else proposal.tree, errors
+        return errors
+
+    def _report(self, outcomes: list[tuple[_Entry, list[float]]]) -> None:
+        """Pass results back to the root, and forward from there those that the population takes."""
+        for (proposal, program, bar, _), errors in outcomes:
+            self.fitted += 1
+            for lags, error in zip(self._lags, errors, strict=False):
+                lags.append(min(error, _HOPELESS) / bar)
+            error, size = errors[-1], proposal.size
+            self._seen[proposal.form] = min(self._seen[proposal.form], error)
+            accepted = self.population.wants(size, error)
+            if not (accepted or (proposal.path and error < math.inf)):
+                continue
+            tree, reward = self.contest.training.space.read(program), 1 / (1 + _cost(size, error))
+            self._tree.propagate(proposal.path, tree, reward, visit=False)
+            if accepted:
+                self.population.add(Candidate(tree, size, error))
+                self._tree.propagate(proposal.form, tree, reward, visit=True)
+
+
+def _cost(size: int, error: float) -> float:
+    """The error, with a small charge for size."""
+    return (error + NEGLIGIBLE) * (1 + _PARSIMONY * size)

@@ -1,9 +1,8 @@
 """Plain forms that the search starts from."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import combinations, permutations
+from itertools import combinations_with_replacement, islice, permutations
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from matlens.learners.preparation import standard_scale
 from matlens.symbolic.expressions import Tree, join
 from matlens.symbolic.grammar import Dice, Grammar
 
-_MOST_TERMS = 7
+_MOST_TERMS, _MOST_INNER_TERMS = 7, 4
 _COLUMNS_WITH_TABLES = 3
 
 
@@ -38,41 +37,30 @@ def column_seeds(grammar: Grammar, classify: bool) -> list[Tree]:
     """Fitted by least squares: lines in the columns and in simple functions of them; power laws."""
     names, y = list(grammar.probe.columns), grammar.probe.targets
     positive = [name for name in names if grammar.values(name).min() > 0]
-    terms: list[Tree] = [*names, *(("*", name, name) for name in names)]
+    inverses: list[Tree] = [("/", 1.0, name) for name in positive]
+    terms: list[Tree] = [*names, *inverses, *(("exp", name) for name in names)]
+    # A parabola about the middle shows a peak that neither x nor x² shows alone.
+    terms += [("*", name, ("+", name, -2 * grammar.moments(name)[0])) for name in names]
     terms += [(function, name) for name in positive for function in ("log", "sqrt")]
-    terms += [("/", 1.0, name) for name in positive] + [("exp", name) for name in names]
-    terms += [("*", *pair) for pair in combinations(names, 2)]
+    terms += [("/", 1.0, ("sqrt", name)) for name in positive]
+    terms += [("*", *pair) for pair in combinations_with_replacement(names, 2)]
     terms += [("/", top, bottom) for top, bottom in permutations(names, 2) if bottom in positive]
-    trees = []
-    for library in (names, terms):
-        # The slope of the logistic function is a quarter at most.
-        for parts, offset in _regressions(grammar, library, 4 * y - 2 if classify else y):
-            trees.append(_chain("+", [*(("*", *part) for part in parts), offset]))
-    if not classify and y.min() > 0:
-        for parts, offset in _regressions(grammar, [("log", name) for name in positive], np.log(y)):
-            trees.append(("*", float(np.exp(min(offset, 20))), _monomial(parts)))
-        inverses: list[Tree] = [("/", 1.0, name) for name in positive]
-        for parts, offset in _regressions(grammar, [*names, *inverses], np.log(y)):
-            trees.append(("exp", _chain("+", [*(("*", *part) for part in parts), offset])))
+    # The slope of the logistic function is a quarter at most.
+    target = 4 * y - 2 if classify else y
+    trees = [_line(*fit) for some in (names, terms) for fit in _regressions(grammar, some, target)]
+    if classify or y.min() <= 0:
+        return trees
+    for parts, offset in _regressions(grammar, [("log", name) for name in positive], np.log(y)):
+        trees.append(("*", float(np.exp(min(offset, 20))), _monomial(parts)))
+        trees.append(("exp", _line(parts, offset)))
+    for function, target in ((("exp",), np.log(y)), (("/", 1.0), 1 / y)):
+        fits = _regressions(grammar, [*names, *inverses], target)
+        trees += [(*function, _line(*fit)) for fit in islice(fits, _MOST_INNER_TERMS)]
     return trees
 
 
-def forward_selection(X: np.ndarray, y: np.ndarray, count: int) -> list[int]:
-    """Up to ``count`` columns, in the order that a linear model takes them."""
-    from sklearn.linear_model import orthogonal_mp
-
-    if not X.size:
-        return []
-    means, scales = standard_scale(X)
-    problem = (X - means) / scales, (y - y.mean()) / (y.std() or 1.0)
-    with warnings.catch_warnings():
-        # It ends early on an exact fit.
-        warnings.filterwarnings("ignore", "Orthogonal matching pursuit ended")
-        path = orthogonal_mp(*problem, n_nonzero_coefs=min(count, *X.shape), return_path=True)
-    steps_in = (path.reshape(X.shape[1], path.size // X.shape[1]) != 0).sum(axis=1)
-    return list(
-        map(int, np.argsort(-steps_in, kind="stable")[: max(1, np.count_nonzero(steps_in))])
-    )
+def _line(parts: list[tuple[float, Tree]], offset: float) -> Tree:
+    return _chain("+", [*(("*", *part) for part in parts), offset])
 
 
 def _regressions(
@@ -80,18 +68,34 @@ def _regressions(
 ) -> Iterator[tuple[list[tuple[float, Tree]], float]]:
     """Ever longer linear models: their (coefficient, term) pairs, and their intercepts."""
     X = np.array([grammar.values(term) for term in terms]).reshape(len(terms), len(y)).T
-    order = forward_selection(X, y, _MOST_TERMS)
-    subsets = [order[:count] for count in range(1, len(order) + 1)]
-    for subset in [*subsets, _best_pair(X, y)] if len(terms) > 2 else subsets:
+    for subset in _best_subsets(X, y):
         design = np.column_stack([X[:, subset], np.ones(len(y))])
         *coefficients, offset = np.linalg.lstsq(design, y)[0].tolist()
         yield [(c, terms[column]) for c, column in zip(coefficients, subset, strict=True)], offset
 
 
-def _best_pair(X: np.ndarray, y: np.ndarray) -> list[int]:
-    """The best two columns, which a greedy choice can miss."""
+def _best_subsets(X: np.ndarray, y: np.ndarray) -> Iterator[list[int]]:
+    """Good columns for a linear model of each size: a greedy choice, mended by exchanges."""
+    if not X.size:
+        return
     means, scales = standard_scale(X)
     unit = (X - means) / scales / np.sqrt(len(y))
+
+    def best_with(others: list[int]) -> int:
+        span = np.linalg.qr(unit[:, others])[0]
+        fits, overlaps = unit.T @ (y - span @ (span.T @ y)), ((span.T @ unit) ** 2).sum(axis=0)
+        return int(np.argmax(fits**2 / np.where(overlaps < 1 - 1e-9, 1 - overlaps, np.inf)))
+
+    chosen: list[int] = []
+    for size in range(1, min(_MOST_TERMS, *X.shape) + 1):
+        chosen = _best_pair(unit, y) if size == 2 else [*chosen, best_with(chosen)]
+        for _ in range(2 * size):
+            chosen = [*chosen[1:], best_with(chosen[1:])]
+        yield chosen
+
+
+def _best_pair(unit: np.ndarray, y: np.ndarray) -> list[int]:
+    """The best two of some centred columns of length one, which exchanges can miss."""
     overlaps, fits = unit.T @ unit, unit.T @ y
     explained = fits**2 + fits[:, None] ** 2 - 2 * overlaps * np.outer(fits, fits)
     explained /= np.where(overlaps**2 < 1 - 1e-9, 1 - overlaps**2, np.inf)

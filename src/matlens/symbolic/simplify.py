@@ -5,7 +5,7 @@ to one, and the sum of two means is a mean. Such rules apply to tables that appe
 """
 
 import math
-from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,7 @@ _EXTREMES = {"max": "min", "min": "max"}
 
 def simplify(tree: Tree) -> Tree:
     """An equal tree, no larger, with sums, products and extremes in a standard order."""
-    uses = Counter(node for node in prefix(tree) if isinstance(node, Table))
-    return _Rewriter({table for table, count in uses.items() if count > 1}).rewrite(tree)
+    return Simplifier().simplify(tree)
 
 
 def tokens(tree: Tree) -> tuple[Any, ...]:
@@ -45,13 +44,23 @@ def tokens(tree: Tree) -> tuple[Any, ...]:
     return tuple(form)
 
 
-class _Rewriter:
-    def __init__(self, shared: set[Table]) -> None:
-        self.shared = shared
+class Simplifier:
+    """Remembers the subtrees that it has rewritten, since a child has most of its parent's."""
 
-    def rewrite(self, tree: Tree) -> Tree:
-        if not isinstance(tree, tuple):
-            return tree
+    def __init__(self) -> None:
+        self.shared: frozenset[Table] = frozenset()
+        self._remembered = lru_cache(2048)(lambda tree, _shared: self._rewrite_anew(tree))
+
+    def simplify(self, tree: Tree) -> Tree:
+        """The same as the function `simplify`."""
+        uses = [node for node in prefix(tree) if type(node) is Table]
+        self.shared = frozenset([table for table in uses if uses.count(table) > 1])
+        return self._rewrite(tree)
+
+    def _rewrite(self, tree: Tree) -> Tree:
+        return self._remembered(tree, self.shared) if isinstance(tree, tuple) else tree
+
+    def _rewrite_anew(self, tree: Any) -> Tree:
         operator = tree[0]
         if operator in "+-":
             return self._sum(self._operands(tree, "+", "-"))
@@ -59,7 +68,7 @@ class _Rewriter:
             return self._product(self._operands(tree, "*", "/"))
         if operator in _EXTREMES:
             return _extreme(operator, [option for option, _ in self._operands(tree, operator, "")])
-        inner = self.rewrite(tree[1])
+        inner = self._rewrite(tree[1])
         if isinstance(inner, float):
             with np.errstate(all="ignore"):
                 return float(np.nan_to_num(FUNCTIONS[operator](inner), posinf=0, neginf=0))
@@ -68,6 +77,11 @@ class _Rewriter:
                 return core  # type: ignore[no-any-return]
             case "sqrt", ("exp", core) if (half := self._scaled(core, 0.5)) is not None:
                 return ("exp", half)
+            # Constants move outwards, where they meet others.
+            case "sqrt", ("*" | "/" as sign, float(factor), core) if factor > 0:
+                return (sign, math.sqrt(factor), ("sqrt", core))
+            case "log", ("*", float(factor), core) if factor > 0:
+                return self._sum([(("log", core), 1), (math.log(factor), 1)])
         return (operator, inner)
 
     def _operands(self, tree: Tree, operator: str, inverse: str) -> Operands:
@@ -75,7 +89,7 @@ class _Rewriter:
         return [
             pair
             for term, sign in operands(tree, operator, inverse)
-            for pair in operands(self.rewrite(term), operator, inverse, sign)
+            for pair in operands(self._rewrite(term), operator, inverse, sign)
         ]
 
     def _scaled(self, tree: Tree, factor: float) -> Tree | None:
@@ -142,18 +156,25 @@ class _Rewriter:
 
     def _sum(self, given: Operands) -> Tree:
         offset = 0.0
-        means: dict[int, Any] = {}
+        means: dict[int, Table] = {}
         factors: dict[Tree, float] = {}
         for term, sign in given:
             if isinstance(term, float):
                 offset += sign * term
             elif self._is_free_mean(term):
-                means[term.source] = means.get(term.source, 0.0) + sign * term.weights
+                if other := means.get(term.source):
+                    term = Table(term.source, other.weights + sign * term.weights)
+                elif sign < 0:
+                    term = Table(term.source, -term.weights)
+                means[term.source] = term
             elif isinstance(term, tuple) and term[0] == "*" and isinstance(term[1], float):
-                factors[term[2]] = factors.get(term[2], 0.0) + sign * term[1]
+                factor, core = sign * term[1], term[2]
+                if isinstance(core, tuple) and core[0] == "+" and isinstance(core[2], float):
+                    offset, core = offset + factor * core[2], core[1]
+                factors[core] = factors.get(core, 0.0) + factor
             else:
                 factors[term] = factors.get(term, 0.0) + sign
-        terms: list[tuple[Tree, int]] = [(Table(*mean), 1) for mean in means.items()]
+        terms: list[tuple[Tree, int]] = [(mean, 1) for mean in means.values()]
         terms += [self._signed(term, factor) for term, factor in factors.items() if factor]
         for at, (term, sign) in enumerate(terms):
             if offset and (shifted := self._shifted(term, sign * offset)) is not None:
@@ -212,6 +233,7 @@ def _sort(terms: Operands) -> None:
         terms.sort(key=lambda pair: (-pair[1], _shape(pair[0])))
 
 
+@lru_cache(1024)
 def _shape(tree: Tree) -> str:
     """A sorting key that ignores weights and constants, and puts leaves first."""
     if isinstance(tree, tuple):

@@ -1,5 +1,6 @@
 """The translation of trees and rows into the arrays that the kernels take, and back."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from matlens.symbolic import kernels
 from matlens.symbolic.basis import find_coordinates
 from matlens.symbolic.expressions import Table, Tree, map_leaves
 from matlens.symbolic.guards import floor_of
-from matlens.symbolic.kernels import BATCH, BLOCK, Basis, Rows, Tape
+from matlens.symbolic.kernels import BATCH, BLOCK, Basis, Frames, Rows, Tape
 from matlens.symbolic.points import Points
 
 MAX_TABLES = LANES
@@ -69,14 +70,15 @@ class Space:
             np.append(s, rank + own) for s, own in zip(shared, self._slots, strict=True)
         ]
         weights, precisions = np.zeros((slots, self.size)), np.zeros(self.size)
-        self._variances = np.zeros(self.size, np.float32)
-        # The last column serves the lanes that hold no table.
-        self._strides = np.zeros((self.size, len(seen) + 1), np.float32)
+        members = max(map(len, similarities), default=0)
+        shapes = (len(seen), members, self.size), (len(seen), self.size), self.size
+        self._frames = frames = Frames(*(np.zeros(shape, np.float32) for shape in shapes))
         for number, (source, places) in enumerate(zip(self.sources, self._places, strict=True)):
             weights[np.ix_(self._slots[number], places)] = source.to_weights[source.seen]
-            precisions[places], self._variances[places] = source.precisions, source.variances
+            precisions[places], frames.variances[places] = source.precisions, source.variances
+            frames.from_weights[number][: len(source.to_weights), places] = source.from_weights.T
             moves = abs(source.to_weights).max(axis=0) > 0
-            self._strides[places, number] = moves * 9 / np.sqrt(len(source.seen) + 8)
+            frames.strides[number, places] = moves * 9 / np.sqrt(len(source.seen) + 8)
         parts = weights[:, :rank], weights[:, :rank].T, weights[:, rank:].diagonal(), precisions
         self.basis = Basis(*(np.array(part, np.float32, order="C") for part in parts))
 
@@ -108,28 +110,19 @@ class Space:
     def compile(self, tree: Tree) -> Program:
         """A tree's tape, with its present weights and constants as the parameters."""
         tape, tables, numbers = self._record(tree)
-        grid = np.zeros((self.size + len(numbers) // LANES + 2, LANES), np.float32)
-        sources = [-1] * LANES
+        weights = np.zeros((len(tables), self._frames.from_weights.shape[1] + 1), np.float32)
         for lane, table in enumerate(tables):
-            sources[lane] = source = table.source
-            grid[self._places[source], lane] = self.sources[source].from_weights @ table.weights
-            if table.softness:
-                grid[self.size, lane] = np.sqrt(max(table.softness - _LEAST_SOFTNESS, 1e-6))
-        # Steps are in proportion to how much a variable varies, and to the size of a constant.
-        deviations = np.sqrt(self._variances @ grid[: self.size] ** 2)
-        strides = np.zeros(grid.shape, np.float32)
-        strides[: self.size] = self._strides[:, sources] * (0.5 + 0.5 * deviations)
-        strides[self.size] = (grid[self.size] + 0.1) * (tape.softness > 0)
-        used = slice((self.size + 1) * LANES, (self.size + 1) * LANES + len(numbers))
-        grid.ravel()[used] = numbers
-        strides.ravel()[used] = [2 * (abs(number) + 0.3) for number in numbers]
-        # The prior follows each table's scale, so that it smooths a table rather than shrinks it.
-        tape.tightness[:] = 1 / (0.3 + deviations**2)
+            weights[lane, : len(table.weights)] = table.weights
+            weights[lane, -1] = math.sqrt(max(table.softness - _LEAST_SOFTNESS, 1e-6))
+        shape = self.size + len(numbers) // LANES + 2, LANES
+        grid, strides = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+        sources = np.array([table.source for table in tables], np.intp)
+        kernels.encode(self._frames, tape, sources, weights, np.array(numbers), grid, strides)
         return Program(tree, tables, tape, grid.ravel(), strides.ravel())
 
     def _record(self, tree: Tree) -> tuple[Tape, list[Table], list[float]]:
         lanes: dict[Table, int] = {}
-        code: list[tuple[int, int, int]] = []
+        code: list[int] = []
         floors: list[float] = []
         numbers: list[float] = []
 
@@ -137,23 +130,22 @@ class Space:
             if isinstance(node, Table):
                 return lanes.setdefault(node, len(lanes))
             if isinstance(node, tuple):
-                registers = [emit(child) for child in node[1:]]
-                code.append((_OPERATIONS[node[0]], registers[0], registers[-1]))
+                left = emit(node[1])
+                code.extend((_OPERATIONS[node[0]], left, emit(node[2]) if len(node) > 2 else left))
             elif isinstance(node, str):
-                code.append((kernels.COLUMN, self.columns[node], 0))
+                code.extend((kernels.COLUMN, self.columns[node], 0))
             else:
-                code.append((kernels.CONSTANT, len(numbers), 0))
+                code.extend((kernels.CONSTANT, len(numbers), 0))
                 numbers.append(node)
             floors.append(floor_of(node))
-            return LANES + len(code) - 1
+            return LANES + len(floors) - 1
 
         # The output is the last instruction's, so a lone table needs one.
         emit(("max", tree, tree) if isinstance(tree, Table) else tree)
-        softness = [_LEAST_SOFTNESS * bool(table.softness) for table in lanes] + [0.0] * (
-            LANES - len(lanes)
-        )
-        reals = (np.array(values, np.float32) for values in (floors, softness, [1] * LANES))
-        return Tape(np.array(code, np.int32), *reals), list(lanes), numbers
+        softness, tightness = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
+        softness[: len(lanes)] = [table.softness and _LEAST_SOFTNESS for table in lanes]
+        instructions = np.array(code, np.int32).reshape(-1, 3), np.array(floors, np.float32)
+        return Tape(*instructions, softness, tightness), list(lanes), numbers
 
     def read(self, program: Program) -> Tree:
         """A program's tree with its present parameters."""
@@ -169,13 +161,18 @@ class Space:
             lambda leaf: next(numbers) if isinstance(leaf, float) else fitted.get(leaf, leaf),
         )
 
-    def random_start(self, program: Program, positive: bool, rng: np.random.Generator) -> Program:
-        """The program with constants and means of about one, and a little noise elsewhere."""
-        start = rng.normal(0, 0.3 / np.sqrt(self.size + 1), program.parameters.size)
-        grid = start.reshape(-1, LANES)
-        levels = [*(places[0] for places in self._places), *range(self.size + 1, len(grid))]
-        grid[levels] = rng.uniform(0.3 if positive else -1.5, 1.5, (len(levels), LANES))
-        return program._replace(parameters=(start * (program.strides > 0)).astype(np.float32))
+    def random_starts(self, program: Program, seed: int) -> list[Program]:
+        """The program with constants and means of about one, and a little noise elsewhere.
+
+        They are positive in the first of three starts, and of any sign in the others.
+        """
+        rng, rows = np.random.default_rng(seed), len(program.parameters) // LANES
+        grids = (rng.random((3, rows, LANES), np.float32) - 0.5) / math.sqrt(self.size + 1)
+        levels = [*(places[0] for places in self._places), *range(self.size + 1, rows)]
+        grids[:, levels] = rng.uniform(-1.5, 1.5, (3, len(levels), LANES))
+        grids[0, levels] = 0.9 + 0.4 * grids[0, levels]
+        starts = grids.reshape(3, -1) * (program.strides > 0)
+        return [program._replace(parameters=start) for start in starts]
 
 
 def _consecutive(counts: list[int]) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ from matlens.symbolic.export import symbol_for, to_latex, to_sympy, to_text
 from matlens.symbolic.expressions import BINARY, UNARY, Table, differentiate, evaluate, prefix
 from matlens.symbolic.guards import guard, interval
 from matlens.symbolic.points import Shares, summarise
-from matlens.symbolic.presentation import shorten, with_powers
+from matlens.symbolic.presentation import shorten, with_powers, without_idle_constants
 from matlens.symbolic.simplify import simplify, tokens
 
 RNG = np.random.default_rng(0)
@@ -97,6 +97,11 @@ def test_presenting_keeps_the_values(tree):
 )
 def test_equations_are_written_as_a_scientist_would(tree, text):
     assert to_text(with_powers(shorten(tree))) == text
+
+
+def test_ones_and_zeros_are_not_printed():
+    tree = ("+", ("-", 0.0, ("/", ("*", 1.0, ("^", 1.0, "a")), ("/", 1.0, "b"))), 0.0)
+    assert to_text(without_idle_constants(tree)) == "-a/(1/b)"
 
 
 def test_a_repeated_table_absorbs_constants():

@@ -27,7 +27,7 @@ from matlens.symbolic.guards import (
     write_floors,
 )
 from matlens.symbolic.points import Points, summarise
-from matlens.symbolic.presentation import shorten, with_powers
+from matlens.symbolic.presentation import shorten, with_powers, without_idle_constants
 from matlens.symbolic.simplify import simplify
 
 # Rounding constants may move the predictions by these shares of the target's scale and of the
@@ -100,7 +100,7 @@ def finish(
         tree = substitute(tree, {table: _tidy(table) for table in tables(tree)})
         # Dropping a zero or a one can merge further constants.
         tree = simplify(_round_constants(tree, value_of, tolerance / 10))
-        tree = _round_constants(with_powers(tree), value_of, tolerance)
+        tree = without_idle_constants(_round_constants(with_powers(tree), value_of, tolerance))
     leaves = variables(tree)
     ranges = {
         leaf: table_range(leaf) if isinstance(leaf, Table) else _ANY_NUMBER for leaf in leaves

@@ -28,15 +28,17 @@ def run_pipeline(
     turn = threading.Lock()
 
     def take_turn(_: int) -> None:
-        with turn:
-            if len(running) == depth:
-                report(running.popleft().result())
-            if (task := next(tasks, None)) is None:
-                return
-            running.append(future := Future())
+        future = Future[Result]()
         try:
+            with turn:
+                if len(running) == depth:
+                    report(running.popleft().result())
+                if (task := next(tasks, None)) is None:
+                    return
+                running.append(future)
             future.set_result(work(task))
         except BaseException as error:
+            # Another thread may be waiting for this result.
             future.set_exception(error)
             raise
 

@@ -79,6 +79,18 @@ def with_powers(tree: Tree) -> Tree:
     return join(terms, "*", "/")
 
 
+def without_idle_constants(tree: Tree) -> Tree:
+    """The tree without the ones and zeros that rounding has left."""
+    match tree:
+        case ("*" | "^", 1.0, rest) | ("+", 0.0, rest) | ("+" | "-", rest, 0.0):
+            return without_idle_constants(rest)
+        case ("-", 0.0, rest):
+            return ("*", -1.0, without_idle_constants(rest))
+        case tuple():
+            return (tree[0], *map(without_idle_constants, tree[1:]))
+    return tree
+
+
 def _opened(exponent: Tree) -> list[Tree]:
     """The factors of an exponential."""
     factors: list[Tree] = []

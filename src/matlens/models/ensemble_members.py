@@ -87,7 +87,7 @@ class _Style:
 _SMOOTH = _Style(False, 6, feature_share=0.12, row_share=0.7, distance=40, round_share=1.0)
 _DEEP = _Style(True, 10, feature_share=0.025, row_share=0.9, distance=30, round_share=0.6)
 _SHALLOW = _Style(True, 4, feature_share=0.04, row_share=0.7, distance=80, round_share=1.0)
-_STEPS = _Style(True, 4, feature_share=0.2, row_share=0.8, distance=20, round_share=0.3)
+_STEPS = _Style(True, 4, feature_share=0.3, row_share=1.0, distance=10, round_share=0.2)
 
 
 @dataclass(frozen=True)

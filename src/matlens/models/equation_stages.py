@@ -25,10 +25,11 @@ from matlens.validation.splits import sample_rows
 MAX_NODES = 30
 _RANKING_ROWS = 8192
 _FINISHING_ROWS = 20_000
-# The measured rows' share of the loss, beside the teacher's, grows with the rows for each weight.
+# The measured rows' share of the loss, beside the teacher's. In polishing it grows with the rows
+# for each weight; the search, which ranks by the teacher's rows, would stall on small forms.
 _MEASURED_SHARES, _ROWS_PER_WEIGHT = (0.4, 0.65), (6, 10)
 # The numbers of held-out rows at which their error counts for half of a score.
-_HALF_SAY_IN_SEARCH, _HALF_SAY_IN_CHOICE = 10_000, 2000
+_HALF_SAY_IN_SEARCH, _HALF_SAY_IN_CHOICE = 5000, 2000
 _SEARCH_RANK = 16
 _FEWEST_STEPS = 90
 _POLISHING_RATE = 0.01
@@ -47,7 +48,7 @@ class Plan(NamedTuple):
 # For a table of 4,000 rows.
 _PLANS = {
     "quick": Plan(400, 150, 10_000, 8, 2000),
-    "normal": Plan(3600, 300, 36_000, 14, 6000),
+    "normal": Plan(4400, 250, 36_000, 14, 6000),
     "thorough": Plan(12_000, 400, 100_000, 20, 16_000),
 }
 
@@ -104,7 +105,8 @@ class Stages:
         self.coarse = Space(points, seen, encoding.similarities, _SEARCH_RANK)
         self.lessons = Lessons(encoding, self.space, settings.seed)
         # A table costs a weight for each element, so small tables get few.
-        affordable = int(len(train) / max(map(len, seen), default=1) / 1.2)
+        self._table_length = max(map(len, seen), default=1)
+        affordable = int(len(train) / self._table_length / 1.2)
         # Room is left for the logistic function, or for two bounds.
         nodes = min(MAX_NODES - (1 if settings.classify else 4), 11 + len(train) // 4)
         limits = Limits(variables, min(max(1, affordable), MAX_TABLES), nodes)
@@ -130,7 +132,9 @@ class Stages:
         # Thousands of candidates would overfit a few held-out rows.
         share = len(held.y) / (len(held.y) + _HALF_SAY_IN_SEARCH)
         ranking = self.lessons.scoring((held, share), (others, 1 - share))
-        training = replace(self._training(self.train, recipe), space=self.coarse)
+        training = replace(
+            self._training(self.train, recipe, _MEASURED_SHARES[0]), space=self.coarse
+        )
         contest = Contest(training, replace(ranking, space=self.coarse), self.plan.steps)
         search = Search(contest, self.grammar, self.settings.seed, method)
         fresh = table_seeds(self.grammar, Dice(self.settings.seed))
@@ -142,7 +146,10 @@ class Stages:
 
     def polish(self, trees: list[Tree], recipe: Recipe, measured: Labelled) -> list[Tree]:
         """Fit at length. Without a teacher the rows are few enough for L-BFGS to finish the job."""
-        training, steps = self._training(measured, recipe), self.plan.polishing_steps
+        limits, steps = self.grammar.limits, self.plan.polishing_steps
+        weights = min(limits.tables, limits.variables) * self._table_length
+        share = float(np.interp(len(measured.y) / weights, _ROWS_PER_WEIGHT, _MEASURED_SHARES))
+        training = self._training(measured, recipe, share)
         settling = None if recipe.teaching else self.lessons.settling(measured, training.prior)
 
         def fit(tree: Tree) -> Tree:
@@ -187,8 +194,7 @@ class Stages:
     ) -> list[float]:
         """Held-out errors, drawn towards a less noisy forecast of them as far as the rows are few.
 
-        A taught equation errs by the teacher's error and, independently, by its distance from the
-        teacher. Another errs by its training error, raised for each number and node chosen.
+        An untaught equation errs by its training error, raised for each number and node chosen.
         """
         direct = np.array([self._error(values, self.held.y) for values in predictions])
         rows = teaching.checks if teaching else self.train
@@ -196,29 +202,34 @@ class Stages:
         if teaching is None:
             chosen = np.array([draft.weight_count + len(prefix(draft.tree)) for draft in drafts])
             forecast = misfits * np.exp(chosen / len(rows.y))
-        elif self.scaling.classify:
-            # A teacher's probabilities are noisy: it is trusted as far as it beats the simplest.
-            distances = misfits - self._error(rows.y, rows.y)
-            trust = np.clip((direct[0] - teaching.error) / max(distances[0], 1e-9), 0, 1)
-            forecast = teaching.error + trust * distances
         else:
-            # The more a teacher knows, even of new chemistry, the more it pays to be near it.
-            guessing = self._error(np.median(self.train.y), self.held.y)
-            doubt = np.clip(teaching.error / (guessing or 1.0), 0.5, 1)
-            forecast = np.hypot(doubt * teaching.error, misfits)
+            forecast = self._taught_forecast(teaching, misfits, direct[0])
         forecast *= direct.sum() / (forecast.sum() or 1.0)
         share = len(self.held.y) / (len(self.held.y) + _HALF_SAY_IN_CHOICE)
         return list(map(float, share * direct + (1 - share) * forecast))
 
-    def _training(self, measured: Labelled, recipe: Recipe) -> Objective:
+    def _taught_forecast(
+        self, teaching: Teaching, misfits: np.ndarray, simplest: float
+    ) -> np.ndarray:
+        """A pupil errs by its teacher's error and, independently, by its distance from the teacher.
+
+        The teacher's error is that on new chemistry. Near known rows it is less, and the distance
+        counts for more, provided that the teacher knows anything.
+        """
+        classify, checks = self.scaling.classify, teaching.checks.y
+        guessing = self._error((np.mean if classify else np.median)(self.train.y), self.held.y)
+        own = teaching.error * np.clip(teaching.error / (guessing or 1.0), 0.5, 1)
+        if not classify:
+            return np.asarray(np.hypot(own, misfits))
+        # Probabilities are noisy: they are trusted as far as they beat the simplest equation's.
+        distances = misfits - self._error(checks, checks)
+        trust = np.clip((simplest - own) / max(distances[0], 1e-9), 0, 1)
+        return np.asarray(own + trust * distances)
+
+    def _training(self, measured: Labelled, recipe: Recipe, share: float) -> Objective:
         prior = recipe.prior / len(measured.y)
         if recipe.teaching is None:
             return self.lessons.training((measured, 1.0), prior=prior)
-        limits = self.grammar.limits
-        weights = min(limits.tables, limits.variables) * len(self.space.sources[0].seen)
-        share = float(
-            np.interp(len(self.everything.y) / weights, _ROWS_PER_WEIGHT, _MEASURED_SHARES)
-        )
         taught = (recipe.teaching.lessons, 1 - share)
         return self.lessons.training((measured, share), taught, prior=prior)
 
@@ -249,7 +260,7 @@ def _plan(settings: Settings, rows: int) -> Plan:
     """Small tables get less work and long ones longer descents, though far from in proportion."""
     full, share = _PLANS[settings.effort], rows / 4000
     return Plan(
-        max(round(full.candidates * min(share, 1) ** 0.66), full.candidates // 8),
+        max(round(full.candidates * min(share, 1) ** 0.73), full.candidates // 9),
         max(round(full.steps * min(share, 2) ** 0.45), _FEWEST_STEPS),
         round(full.taught_rows * min(share, 1) ** 0.62),
         full.finalists,

@@ -137,7 +137,7 @@ def test_the_spread_is_larger_where_the_noise_is():
     noisy = X[:, 5] > 0.5
     found, _ = fit(X, Y + 12 * noisy * NOISE, slice(400))
     samples = make_samples(X)
-    spread = found.predictor.spread(samples, found.predictor.inputs(samples))
+    _, spread = found.predictor.estimate(samples, found.predictor.inputs(samples))
     assert roc_auc_score(noisy[400:], spread[400:]) > 0.8
 
 
@@ -175,7 +175,7 @@ def test_any_tiny_table_gives_finite_predictions(rows):
         predictor = fit_ensemble(samples, y, groups, Settings(classify, "quick")).predictor
         inputs = predictor.inputs(samples)
         assert (predictor.evaluate(inputs) >= 0).all() or predictor.blend.trend is not None
-        assert np.isfinite([predictor.evaluate(inputs), predictor.spread(samples, inputs)]).all()
+        assert np.isfinite([predictor.evaluate(inputs), *predictor.estimate(samples, inputs)]).all()
 
 
 @pytest.fixture(scope="module")

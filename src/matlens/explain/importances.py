@@ -8,9 +8,9 @@ import pandas as pd
 from matlens.parallel import map_threads
 from matlens.validation.scores import row_losses, scores
 from matlens.validation.significance import paired_bootstrap
+from matlens.validation.splits import Pairs
 
 Predict = Callable[[np.ndarray], np.ndarray]
-Pairs = Sequence[tuple[np.ndarray, np.ndarray]]
 
 
 def permutation_importance(

@@ -14,8 +14,7 @@ from numba import njit
 JITTER = 1e-10
 _HUGE = 1e300
 
-# These loops allocate nothing, and counting references would take much of their time.
-_loop = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+_loop = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 # An unsigned index skips the test for a negative one, which keeps a loop from vectorising.
 _index = np.uint64
 
@@ -54,7 +53,7 @@ def solve(
     held_out: np.ndarray,
     C: float,
     epsilon: float,
-    with_intercept: bool,
+    with_intercept: bool | np.bool_,
     beta: np.ndarray,
     work: Workspace,
 ) -> float:
@@ -108,7 +107,7 @@ def _start(
     for row in range(len(y)):
         if 0 < abs(beta[row]) < C:
             sign = 1.0 if beta[row] > 0 else -1.0
-            _append(K, row, sign, work.residuals[row] - epsilon * sign, size, work)
+            _append(K, row, sign, work.residuals[row] - epsilon * sign, int(size), work)
             size += 1
     return int(size), excess if abs(excess) > 1e-14 * total else 0.0, 1e-7 * scale / len(y)
 
@@ -117,7 +116,7 @@ def _start(
 def _descend(
     beta: np.ndarray,
     C: float,
-    with_intercept: bool,
+    with_intercept: bool | np.bool_,
     size: int,
     excess: float,
     work: Workspace,

@@ -50,7 +50,11 @@ class Trees:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Predictions, (rows,), for ``X`` of shape (rows, features) with no gaps."""
-        return self.offset + self.summarise(X, _COMBINERS[self.combine])
+        return self.summarise(X, self.combined)
+
+    def combined(self, outputs: np.ndarray) -> np.ndarray:
+        """Predictions, given `per_tree`."""
+        return self.offset + _COMBINERS[self.combine](outputs)
 
     def per_tree(self, X: np.ndarray) -> np.ndarray:
         """Each tree's output, (rows, trees), without ``offset``."""

@@ -46,21 +46,21 @@ class CompactPredictor:
         outputs = self.learner.predict(inputs)
         return outputs if self.calibration is None else self.calibration.apply(outputs)
 
-    def spread(self, samples: Samples, inputs: np.ndarray) -> np.ndarray:
-        """How far single trees lie from each prediction."""
-        return dissent(self.learner, self.jury, inputs)
+    def estimate(self, samples: Samples, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Predictions, and how far single trees lie from each."""
+        return with_dissent(self.learner, self.jury, inputs)
 
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:
         """Interventional Shapley values of `evaluate`, or None where no exact routine fits."""
         return None if self.calibration else exact_shapley(self.learner, inputs, background)
 
 
-def dissent(
+def with_dissent(
     learner: Trees | KernelMachine | Network, jury: Trees | None, X: np.ndarray
-) -> np.ndarray:
-    """The root mean square distance of the jury's trees, or the learner's own, from its output."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Outputs, and the root mean square distance from them of the jury's trees or its own."""
     trees = jury or learner
-    if not isinstance(trees, Trees):
-        return np.zeros(len(X))
-    gaps = trees.per_tree(X) - learner.predict(X)[:, None]
-    return np.asarray(np.sqrt(np.mean(gaps**2, axis=1)))
+    assert isinstance(trees, Trees)
+    votes = trees.per_tree(X)
+    outputs = learner.predict(X) if jury else trees.combined(votes)
+    return outputs, np.sqrt(np.mean((votes - outputs[:, None]) ** 2, axis=1))

@@ -8,7 +8,7 @@ import numpy as np
 from matlens.learners.forests import grow_forest
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.learners.trees import Trees
-from matlens.models.compact import CompactPredictor, dissent
+from matlens.models.compact import CompactPredictor, with_dissent
 from matlens.models.compact_details import describe
 from matlens.models.contract import Effort, Fit, HeldOut, Settings
 from matlens.parallel import map_threads, row_blocks
@@ -143,7 +143,7 @@ def _held_out(
     learner = _fit_learner(name, known, y, groups, settings, _CHEAP_TREES)
     if settings.classify:
         return learner.predict(held), np.zeros(len(held))
-    return learner.predict(held), dissent(learner, _jury(name, known, y, settings.seed), held)
+    return with_dissent(learner, _jury(name, known, y, settings.seed), held)
 
 
 def _inner_folds(

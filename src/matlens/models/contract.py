@@ -38,8 +38,8 @@ class Predictor(Protocol):
     def evaluate(self, inputs: np.ndarray) -> np.ndarray:
         """Predictions, (rows,)."""
 
-    def spread(self, samples: Samples, inputs: np.ndarray) -> np.ndarray:
-        """How unsure each regression prediction is, roughly in the target's unit, (rows,)."""
+    def estimate(self, samples: Samples, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A regression's predictions, and how unsure each is, roughly in the target's unit."""
 
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:
         """Interventional Shapley values of `evaluate`, or None where no exact routine fits."""

@@ -218,9 +218,5 @@ class Ensemble:
         shown = self.gate.apply(inputs, chances, values)
         return shown, (1 - chances) * abs(shown) + chances * np.hypot(values - shown, scatter)
 
-    def spread(self, samples: Samples, inputs: np.ndarray) -> np.ndarray:
-        """The absolute errors to expect."""
-        return self.estimate(samples, inputs)[1]
-
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> None:
         """No exact routine fits trimmed means, gates or calibration."""

@@ -12,9 +12,7 @@ from matlens.models.ensemble_members import Budget, Learner, Task, Views, candid
 from matlens.models.ensemble_weights import Judge
 from matlens.parallel import map_threads
 from matlens.validation.calibration import Platt, fit_platt
-from matlens.validation.splits import sample_rows
-
-Pairs = list[tuple[np.ndarray, np.ndarray]]
+from matlens.validation.splits import Pairs, sample_rows
 
 # The shares of a booster's rounds among which the inner folds choose.
 _LENGTHS = (1.0, 0.5, 0.25, 0.1, 0.03)

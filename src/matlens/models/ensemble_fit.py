@@ -9,13 +9,13 @@ from matlens.chemistry.features import Feature
 from matlens.learners.preparation import column_medians
 from matlens.models.contract import Fit, HeldOut, Predictor, Settings
 from matlens.models.ensemble import Ensemble, Inputs
-from matlens.models.ensemble_blending import Pairs, fit_blend, is_familiar
+from matlens.models.ensemble_blending import fit_blend, is_familiar
 from matlens.models.ensemble_gate import fit_gated, has_mass_at_zero
 from matlens.models.ensemble_members import BUDGETS, Budget, Task, Views, leading_columns
 from matlens.parallel import map_threads, row_blocks
 from matlens.tables.findings import listed
 from matlens.tables.samples import Samples
-from matlens.validation.splits import default_groups, group_folds, sample_rows
+from matlens.validation.splits import Pairs, default_groups, group_folds, sample_rows
 
 _INNER_FOLDS = 5
 _BLOCK_ROWS = 4096

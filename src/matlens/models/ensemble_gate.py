@@ -7,9 +7,10 @@ import numpy as np
 
 from matlens.learners.trees import Trees
 from matlens.models.ensemble import Blend, Gate
-from matlens.models.ensemble_blending import Blended, Pairs, fit_blend
+from matlens.models.ensemble_blending import Blended, fit_blend
 from matlens.models.ensemble_members import Budget, Task, Views, fit_forest
 from matlens.parallel import map_threads
+from matlens.validation.splits import Pairs
 
 # Zero is a mass when it holds this share of the rows, and this many times any other value's.
 _MASS_SHARE, _MASS_RATIO = 0.1, 3

@@ -173,9 +173,9 @@ class EquationPredictor:
         """Predictions, (rows,)."""
         return self.equation.evaluate(inputs)
 
-    def spread(self, samples: Samples, inputs: np.ndarray) -> np.ndarray:
-        """The held-out error, widened for a row that is rich in rarely seen elements."""
-        return self.equation.error * rarity(samples, self.support)
+    def estimate(self, samples: Samples, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Predictions, and the held-out error, widened for a row rich in rarely seen elements."""
+        return self.evaluate(inputs), self.equation.error * rarity(samples, self.support)
 
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:
         """Interventional Shapley values, from every coalition of the few variables."""

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from matlens.explain.importances import Pairs, agreement, refitted_importances, side_by_side
+from matlens.explain.importances import agreement, refitted_importances, side_by_side
 from matlens.explain.rules import RULE_ROWS, find_rules
 from matlens.explain.sampling import enumerates, sampled_shapley
 from matlens.explain.summaries import (
@@ -25,7 +25,7 @@ from matlens.models.contract import Predictor, Settings
 from matlens.models.model import Model
 from matlens.records import record
 from matlens.tables.samples import Samples
-from matlens.validation.splits import sample_rows, sampled_pairs
+from matlens.validation.splits import Pairs, sample_rows, sampled_pairs
 
 _SHAPLEY_ROWS = {"quick": 150, "normal": 300, "thorough": 1000}
 _REFIT_ROWS = {"quick": 600, "normal": 1500, "thorough": 5000}

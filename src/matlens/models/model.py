@@ -121,9 +121,10 @@ def predict_rows(
     def predict_block(rows: slice) -> None:
         block = samples.take(rows)
         inputs = predictor.inputs(block)
-        values[rows] = predictor.evaluate(inputs)
         if with_spread:
-            spreads[rows] = predictor.spread(block, inputs)
+            values[rows], spreads[rows] = predictor.estimate(block, inputs)
+        else:
+            values[rows] = predictor.evaluate(inputs)
 
     map_threads(predict_block, row_blocks(len(samples), _BLOCK_ROWS))
     return values, spreads

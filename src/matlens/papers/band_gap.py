@@ -32,10 +32,11 @@ from matlens.selection.guided.analysis import (
 )
 from matlens.selection.guided.ranking import Importances, importances
 from matlens.selection.guided.size_curve import Test, random_controls
-from matlens.selection.trials import Splits, Trials, rmse
+from matlens.selection.trials import Trials, rmse
 from matlens.tables.datasets import DATASETS, dataset_path, load_dataset
 from matlens.tables.reading import read_table
 from matlens.tables.target import Target
+from matlens.validation.splits import Pairs
 
 SPLITS = 20
 _NAMES = list(paper.NAMES.values())
@@ -99,7 +100,7 @@ def paper_tables() -> tuple[Test, Test]:
     return arrays(inside), arrays(outside)
 
 
-def paper_splits(rows: int) -> Splits:
+def paper_splits(rows: int) -> Pairs:
     """The paper's 20 random splits, each of which holds out a quarter."""
     split = partial(train_test_split, np.arange(rows), test_size=0.25)
     return [tuple(split(random_state=seed)) for seed in range(SPLITS)]

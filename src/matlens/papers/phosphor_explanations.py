@@ -17,8 +17,7 @@ from matlens.papers.phosphor_sweep import BOOSTING, FOREST
 from matlens.papers.reproduction import Comparison
 from matlens.report import explanation_figures as figures
 from matlens.report.chart import Chart
-from matlens.selection.trials import Splits
-from matlens.validation.splits import sample_rows
+from matlens.validation.splits import Pairs, sample_rows
 
 _DRAWN_ROWS = 600
 # R² and MAE without a descriptor; "" is with all seven.
@@ -40,7 +39,7 @@ class Explained:
 
 
 def explain(
-    fit: Callable[[np.ndarray, np.ndarray], Trees], X: np.ndarray, y: np.ndarray, pairs: Splits
+    fit: Callable[[np.ndarray, np.ndarray], Trees], X: np.ndarray, y: np.ndarray, pairs: Pairs
 ) -> Explained:
     """Explain a fit to all rows, and refit in each fold without each descriptor."""
     trees = fit(X, y)

@@ -21,8 +21,8 @@ from matlens.selection.rankers import twelve_rankers
 from matlens.selection.readability import GIVEN
 from matlens.selection.stability import consensus_table
 from matlens.selection.sweep import Choice, Sweep
-from matlens.selection.trials import Splits
 from matlens.validation.scores import scores
+from matlens.validation.splits import Pairs
 
 SEED = 42
 FOREST, BOOSTING = "random forest", "gradient boosting"
@@ -41,12 +41,12 @@ _LEARNERS = {
 }
 
 
-def random_folds(rows: int) -> Splits:
+def random_folds(rows: int) -> Pairs:
     """The paper's ten shuffled folds."""
     return list(KFold(10, shuffle=True, random_state=SEED).split(np.arange(rows)))
 
 
-def fold_scores(y: np.ndarray, predictions: np.ndarray, pairs: Splits) -> dict[str, float]:
+def fold_scores(y: np.ndarray, predictions: np.ndarray, pairs: Pairs) -> dict[str, float]:
     """The mean of each fold's scores, as the paper reports them."""
     folds = pd.DataFrame([scores(y[test], predictions[test], False) for _, test in pairs])
     return {str(name): float(value) for name, value in folds.mean().items()}

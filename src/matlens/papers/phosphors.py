@@ -21,10 +21,10 @@ from matlens.papers.reproduction import Comparison, Reproduction
 from matlens.parallel import Progress
 from matlens.report.chart import Chart, new_figure
 from matlens.report.validation_charts import parity_figure, range_error_figure, residual_figure
-from matlens.selection.trials import Fitter, Splits, Trials
+from matlens.selection.trials import Fitter, Trials
 from matlens.validation.breakdowns import error_by_range
 from matlens.validation.scores import scores
-from matlens.validation.splits import fold_pairs, group_folds
+from matlens.validation.splits import Pairs, fold_pairs, group_folds
 
 NETWORK = "neural network"
 TREES: dict[str, Callable[[np.ndarray, np.ndarray], Trees]] = {
@@ -90,7 +90,7 @@ def reproduce(progress: Progress | None = None) -> Reproduction:
     return Reproduction(title, comparisons, charts)
 
 
-def predict(fit: Fitter, X: np.ndarray, y: np.ndarray, pairs: Splits) -> np.ndarray:
+def predict(fit: Fitter, X: np.ndarray, y: np.ndarray, pairs: Pairs) -> np.ndarray:
     """Each held-out row's prediction; gaps are filled from the training rows."""
     trial, predictions = Trials(X, y, pairs, fit)[range(X.shape[1])], np.full(len(y), np.nan)
     for (_, test), values in zip(pairs, trial.predictions, strict=True):
@@ -98,7 +98,7 @@ def predict(fit: Fitter, X: np.ndarray, y: np.ndarray, pairs: Splits) -> np.ndar
     return predictions
 
 
-def host_folds(data: Phosphors) -> Splits:
+def host_folds(data: Phosphors) -> Pairs:
     """Ten folds of whole host systems."""
     return fold_pairs(group_folds(data.hosts, 10, seed=None))
 

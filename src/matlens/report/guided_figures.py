@@ -1,4 +1,4 @@
-"""Figures of the band-gap paper's analysis, from the tables of `selection.analysis`."""
+"""Figures of the band-gap paper's analysis, from the tables of `selection.guided.analysis`."""
 
 import numpy as np
 import pandas as pd

@@ -19,8 +19,8 @@ from matlens.selection.guided.size_curve import Test, random_controls
 from matlens.selection.paths import forward_order
 from matlens.selection.pools import NEAR_COPY, Table, make_pool
 from matlens.selection.readability import obscurities
-from matlens.selection.trials import Fitter, Splits, Trials
-from matlens.validation.splits import sample_rows
+from matlens.selection.trials import Fitter, Trials
+from matlens.validation.splits import Pairs, sample_rows
 
 _FEWEST_ROWS = 8
 _KERNEL_ROWS = 320
@@ -104,7 +104,7 @@ def _screen(table: Table, limit: int) -> np.ndarray:
     return np.asarray(np.sort(pool.columns[pd.unique(by_turns.ravel())[:limit]]))
 
 
-def _random_splits(groups: np.ndarray, count: int, seed: int) -> Splits:
+def _random_splits(groups: np.ndarray, count: int, seed: int) -> Pairs:
     """Each split holds out a random quarter of the groups."""
     names, codes = np.unique(groups, return_inverse=True)
     if len(names) < _HELD_OUT_PARTS:

@@ -12,8 +12,8 @@ from matlens.selection.learners import LEARNERS, Learner
 from matlens.selection.pools import Pool, Table
 from matlens.selection.rankers import Ranker
 from matlens.selection.stability import stability_table
-from matlens.selection.trials import Splits
 from matlens.validation.scores import row_losses
+from matlens.validation.splits import Pairs
 
 
 class Choice(NamedTuple):
@@ -49,7 +49,7 @@ class Sweep:
     def __init__(
         self,
         table: Table,
-        pairs: Splits,
+        pairs: Pairs,
         prepare: Callable[[Table], Pool],
         rankers: Mapping[str, Ranker],
         trees: int,

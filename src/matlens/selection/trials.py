@@ -1,6 +1,6 @@
 """One learner, tried on subsets of a table's columns over fixed splits of its rows."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,6 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.parallel import map_threads
+from matlens.validation.splits import Pairs
 
 SIGNIFICANCE = 0.01
 
@@ -21,7 +22,6 @@ class Predicting(Protocol):
 
 
 Fitter = Callable[[np.ndarray, np.ndarray], Predicting]
-Splits = Sequence[tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Trial:
 class Trials:
     """Fits each subset of columns once per split. Gaps take the training rows' medians."""
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, splits: Splits, fit: Fitter) -> None:
+    def __init__(self, X: np.ndarray, y: np.ndarray, splits: Pairs, fit: Fitter) -> None:
         self.X, self.y, self.splits, self.fit = X, y, splits, fit
         gaps = np.isnan(X).any()
         self._fills = [column_medians(X[train]) if gaps else X[0] * 0 for train, _ in splits]

@@ -12,7 +12,7 @@ from matlens.learners.preparation import column_medians, fill_missing
 from matlens.parallel import map_threads
 from matlens.tables.samples import Samples
 from matlens.validation.scores import row_losses
-from matlens.validation.splits import fold_pairs, group_folds
+from matlens.validation.splits import Pairs, fold_pairs, group_folds
 
 _TREES = 24
 _COLUMNS_PER_SPLIT = 48
@@ -23,7 +23,7 @@ def probe_table(
     samples: Samples,
     y: np.ndarray,
     groups: np.ndarray,
-    pairs: list[tuple[np.ndarray, np.ndarray]],
+    pairs: Pairs,
     classify: bool,
     seed: int,
 ) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from matlens.tables.samples import Layout, Samples
 from matlens.tables.target import Target, find_target
 from matlens.validation.splits import (
     Grouping,
+    Pairs,
     element_folds,
     fold_pairs,
     group_folds,
@@ -50,7 +51,7 @@ class Problem:
     target: Target
     grouping: Grouping
     folds: np.ndarray
-    pairs: list[tuple[np.ndarray, np.ndarray]]
+    pairs: Pairs
     unused: list[str]
     test: Rows | None
 
@@ -245,9 +246,7 @@ def _grouping(rows: Rows, group: str | None, options: Options) -> Grouping:
     return grouping
 
 
-def _pairs(
-    rows: Rows, target: Target, grouping: Grouping, folds: np.ndarray
-) -> list[tuple[np.ndarray, np.ndarray]]:
+def _pairs(rows: Rows, target: Target, grouping: Grouping, folds: np.ndarray) -> Pairs:
     compositions = rows.samples.compositions
     if grouping.kind == "element" and compositions is not None:
         pairs = element_folds(compositions, grouping.groups, folds)

@@ -1,7 +1,6 @@
 """The one splitter: rows fall into groups, and whole groups into folds."""
 
 import heapq
-from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -15,6 +14,8 @@ from matlens.tables.inputs import label_texts
 from matlens.tables.samples import Samples, equal_rows
 
 SplitKind = Literal["system", "composition", "element", "cluster", "random"]
+# Each fold's training rows and held-out rows.
+Pairs = list[tuple[np.ndarray, np.ndarray]]
 TRACE_FRACTION = 0.02
 _GROUPS_PER_FOLD = 3
 _CLUSTERS_PER_FOLD = 6
@@ -123,7 +124,7 @@ def group_folds(groups: np.ndarray, folds: int, seed: int | None = 0) -> np.ndar
     return np.asarray(fold_of_group[codes])
 
 
-def fold_pairs(fold_numbers: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def fold_pairs(fold_numbers: np.ndarray) -> Pairs:
     """The training rows and the held-out rows of each fold."""
     return [
         (np.flatnonzero(fold_numbers != fold), np.flatnonzero(fold_numbers == fold))
@@ -133,7 +134,7 @@ def fold_pairs(fold_numbers: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
 
 def element_folds(
     compositions: Compositions, groups: np.ndarray, fold_numbers: np.ndarray
-) -> list[tuple[np.ndarray, np.ndarray]]:
+) -> Pairs:
     """`fold_pairs` for the element split: training lacks every element that is held out."""
     pairs = []
     for train, test in fold_pairs(fold_numbers):
@@ -142,9 +143,7 @@ def element_folds(
     return pairs
 
 
-def sampled_pairs(
-    pairs: Iterable[tuple[np.ndarray, np.ndarray]], rows: np.ndarray
-) -> list[tuple[np.ndarray, np.ndarray]]:
+def sampled_pairs(pairs: Pairs, rows: np.ndarray) -> Pairs:
     """The folds as positions in a sample of ``rows``, bar those left with an empty side."""
     places = [
         (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, test)))

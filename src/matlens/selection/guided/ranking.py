@@ -10,8 +10,8 @@ from matlens.explain.sampling import sampled_shapley
 from matlens.explain.shapley import exact_shapley
 from matlens.parallel import map_threads
 from matlens.selection.redundancy import pearson, similarity
-from matlens.selection.trials import Fitter, Splits, Trial, Trials
-from matlens.validation.splits import sample_rows
+from matlens.selection.trials import Fitter, Trial, Trials
+from matlens.validation.splits import Pairs, sample_rows
 
 # The luck of the shuffles can move one score past another that is this close.
 _TIE = 0.02
@@ -54,7 +54,7 @@ class Importances:
 
 
 def guided_ranking(
-    X: np.ndarray, y: np.ndarray, splits: Splits, fit: Fitter, *, seed: int = 0
+    X: np.ndarray, y: np.ndarray, splits: Pairs, fit: Fitter, *, seed: int = 0
 ) -> Importances:
     """The importances of all columns, cheaply: one fit per split, explained on a few rows.
 

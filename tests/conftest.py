@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from matlens.cli.main import run
 
@@ -15,6 +16,15 @@ _DATA = Path(os.environ["MATLENS_DATA"]).resolve() if os.environ.get("MATLENS_DA
 if _DATA:
     # Tests change folder.
     os.environ["MATLENS_DATA"] = str(_DATA)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_blas_thread():
+    """As in the public functions. Threads of BLAS would fight with the other test process."""
+    import scipy.linalg  # noqa: F401  (its own BLAS must be loaded to be limited)
+
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,15 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from matlens.symbolic.export import symbol_for, to_latex, to_sympy, to_text
-from matlens.symbolic.expressions import BINARY, UNARY, Table, differentiate, evaluate, prefix
+from matlens.symbolic.expressions import (
+    BINARY,
+    UNARY,
+    Table,
+    differentiate,
+    evaluate,
+    prefix,
+    tables,
+)
 from matlens.symbolic.guards import guard, interval
 from matlens.symbolic.points import Shares, summarise
 from matlens.symbolic.presentation import shorten, with_powers, without_idle_constants
@@ -78,6 +86,7 @@ def test_a_table_used_twice_is_another_form():
 def test_presenting_keeps_the_values(tree):
     expected, shortened = tame_values(tree), shorten(tree)
     assert len(prefix(shortened)) <= len(prefix(simplify(tree)))
+    assert len(tables(with_powers(shortened))) <= len(tables(tree))
     found = evaluate(with_powers(shortened), value_of)
     np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-7)
 
@@ -102,6 +111,10 @@ def test_equations_are_written_as_a_scientist_would(tree, text):
 def test_ones_and_zeros_are_not_printed():
     tree = ("+", ("-", 0.0, ("/", ("*", 1.0, ("^", 1.0, "a")), ("/", 1.0, "b"))), 0.0)
     assert to_text(without_idle_constants(tree)) == "-a/(1/b)"
+
+
+def test_a_table_inside_and_outside_an_exponential_stays_one_table():
+    assert tables(with_powers(("*", x, ("exp", ("-", 1.0, ("*", 2.0, x)))))) == [x]
 
 
 def test_a_repeated_table_absorbs_constants():

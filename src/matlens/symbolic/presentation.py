@@ -94,16 +94,17 @@ def without_idle_constants(tree: Tree) -> Tree:
 def _opened(exponent: Tree) -> list[Tree]:
     """The factors of an exponential."""
     factors: list[Tree] = []
-    rest = []
-    # As a term of a sum, a multiple of a bracket is multiplied out.
-    for term, sign in operands(simplify(("+", exponent, 0.0)), "+", "-"):
+    rest: list[tuple[Tree, int]] = []
+    for term, sign in operands(exponent, "+", "-"):
         match term:
             case float() if abs(term) < _LARGEST_EXPONENT:
                 factors.append(math.exp(sign * term))
             case ("*", float(power), ("log", base)) if abs(power) <= _STEEPEST_POWER:
                 factors.append(("^", sign * power, with_powers(base)))
+            case ("*", float(factor), ("+", ("log", _) as logarithm, float(offset))):
+                factors += _opened(("+", ("*", sign * factor, logarithm), sign * factor * offset))
+            case ("*" | "/" as operator, float(factor), core):
+                rest.append(((operator, sign * factor, core), 1))
             case _:
                 rest.append((term, sign))
-    if rest and rest[0][1] < 0:
-        rest[0] = simplify(("*", -1.0, rest[0][0])), 1
     return [*factors, ("exp", with_powers(join(rest, "+", "-")))] if rest else factors

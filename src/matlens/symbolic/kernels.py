@@ -435,5 +435,5 @@ def encode(
         # The prior follows each table's scale, so that it smooths a table rather than shrinks it.
         tape.tightness[table] = 1 / (0.3 + variance)
     for place, number in enumerate(numbers):
-        at = size + 1 + place // LANES, place % LANES
-        grid[at], strides[at] = number, 2 * (abs(number) + 0.3)
+        cell = size + 1 + place // LANES, place % LANES
+        grid[cell], strides[cell] = number, 2 * (abs(number) + 0.3)

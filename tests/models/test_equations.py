@@ -19,6 +19,7 @@ from matlens.models.contract import Settings
 from matlens.models.equation_exports import equation_files
 from matlens.models.equation_fit import fit_equation
 from matlens.report.equation_charts import equation_charts
+from matlens.symbolic.expressions import prefix
 from matlens.tables.datasets import load_dataset
 from matlens.tables.inputs import make_samples
 from matlens.tables.target import Target
@@ -289,3 +290,13 @@ def test_a_table_with_more_elements_than_rows_is_not_memorised():
         table.drop(columns=dataset.target), table[dataset.target]
     )
     assert "gap_pbe" in model.features_
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_an_earlier_fit_leaves_no_trace(perovskites, seed):
+    def front(jobs):
+        model = matlens.EquationRegressor(effort="quick", random_state=seed, n_jobs=jobs)
+        return model.fit(perovskites.iloc[:, :2], perovskites.iloc[:, 2]).front_
+
+    prefix.cache_clear()
+    pd.testing.assert_frame_equal(front(1), front(2), check_exact=True)

@@ -154,7 +154,7 @@ class Breeder:
 
     def _merge(self, part: Tree, whole: Tree) -> Tree:
         """The other variable that ``part`` most resembles, in its place."""
-        others = [leaf for leaf in variables(whole) if leaf is not part]
+        others = [leaf for leaf in variables(whole) if leaf != part]
         if not others:
             return part
         nearest = max(others, key=lambda leaf: abs(self.grammar.correlation(leaf, part)))

@@ -1,8 +1,11 @@
+import gc
 import multiprocessing
 import os
 import threading
 import time
+import weakref
 
+import numpy as np
 import pytest
 
 from matlens.parallel import available_cores, cores, map_threads
@@ -32,6 +35,16 @@ def test_an_error_in_any_thread_reaches_the_caller():
         with pytest.raises(ZeroDivisionError):
             map_threads(lambda number: 1 / (number - 7), range(20))
         assert map_threads(abs, [-1, -2, -3]) == [1, 2, 3]
+
+
+def test_results_are_freed_without_the_collector():
+    gc.disable()
+    try:
+        with cores(1):
+            result = weakref.ref(map_threads(np.zeros, [3, 4])[0])
+        assert result() is None
+    finally:
+        gc.enable()
 
 
 def slow_squares(count):

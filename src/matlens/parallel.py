@@ -99,7 +99,8 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
     lock = threading.Lock()
     helpers = []
 
-    def work() -> None:
+    # Were it to name itself, a cycle would keep all items and results until the next collection.
+    def work(again: Callable[..., None]) -> None:
         _budget.set(budget)
         try:
             while True:
@@ -108,7 +109,9 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
                         return
                     index = waiting.pop()
                     if waiting and budget.spare.acquire(blocking=False):
-                        helpers.append(_threads(os.getpid()).submit(copy_context().run, work))
+                        helpers.append(
+                            _threads(os.getpid()).submit(copy_context().run, again, again)
+                        )
                 if budget.interrupted:
                     raise KeyboardInterrupt
                 results[index] = function(todo[index])
@@ -122,7 +125,7 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
             budget.spare.release()
 
     try:
-        copy_context().run(work)
+        copy_context().run(work, work)
         for helper in helpers:
             helper.result()
     finally:

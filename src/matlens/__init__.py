@@ -3,10 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from matlens.compile_cache import ensure_cache_folder
-
 __version__ = "0.1.0"
-ensure_cache_folder()
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {

@@ -1,7 +1,6 @@
 """The descriptor matrix of compositions."""
 
 import numpy as np
-from numba import njit
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.dopants import dopant_descriptors, host_descriptors
@@ -17,6 +16,7 @@ from matlens.chemistry.ions import (
     runner_up_descriptors,
 )
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
+from matlens.compiling import compiled
 
 # In the order of `_summarise`.
 _STATISTICS = (
@@ -101,7 +101,7 @@ def _dopant_columns(ions: Ions, elements: np.ndarray, charges: np.ndarray) -> Co
     return columns
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _summarise(
     elements: np.ndarray,
     fractions: np.ndarray,

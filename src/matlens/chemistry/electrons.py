@@ -1,10 +1,10 @@
 """Descriptors that count electrons: they tell a metal from an insulator better than averages do."""
 
 import numpy as np
-from numba import njit
 
 from matlens.chemistry.elements import SHELL_CAPACITY
 from matlens.chemistry.ions import Columns, Ions, row_sums, weighted_mean
+from matlens.compiling import compiled
 
 # A composition that needs more atoms than this to come out whole is taken as a solid solution.
 _LARGEST_UNIT = 200
@@ -84,7 +84,7 @@ def _frontier_orbitals(ions: Ions) -> Columns:
     }
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _formula_unit_atoms(fractions: np.ndarray) -> np.ndarray:
     """The fewest atoms that hold a whole number, at least one, of each element."""
     atoms = np.empty(len(fractions))
@@ -100,7 +100,7 @@ def _formula_unit_atoms(fractions: np.ndarray) -> np.ndarray:
     return atoms
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _fill_levels(
     elements: np.ndarray,
     fractions: np.ndarray,

@@ -4,10 +4,10 @@ It gives the same bits as the full grammar, and declines whatever that might rea
 """
 
 import numpy as np
-from numba import njit
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, ELEMENT_SLOTS
+from matlens.compiling import compiled
 
 _SPACE, _STOP, _ZERO, _NINE, _OPEN, _CLOSE, _SQUARE_OPEN, _SQUARE_CLOSE = b" .09()[]"
 _A, _Z, _SMALL_A, _SMALL_Z = b"AZaz"
@@ -34,7 +34,7 @@ def parse_plain(texts: list[str], max_length: int) -> Compositions:
     return Compositions(*_parse_all(data, lengths, max_length, _NUMBERS))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _parse_all(
     data: np.ndarray, lengths: np.ndarray, max_length: int, numbers: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -61,7 +61,7 @@ def _parse_all(
     return elements, fractions
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _read_terms(
     data: np.ndarray,
     start: int,
@@ -129,7 +129,7 @@ def _read_terms(
     return count if depth == 0 and is_formula and count > 1 else 0
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _solvent(data: np.ndarray, at: int) -> bool:
     """Whether H2O, HCl or NH3 may start here."""
     if data[at] == _N:
@@ -137,7 +137,7 @@ def _solvent(data: np.ndarray, at: int) -> bool:
     return data[at] == _H and (data[at + 1] == _C or (data[at + 1] == _TWO and data[at + 2] == _O))
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _read_amount(data: np.ndarray, start: int) -> tuple[int, float, bool]:
     """Where the amount ends, its value (1 if absent, -1 to decline) and whether it has decimals."""
     at, whole, scale = start, 0.0, 1.0
@@ -158,7 +158,7 @@ def _read_amount(data: np.ndarray, start: int) -> tuple[int, float, bool]:
     return at, whole / scale, scale > 1
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _add_up(
     atoms: np.ndarray,
     amounts: np.ndarray,

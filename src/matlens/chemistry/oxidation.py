@@ -7,10 +7,10 @@ tried and the least strained kept.
 """
 
 import numpy as np
-from numba import njit
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, ELEMENT_SLOTS
+from matlens.compiling import compiled
 from matlens.records import record
 
 _ANIONS = {
@@ -95,7 +95,7 @@ def oxidation_states(
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _assign(
     elements: np.ndarray,
     fractions: np.ndarray,
@@ -138,7 +138,7 @@ def _assign(
     return assigned, imbalances, strains
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _climb(
     present: np.ndarray,
     shares: np.ndarray,

@@ -15,6 +15,8 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
+from matlens.compiling import compiled
+
 # Keeps 0 / 0 out of a game that is worth nothing.
 _TINY = 1e-150
 
@@ -36,7 +38,7 @@ def rule_of(rules: np.ndarray, nodes: int) -> np.ndarray:
     return rules[nodes * (nodes - 1) // 2 : nodes * (nodes + 1) // 2]
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@compiled(error_model="numpy", fastmath={"contract"})
 def add_product_games(
     present: np.ndarray,
     absent: np.ndarray,

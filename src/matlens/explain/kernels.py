@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from matlens.compiling import compiled
 from matlens.explain.games import add_product_games, quadratures, rule_of, shapley_from_coalitions
 from matlens.learners.kernels import KernelMachine
 from matlens.parallel import map_threads, row_blocks
@@ -51,7 +51,7 @@ def _from_games(machine: KernelMachine, X: np.ndarray, background: np.ndarray) -
     return values
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sum_games(
     present: np.ndarray, absent: np.ndarray, worth: np.ndarray, rules: np.ndarray
 ) -> np.ndarray:
@@ -70,7 +70,7 @@ def _sum_games(
     return values
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _nodes_needed(present: np.ndarray, absent: np.ndarray, gaps: np.ndarray) -> int:
     """The fewest nodes whose error is below rounding; wide kernels need only a few.
 
@@ -131,7 +131,7 @@ def _products_outside(factors: np.ndarray) -> np.ndarray:
     return products
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _add_worths(present: np.ndarray, means: np.ndarray, worths: np.ndarray) -> None:
     rows, features, support = present.shape
     half = np.uint64(worths.shape[1] // 2)

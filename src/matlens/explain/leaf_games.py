@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
+from matlens.compiling import compiled
 from matlens.explain.games import add_product_games, quadratures, rule_of
 from matlens.explain.leaves import Leaves
 
@@ -44,7 +44,7 @@ def result_count(players: int, pairs: bool) -> int:
     return players * (players + 1) // 2 if pairs else players
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def solve_leaf(
     leaves: Leaves, leaf: int, request: Request, rows: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
@@ -77,7 +77,7 @@ def solve_leaf(
     return results
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def sum_across_leaves(leaves: Leaves, X: np.ndarray, rule: np.ndarray) -> np.ndarray:
     """Values by training counts, as (rows, features, parts to be summed), for a few rows.
 
@@ -105,7 +105,7 @@ def sum_across_leaves(leaves: Leaves, X: np.ndarray, rule: np.ndarray) -> np.nda
     return sums
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _add_background_games(
     passed: np.ndarray,
     value: float,

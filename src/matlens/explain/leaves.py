@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from matlens.compiling import compiled
 from matlens.learners.trees import Trees
 
 
@@ -35,7 +35,7 @@ def list_leaves(trees: Trees, part: slice) -> Leaves:
     return Leaves(value[order] / (1 if trees.combine == "sum" else len(trees.roots)), *rest)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _trace_paths(
     roots: np.ndarray,
     feature: np.ndarray,
@@ -79,7 +79,7 @@ def _trace_paths(
     return order, starts, tests, tested, low, high, share
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _left_to_right(roots: np.ndarray, feature: np.ndarray, left: np.ndarray) -> np.ndarray:
     order, stack, count = np.empty(len(feature), np.int64), np.empty(len(feature), np.int64), 0
     for root in roots:

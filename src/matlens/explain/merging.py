@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic, register_jitable
+
+from matlens.compiling import compiled
 
 _VECTOR = 4
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def merge_keys(
     keys: np.ndarray, mask: np.uint64, slots: np.ndarray, examples: np.ndarray, sets: np.ndarray
 ) -> int:
@@ -42,7 +44,7 @@ def padded(width: int) -> int:
     return -(-width // _VECTOR) * _VECTOR
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def add_rows(target: np.ndarray, table: np.ndarray, picks: np.ndarray) -> None:
     """``target += table[picks]``, for rows of whole vectors."""
     width = target.shape[1]

@@ -8,8 +8,8 @@ leaf into patterns. One game is solved for each pattern, and the results are han
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from matlens.compiling import compiled
 from matlens.explain.games import quadratures, rule_of, with_main_effects
 from matlens.explain.leaf_games import (
     KEY_BITS,
@@ -86,7 +86,7 @@ def _explain(trees: Trees, X: np.ndarray, background: np.ndarray | None, pairs: 
     return np.concatenate([np.empty((0, width)), *map_threads(explain, blocks)])[twins.ravel()]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sum_leaves(leaves: Leaves, request: Request) -> np.ndarray:
     features, rows = request.columns.shape
     values = np.zeros((request.explained, padded(result_count(features, request.pairs))))
@@ -115,7 +115,7 @@ def _sum_leaves(leaves: Leaves, request: Request) -> np.ndarray:
     return values
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sum_bundle(
     leaves: Leaves,
     first: int,
@@ -156,7 +156,7 @@ def _sum_bundle(
     return sums
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _set_weights(sets: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:
     totals = np.zeros(count)
     for item in range(len(sets)):
@@ -165,7 +165,7 @@ def _set_weights(sets: np.ndarray, count: int, weights: np.ndarray) -> np.ndarra
     return totals
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _gather_bundle(
     leaves: Leaves, first: int, bit_of: np.ndarray, bundle: np.ndarray
 ) -> tuple[int, int]:
@@ -185,7 +185,7 @@ def _gather_bundle(
     return len(leaves.value), size
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _write_keys(leaves: Leaves, bundle: np.ndarray, columns: np.ndarray, keys: np.ndarray) -> None:
     """One bit for each test that a row passes. With too many tests, no two keys are equal."""
     for row in range(len(keys)):
@@ -197,7 +197,7 @@ def _write_keys(leaves: Leaves, bundle: np.ndarray, columns: np.ndarray, keys: n
             keys[row] |= bit if (low < column[row]) & (column[row] <= high) else np.uint64(0)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _place_features(leaves: Leaves, bundle: np.ndarray, place_of: np.ndarray) -> np.ndarray:
     """The features that a bundle tests. ``place_of`` receives their positions in that list."""
     features = len(place_of)
@@ -214,7 +214,7 @@ def _place_features(leaves: Leaves, bundle: np.ndarray, place_of: np.ndarray) ->
     return used[:count]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _cells(places: np.ndarray, pairs: bool) -> np.ndarray:
     """Where the results of a game lie in a row in which its players have these places."""
     cells, count = np.empty(result_count(len(places), pairs), np.uint32), 0

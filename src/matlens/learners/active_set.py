@@ -8,13 +8,14 @@ factor ``RᵀR`` of their part of K, which is updated as rows come and go.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from matlens.compiling import compiled
 
 # Callers add this to K's diagonal, so that equal rows can be free together.
 JITTER = 1e-10
 _HUGE = 1e300
 
-_loop = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_loop = compiled(fastmath=True, error_model="numpy")
 # An unsigned index skips the test for a negative one, which keeps a loop from vectorising.
 _index = np.uint64
 

@@ -3,8 +3,8 @@
 import dataclasses
 
 import numpy as np
-from numba import njit
 
+from matlens.compiling import compiled
 from matlens.learners.growth import Columns, Nodes, Rules, checked_table, draw, grow_tree, lay_out
 from matlens.learners.trees import Trees, find_leaves
 
@@ -63,7 +63,7 @@ def fit_boosting(
     return dataclasses.replace(nodes.trees(bounds), combine="sum", offset=offset)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _boost(
     columns: Columns,
     X: np.ndarray,
@@ -96,7 +96,7 @@ def _boost(
     return bounds
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _newton_steps(
     y: np.ndarray,
     scores: np.ndarray,
@@ -122,7 +122,7 @@ def _newton_steps(
         weights[row] = bend / abs(steps[row]) if abs(steps[row]) > bend else 1.0
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _add_tree(
     X: np.ndarray, scores: np.ndarray, nodes: Nodes, root: np.int64, end: np.int64
 ) -> None:

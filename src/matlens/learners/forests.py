@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from numba import njit
 
+from matlens.compiling import compiled
 from matlens.learners.growth import Columns, Nodes, Rules, checked_table, draw, grow_tree, lay_out
 from matlens.learners.trees import Trees, join_trees
 from matlens.parallel import map_threads, row_blocks
@@ -56,7 +57,7 @@ def grow_forest(
     return join_trees(map_threads(grow_batch, batches), combine)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _distinct_rows(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first of each set of equal rows, and each row's place among those, by hashing."""
     slots = np.empty(2 * len(bits), np.int64)
@@ -83,7 +84,7 @@ def _differ(first: np.ndarray, second: np.ndarray) -> bool:
     return column < len(first)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _grow_trees(
     columns: Columns, twin: np.ndarray, y: np.ndarray, rules: Rules, seeds: np.ndarray, nodes: Nodes
 ) -> np.ndarray:

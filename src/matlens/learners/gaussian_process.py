@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from numba import njit
 from scipy.optimize import minimize
 
+from matlens.compiling import compiled
 from matlens.learners import cholesky
 from matlens.learners.kernels import KernelMachine, decay, distances
 from matlens.learners.preparation import standard_scale
@@ -175,7 +175,7 @@ def _first_trend(points: np.ndarray, y: np.ndarray) -> float:
     return float(np.clip(0.1 / (variance + 0.01) - 0.1, 0.03, 10))
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _weigh_pairs(
     inverse: np.ndarray, kernel: np.ndarray, products: np.ndarray, scaled: np.ndarray
 ) -> float:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
+from matlens.compiling import compiled
 from matlens.errors import MatlensError
 from matlens.learners.lanes import LANES, if_greater, lane, load, spread_out
 from matlens.learners.trees import Trees
@@ -118,7 +119,7 @@ def lay_out(
     return Columns(values, keys, features, random.random(_UNIFORMS + 2 * LANES, np.float32))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _gather_blocks(X: np.ndarray, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
     values = np.empty((len(features) // LANES, len(rows), LANES), np.float32)
     for at, row in enumerate(rows):
@@ -136,7 +137,7 @@ def draw(state: np.uint64, limit: int) -> tuple[np.uint64, np.int64]:
     return state, np.int64(((state >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def grow_tree(
     columns: Columns,
     rows: np.ndarray,

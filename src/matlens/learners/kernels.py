@@ -3,8 +3,8 @@
 from typing import Any, Literal
 
 import numpy as np
-from numba import njit
 
+from matlens.compiling import compiled
 from matlens.errors import MatlensError
 from matlens.parallel import map_threads, row_blocks
 from matlens.records import record
@@ -76,7 +76,7 @@ def writable(array: np.ndarray) -> np.ndarray:
     return np.require(array, np.float64, ["C", "W", "E"])
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def decay(distance: np.ndarray, rate: float, out: np.ndarray) -> None:
     """Set ``out`` to ``exp(−rate · distance)``. Unlike libm's, this exponential vectorises."""
     exponents = np.empty(distance.shape[1])
@@ -95,7 +95,7 @@ def decay(distance: np.ndarray, rate: float, out: np.ndarray) -> None:
             out[row, i] = series * np.int64(bits).view(np.float64)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _distances(X: np.ndarray, columns: np.ndarray, rates: np.ndarray, power: int) -> np.ndarray:
     features, others = columns.shape
     out = np.zeros((len(X), others))
@@ -114,7 +114,7 @@ def _distances(X: np.ndarray, columns: np.ndarray, rates: np.ndarray, power: int
     return out
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _weighted_sums(terms: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """A matrix product whose rounding, unlike that of BLAS, does not depend on the other rows."""
     for row in range(len(terms)):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from matlens.compiling import compiled
 from matlens.learners.active_set import JITTER, Workspace, solve, workspace
 from matlens.learners.preparation import standard_scale
 from matlens.learners.racing import consecutive_folds
@@ -57,7 +57,7 @@ def _path(covariance: np.ndarray, work: Workspace) -> np.ndarray:
     return path
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _fill_path(
     gram: np.ndarray,
     links: np.ndarray,

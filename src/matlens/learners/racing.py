@@ -7,8 +7,8 @@ The cell with the least floor runs its next fold, so the first to finish beats a
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from matlens.compiling import compiled
 from matlens.learners.active_set import JITTER, Workspace, solve, workspace
 from matlens.learners.kernels import decay
 
@@ -71,7 +71,7 @@ def _error_bounds(
     return np.stack(bounds, axis=2)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _race(
     kernels: np.ndarray,
     y: np.ndarray,
@@ -101,7 +101,7 @@ def _race(
         done[c, e, g] += 1
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _next_cell(
     floors: np.ndarray, done: np.ndarray, epsilons: np.ndarray, folds: int
 ) -> tuple[int, int, int]:
@@ -126,7 +126,7 @@ def _next_cell(
     return best
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _warm_start(
     betas: np.ndarray, done: np.ndarray, penalties: np.ndarray, c: int, e: int, g: int
 ) -> None:

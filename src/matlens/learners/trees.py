@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
-from numba import njit
 
+from matlens.compiling import compiled
 from matlens.errors import MatlensError
 from matlens.parallel import map_threads, row_blocks
 from matlens.records import record
@@ -139,7 +139,7 @@ def impurity_importance(trees: Trees, n_features: int) -> np.ndarray:
     return shares / (shares.sum() or 1.0)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _descend(
     roots: np.ndarray,
     feature: np.ndarray,
@@ -157,7 +157,7 @@ def _descend(
     return outputs
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def find_leaves(
     feature: np.ndarray,
     threshold: np.ndarray,
@@ -187,7 +187,7 @@ def find_leaves(
         count = kept
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _links_hold(roots: np.ndarray, feature: np.ndarray, left: np.ndarray) -> bool:
     sound = True
     for root in roots:
@@ -197,7 +197,7 @@ def _links_hold(roots: np.ndarray, feature: np.ndarray, left: np.ndarray) -> boo
     return sound
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _split_gains(
     feature: np.ndarray, left: np.ndarray, value: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:

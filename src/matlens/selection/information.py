@@ -4,6 +4,8 @@ import numpy as np
 from numba import njit
 from scipy.special import digamma
 
+from matlens.compiling import compiled
+
 _NEIGHBOURS = 3
 _JITTER = 1e-10
 
@@ -25,7 +27,7 @@ def mutual_information(X: np.ndarray, y: np.ndarray, seed: int = 0) -> np.ndarra
     return np.asarray(np.maximum(digamma(rows) + digamma(neighbours) - crowding, 0))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _crowding(
     lines: np.ndarray, orders: np.ndarray, neighbours: int, digammas: np.ndarray
 ) -> np.ndarray:
@@ -59,7 +61,7 @@ def _room(points: np.ndarray, place: int) -> float:
     return points[0, high] - points[0, low]  # type: ignore[no-any-return]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _radius(points: np.ndarray, place: int, nearest: np.ndarray) -> float:
     """The Chebyshev distance to the last of ``len(nearest)`` neighbours; ``points[0]`` rises."""
     for slot in range(len(nearest)):
@@ -80,7 +82,7 @@ def _radius(points: np.ndarray, place: int, nearest: np.ndarray) -> float:
     return radius
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _within(points: np.ndarray, place: int, radius: float) -> int:
     """How many other values of ``points[0]`` lie nearer than ``radius``, by bisection."""
     last, low, high, step = points.shape[1] - 1, place, place, 1

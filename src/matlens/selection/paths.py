@@ -5,8 +5,8 @@ dropping one is the same step on its inverse. So no path refits, and a step scor
 """
 
 import numpy as np
-from numba import njit
 
+from matlens.compiling import compiled
 from matlens.validation.splits import fold_pairs, group_folds
 
 RIDGE = 1.0
@@ -64,7 +64,7 @@ def _fold_moments(X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> list[np.n
     return [np.array(part) for part in zip(*parts, strict=True)]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _eliminate(
     grams: np.ndarray,
     moments: np.ndarray,
@@ -93,7 +93,7 @@ def _eliminate(
     return order
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _pivot(
     gram: np.ndarray,
     moment: np.ndarray,

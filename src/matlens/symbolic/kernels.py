@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
+from matlens.compiling import compiled
 from matlens.learners.lanes import (
     LANES,
     exp,
@@ -33,7 +34,7 @@ _MOMENTUM, _SQUARE_MOMENTUM = 0.8, 0.98
 # One exploding batch would otherwise stall Adam for hundreds of steps.
 _STEEPEST = 1.0
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
+_kernel = compiled(error_model="numpy")
 _helper: Any = njit(error_model="numpy")
 
 

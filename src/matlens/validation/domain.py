@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
-from numba import njit
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.elements import ElementTable
 from matlens.chemistry.symbols import SYMBOLS
+from matlens.compiling import compiled
 from matlens.records import record
 from matlens.tables.samples import Samples
 from matlens.validation.proportions import Proportions, fit_proportions
@@ -176,7 +176,7 @@ def _moments(compositions: Compositions, axes: np.ndarray) -> np.ndarray:
     return np.hstack([means, np.sqrt(np.maximum(squares - means**2, 0.0))])
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _nearest(
     queries: np.ndarray,
     query_groups: np.ndarray,

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from matlens.chemistry.compositions import Compositions
+from matlens.compiling import compiled
 from matlens.studies.screening.candidates import Candidates, Enumerated, Views
 from matlens.studies.screening.fingerprints import compound_keys, fingerprint, system_keys
 
@@ -105,7 +105,7 @@ def _extents(table: np.ndarray) -> np.ndarray:
     return np.asarray(np.nan_to_num(highest - lowest))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _admit(families: np.ndarray, coordinates: np.ndarray, held: int, in_turn: bool) -> np.ndarray:
     """Greedy thinning, in which each family's members are a linked list."""
     admitted = np.ones(len(families), np.bool_)

@@ -100,6 +100,29 @@ def test_every_way_of_saving_gives_the_clean_table(saved, way):
         assert frame[name].fillna("").tolist() == CLEAN[name].fillna("").tolist()
 
 
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        (["T (°C)", "d (µm)"], "cp1252"),
+        (["a (Å)", "j (mA/cm²)"], "cp1252"),
+        (["温度", "硬度"], "gbk"),
+        *((["κ", "a (Å)"], name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be")),
+    ],
+)
+def test_a_few_special_characters_keep_their_meaning(saved, names, encoding):
+    text = f"formula,{','.join(names)}\nMgO,1,2\nCaO,3,4\n"
+    assert list(read_table(saved(text.encode(encoding)))) == ["formula", *names]
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("твёрдость", "cp1251"), ("硬さ", "shift_jis")])
+def test_any_other_encoding_can_be_named(saved, name, encoding):
+    path = saved(f"formula,{name}\nMgO,1\n".encode(encoding))
+    assert list(read_table(path, encoding=encoding)) == ["formula", name]
+    for wrong in ("utf-8", "klingon", "hex"):
+        with pytest.raises(MatlensError, match=f"read as {wrong} .* --encoding {encoding}"):
+            read_table(path, encoding=wrong)
+
+
 def test_rows_keep_their_lines_and_their_text(saved):
     source = read_source(
         saved('Title\n\nformula,gap,note\nGaAs,1.420,"a\nb"\n\nSi, <1E-10,\nGe,.7,')

@@ -26,6 +26,7 @@ def explain(
     *rows: str,
     set: list[str] | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     neighbours: int = 5,
     limit: int = 20,
     out: Path | None = None,
@@ -42,6 +43,8 @@ def explain(
         COL=VALUE gives an input one value in every row. Repeat for each.
     sheet
         The sheet of a workbook.
+    encoding
+        A text table's encoding, such as cp1251 or shift_jis, if it is read wrongly.
     neighbours
         How many training compounds to show.
     limit
@@ -64,7 +67,7 @@ def explain(
     check_output(out, [model, *rows])
     announce_compiling()
     loaded = load_model(model)
-    source = read_rows(loaded, rows, set or [], sheet)
+    source = read_rows(loaded, rows, set or [], sheet, encoding)
     samples, problems = encode(source.frame, loaded.layout)
     readable = [row for row in range(len(samples)) if row not in problems]
     if not readable:

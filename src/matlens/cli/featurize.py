@@ -21,6 +21,7 @@ def featurize(
     basis: Literal["atomic", "weight"] | None = None,
     balance: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> None:
     """Add named descriptors to every row of a table, as CSV.
 
@@ -44,6 +45,8 @@ def featurize(
         For one column per element: the element that makes up the rest.
     sheet
         The sheet of a workbook.
+    encoding
+        A text table's encoding, such as cp1251 or shift_jis, if it is read wrongly.
     """
     import numpy as np
     import pandas as pd
@@ -55,7 +58,7 @@ def featurize(
 
     check_output(out, [table])
     announce_compiling()
-    opened = open_table(table, sheet)
+    opened = open_table(table, sheet, encoding)
     source, known = opened.source, opened.dataset
     roles = study_roles(
         source.sound_rows(),

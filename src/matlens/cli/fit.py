@@ -34,6 +34,7 @@ def fit(
     basis: Annotated[Literal["atomic", "weight"] | None, _INPUT] = None,
     balance: Annotated[str | None, _INPUT] = None,
     sheet: Annotated[str | None, _INPUT] = None,
+    encoding: Annotated[str | None, _INPUT] = None,
     split: Annotated[
         Literal["system", "composition", "element", "cluster", "random"] | None, _VALIDATION
     ] = None,
@@ -79,6 +80,8 @@ def fit(
         For one column per element: the element that makes up the rest.
     sheet
         The sheet of a workbook.
+    encoding
+        A text table's encoding, such as cp1251 or shift_jis, if it is read wrongly.
     split
         What the folds hold out; by default chemical systems, or clusters if those are few.
     group

@@ -11,6 +11,7 @@ def predict(
     *rows: str,
     set: list[str] | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     out: Path | None = None,
 ) -> None:
     """Predict for a table or for formulas, as CSV with intervals and domain notes.
@@ -25,6 +26,8 @@ def predict(
         COL=VALUE gives an input one value in every row. Repeat for each.
     sheet
         The sheet of a workbook.
+    encoding
+        A text table's encoding, such as cp1251 or shift_jis, if it is read wrongly.
     out
         Write to this file instead of standard output.
     """
@@ -35,7 +38,7 @@ def predict(
     check_output(out, [model, *rows])
     announce_compiling()
     loaded = load_model(model)
-    source = read_rows(loaded, rows, set or [], sheet)
+    source = read_rows(loaded, rows, set or [], sheet, encoding)
     results = loaded.predict_table(source.frame)
     emit_csv([beside(source.text, results)], out)
     if unreadable := int(results["prediction"].isna().sum()):

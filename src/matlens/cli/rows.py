@@ -26,7 +26,11 @@ def split_setting(setting: str) -> tuple[str, str]:
 
 
 def read_rows(
-    model: Model, items: Sequence[str], settings: Sequence[str], sheet: str | None
+    model: Model,
+    items: Sequence[str],
+    settings: Sequence[str],
+    sheet: str | None,
+    encoding: str | None,
 ) -> Source:
     """One table, or formulas, with a constant column for each setting."""
     conditions = model.layout.roles.conditions
@@ -35,7 +39,7 @@ def read_rows(
         raise MatlensError(f"--set {settings[0]!r}: this model takes only a formula. Leave it out.")
     values = {find_column(conditions, name, "--set"): value for name, value in pairs}
     if len(items) == 1 and _names_table(items[0]):
-        source = open_table(items[0], sheet).source
+        source = open_table(items[0], sheet, encoding).source
     elif items and not model.layout.roles.has_composition:
         raise MatlensError(f"There is no table {items[0]!r}, and this model takes no formula.")
     elif items:

@@ -27,6 +27,7 @@ def screen(
     step: Annotated[str | None, _CANDIDATES] = None,
     set: Annotated[list[str] | None, _CANDIDATES] = None,
     sheet: Annotated[str | None, _CANDIDATES] = None,
+    encoding: Annotated[str | None, _CANDIDATES] = None,
     maximize: Annotated[bool, _GOAL] = False,
     minimize: Annotated[bool, _GOAL] = False,
     near: Annotated[float | None, _GOAL] = None,
@@ -67,6 +68,8 @@ def screen(
         Fix or sweep a condition, dopant or free amount: T=300, ion=Eu2+,Ce3+ or x=0:0.3:0.01.
     sheet
         The sheet of a workbook.
+    encoding
+        A text table's encoding, such as cp1251 or shift_jis, if it is read wrongly.
     maximize
         The highest prediction, or probability, first.
     minimize
@@ -112,7 +115,7 @@ def screen(
     announce_compiling()
     search = Screen(
         list(models),
-        candidates=None if candidates is None else open_table(candidates, sheet).source,
+        candidates=None if candidates is None else open_table(candidates, sheet, encoding).source,
         template=template,
         elements=elements,
         min_elements=min_elements,

@@ -37,6 +37,7 @@ class Options:
     log_target: bool = False
     positive: str | float | None = None
     sheet: str | None = None
+    encoding: str | None = None
     model: Names = None
     effort: Effort = "normal"
     split: SplitKind | None = None

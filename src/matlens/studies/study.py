@@ -140,12 +140,12 @@ def study(
         Called with each finished step's name and the share of the work that is done.
     **options
         As for ``matlens fit``, with underscores: formula, feature, all_columns, ignore, dopant,
-        dopant_charge, dopant_amount, basis, balance, log_target, positive, sheet, model, effort,
-        split, group, folds, seed. Those that can be repeated take a list.
+        dopant_charge, dopant_amount, basis, balance, log_target, positive, sheet, encoding, model,
+        effort, split, group, folds, seed. Those that can be repeated take a list.
     """
     chosen = Options(target, **options)
-    opened = open_table(table, chosen.sheet)
-    tested = None if test is None else open_table(test)
+    opened = open_table(table, chosen.sheet, chosen.encoding)
+    tested = None if test is None else open_table(test, encoding=chosen.encoding)
     problem = pose_problem(opened, chosen, tested)
     provenance = {
         "input": {"name": opened.name, "sha256": opened.sha256()},

@@ -36,7 +36,7 @@ class Table:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def open_table(table: TableLike, sheet: str | None = None) -> Table:
+def open_table(table: TableLike, sheet: str | None = None, encoding: str | None = None) -> Table:
     """Read a table. A file comes before a data set of the same name."""
     if not isinstance(table, str | os.PathLike):
         return Table("DataFrame", frame_source(_with_indexed_formulas(_as_dataframe(table))))
@@ -44,7 +44,7 @@ def open_table(table: TableLike, sheet: str | None = None) -> Table:
     if not path.is_file() and find_dataset(name):
         frame, dataset = load_dataset(name)
         return Table(dataset.name, frame_source(frame), dataset_path(dataset), dataset)
-    return Table(name, read_source(name, sheet), path)
+    return Table(name, read_source(name, sheet, encoding), path)
 
 
 def _as_dataframe(table: object) -> pd.DataFrame:

@@ -27,6 +27,9 @@ from matlens.tables.writing import unguarded
 
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# With any further code page, a header's lone ° or Å is taken for another script.
+_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
+_RECODE = "save it as UTF-8, or name its encoding, as in --encoding cp1251 or --encoding shift_jis."
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,9 @@ class Source:
         return self.frame.drop(list(self.faults)).infer_objects() if self.faults else self.frame
 
 
-def read_table(path: str | os.PathLike[str], sheet: str | int | None = None) -> pd.DataFrame:
+def read_table(
+    path: str | os.PathLike[str], sheet: str | int | None = None, encoding: str | None = None
+) -> pd.DataFrame:
     """Read a table as it was saved; docs/inputs.md lists what is understood.
 
     Parameters
@@ -60,17 +65,23 @@ def read_table(path: str | os.PathLike[str], sheet: str | int | None = None) -> 
         Text, a workbook, Parquet or pandas JSON, gzipped or not. The content decides which.
     sheet : str or int, optional
         A workbook's sheet, by name or position from 0. Needed if several hold tables.
+    encoding : str, optional
+        For text that is not UTF-8, UTF-16, Windows-1252 or GB18030: a codec, such as "cp1251".
 
     Raises
     ------
     MatlensError
         If the file cannot be read as a table, or is beyond the limits.
     """
-    return read_source(path, sheet, data_only=True).frame
+    return read_source(path, sheet, encoding, data_only=True).frame
 
 
 def read_source(
-    path: str | os.PathLike[str], sheet: str | int | None = None, *, data_only: bool = False
+    path: str | os.PathLike[str],
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    *,
+    data_only: bool = False,
 ) -> Source:
     """`read_table`, with each row's line and cells as typed, and with totals and comments."""
     try:
@@ -83,7 +94,7 @@ def read_source(
             raise MatlensError("it is not a workbook, so it has no sheets. Leave out --sheet.")
         if data.startswith(_PARQUET):
             return _from_parquet(data)
-        text = _decode(data)
+        text = _decode(data, encoding)
         del data
         start = "".join(text[:200].split())
         if start.startswith(('{"', "[{", "[[")) or {".json", ".jsonl"} & set(Path(path).suffixes):
@@ -91,8 +102,6 @@ def read_source(
         return _from_grid(text_grid(text), data_only)
     except MatlensError as error:
         raise MatlensError(f"{path}: {error}") from None
-    except UnicodeError as error:
-        raise MatlensError(f"{path}: it is not text ({error}). Save it again as UTF-8.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise MatlensError(f"{path}: the file is damaged ({error}). Copy it again.") from None
     except OSError as error:
@@ -129,14 +138,24 @@ def _check_size(blocks: Iterator[bytes]) -> None:
             check_limit(0 if ends else len(block) + 1, "bytes in a line")
 
 
-def _decode(data: bytes) -> str:
+def _decode(data: bytes, encoding: str | None) -> str:
     import chardet
 
-    era = chardet.EncodingEra.MODERN_WEB
-    encoding = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
+    encoding = (
+        encoding
+        or chardet.detect(
+            data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, no_match_encoding=None
+        )["encoding"]
+    )
     if encoding is None:
-        raise MatlensError("it is not a table. Save it as CSV, TSV, XLSX, Parquet or JSON.")
-    return data.decode(encoding)
+        raise MatlensError(
+            "it is not a table. Save it as CSV, TSV, XLSX, Parquet or JSON. If it is text, "
+            + _RECODE
+        )
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise MatlensError(f"it cannot be read as {encoding} ({error}): {_RECODE}") from None
 
 
 def _from_grid(grid: Grid, data_only: bool) -> Source:

@@ -2,7 +2,8 @@
 
 Each kind has a `Predictor`, which is saved and imports nothing slow, and a function
 ``fit_<kind>(samples, y, groups, settings) -> Fit``. The target arrives as floats: 0 and 1 for
-classes, and already as a logarithm where the user asked for one.
+classes, and already as a logarithm where ``settings.log`` says so. A fit must not depend on the
+target's unit: see `matlens.learners.normalisation`.
 """
 
 from typing import Any, Literal, Protocol
@@ -23,6 +24,7 @@ class Settings:
     classify: bool = False
     effort: Effort = "normal"
     seed: int = 0
+    log: bool = False
 
 
 class Predictor(Protocol):

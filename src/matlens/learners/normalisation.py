@@ -1,0 +1,39 @@
+"""A target without its unit, so that a change of unit changes no fit."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+# About eight digits: far finer than a measurement, and far coarser than rounding errors.
+_BITS = 28
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    """The target is ``offset + scale × normalised``.
+
+    A new unit multiplies a target, so it is divided by its range, which keeps its zeros and signs.
+    A new unit shifts a logarithm, so that is centred too.
+    """
+
+    scale: float = 1.0
+    offset: float = 0.0
+    log: bool = False
+
+    @classmethod
+    def of(cls, y: np.ndarray, log: bool = False) -> Self:
+        """The normalisation of ``y``. It leaves classes as 0 and 1."""
+        if log:
+            return cls(float(np.ptp(y)) or 1.0, float(y.mean()), log)
+        return cls(float(np.ptp(y) or abs(y).max()) or 1.0)
+
+    def apply(self, y: np.ndarray) -> np.ndarray:
+        """Values that are equal in any unit, to the last bit, which can break a tie in a tree."""
+        values = (y - self.offset) / self.scale
+        exponents = 0 if self.log else np.minimum(np.frexp(values)[1], 0)
+        return np.asarray(np.ldexp(np.rint(np.ldexp(values, _BITS - exponents)), exponents - _BITS))
+
+    def restore(self, values: np.ndarray) -> np.ndarray:
+        """Normalised values in the target's unit."""
+        return self.offset + self.scale * values

@@ -6,13 +6,14 @@ classes, and already as a logarithm where ``settings.log`` says so. A fit must n
 target's unit: see `matlens.learners.normalisation`.
 """
 
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
 from matlens.chemistry.features import Feature
 from matlens.records import record
 from matlens.tables.samples import Samples
+from matlens.tables.target import Target
 
 Effort = Literal["quick", "normal", "thorough"]
 
@@ -25,6 +26,12 @@ class Settings:
     effort: Effort = "normal"
     seed: int = 0
     log: bool = False
+    target_name: str = ""
+
+    @classmethod
+    def of(cls, target: Target, effort: Effort, seed: int) -> Self:
+        """The settings for a fit to ``target``."""
+        return cls(target.classify, effort, seed, target.log, target.feature.name)
 
 
 class Predictor(Protocol):

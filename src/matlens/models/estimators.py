@@ -89,7 +89,7 @@ class ModelEstimator(BaseEstimator):
         )
         with cores(self.n_jobs):
             samples, groups = grouped_samples(self, frame, measured, groups)
-            settings = Settings(target.classify, self.effort, seed_of(self.random_state))
+            settings = Settings.of(target, self.effort, seed_of(self.random_state))
             fit = fit_kind(
                 self.kind, samples, target.to_fitted(measured), groups, settings, **self._options()
             )

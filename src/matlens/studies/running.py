@@ -35,7 +35,7 @@ def run_study(
     progress: Progress | None,
 ) -> tuple[Results, dict[str, Model]]:
     """The results and the final models. ``provenance`` goes into the summary as it is."""
-    settings = Settings(problem.target.classify, options.effort, options.seed)
+    settings = Settings.of(problem.target, options.effort, options.seed)
     # Checkpoints hold fits, and are read before anything is fitted.
     import_kinds(options.kinds)
     tasks = _tasks(problem, options.kinds, settings)

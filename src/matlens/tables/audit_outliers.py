@@ -7,12 +7,17 @@ import pandas as pd
 
 from matlens.chemistry.features import Feature
 from matlens.tables.findings import MAX_DETAILS, Finding, amount, counted, listed
+from matlens.tables.outliers import (
+    FEWEST_VALUES,
+    MOST_OUTLIERS,
+    PLACEHOLDERS,
+    main_body,
+    ordered_values,
+)
 from matlens.tables.samples import Samples
 
-_FEWEST_ROWS = 8
-# More rows than these shares are a population of their own. One source may bring many slips.
-_MOST_OUTLIERS, _MOST_SLIPS = 0.1, 0.3
-_PLACEHOLDERS = (-999, -9999, -99999, 9999, 99999, 999999)
+# One source may bring many slips.
+_MOST_SLIPS = 0.3
 # What a value in the wrong unit is multiplied by, likeliest first.
 _FACTORS = (1e3, 1e-3, 1e6, 1e-6, 1e9, 1e-9, 100, 0.01, 10, 0.1)
 _OTHER_UNITS = {
@@ -79,16 +84,14 @@ def _finding(
 
 
 def _suspects(values: np.ndarray, column: Feature, strict: bool = False) -> list[_Suspect]:
-    ordered = np.sort(values[np.isfinite(values)])
-    # Zero is the same in every unit, and often half of a table (metals have no gap).
-    ordered = ordered[ordered != 0]
-    if len(ordered) < _FEWEST_ROWS or ordered[0] == ordered[-1]:
+    ordered = ordered_values(values)
+    if len(ordered) < FEWEST_VALUES or ordered[0] == ordered[-1]:
         return []
-    if not strict and len(ordered) >= 3 * _FEWEST_ROWS:
-        slips = _outside(values, ordered, column, *_main_body(ordered, _MOST_SLIPS, strict=True))
-        if len(slips) > _MOST_OUTLIERS * len(ordered) and all(slip.cause for slip in slips):
+    if not strict and len(ordered) >= 3 * FEWEST_VALUES:
+        slips = _outside(values, ordered, column, *main_body(ordered, _MOST_SLIPS, strict=True))
+        if len(slips) > MOST_OUTLIERS * len(ordered) and all(slip.cause for slip in slips):
             return slips
-    return _outside(values, ordered, column, *_main_body(ordered, _MOST_OUTLIERS, strict))
+    return _outside(values, ordered, column, *main_body(ordered, MOST_OUTLIERS, strict))
 
 
 def _outside(
@@ -104,53 +107,9 @@ def _outside(
     ]
 
 
-def _main_body(ordered: np.ndarray, share: float, strict: bool) -> tuple[float, float]:
-    """The range of the values once those beyond a wide gap at either end are left out.
-
-    A gap, unlike a distance from the median, does not mistake a long tail for outliers. Values
-    of one sign must be far out on a logarithmic scale too, and there they can be far too small.
-    """
-    if ordered[-1] < 0:
-        low, high = _main_body(-ordered[::-1], share, strict)
-        return -high, -low
-    widths = 5.0 if strict else 1.5
-    tail = max(1, int(share * len(ordered)))
-    start, stop = _beyond_gap(-ordered[::-1], tail, widths), _beyond_gap(ordered, tail, widths)
-    if ordered[0] > 0 or ordered[start] > 0:
-        positive = ordered[start:] if ordered[0] < 0 else ordered
-        logs = np.log10(positive)
-        spread = logs[-1 - tail] - logs[tail]
-        decades = max(np.log10(30 if strict else 5), spread / 2)
-        small = _far_too_small(positive, tail, max(decades, 1.3)) if spread < 1.5 else 0
-        start = max(start, len(ordered) - len(positive) + small)
-        large = _last_true(-np.diff(logs[: -tail - 2 : -1]) > (decades if strict else spread / 3))
-        stop = min(stop, large)
-    return float(ordered[start]), float(ordered[-1 - stop])
-
-
-def _far_too_small(ordered: np.ndarray, tail: int, decades: float) -> int:
-    """How many positive values lie decades below a body that itself keeps away from zero."""
-    count = _last_true(np.diff(np.log10(ordered[: tail + 1])) > decades)
-    # So many would lie beneath the body if values ran evenly down to zero.
-    expected = len(ordered) / 2 * ordered[count] / ordered[len(ordered) // 2]
-    is_clear = expected >= min(3 + count, len(ordered) / 8)
-    return count if is_clear or ordered[count] > 300 * ordered[count - 1] else 0
-
-
-def _beyond_gap(ordered: np.ndarray, tail: int, widths: float) -> int:
-    """How many of the highest values lie beyond a gap that dwarfs the range beneath it."""
-    top = ordered[: -tail - 2 : -1]
-    beneath = top[1:] - ordered[tail]
-    return _last_true((top[:-1] - top[1:] > widths * beneath) & (beneath > 0))
-
-
-def _last_true(flags: np.ndarray) -> int:
-    return int(flags.nonzero()[0].max(initial=-1)) + 1
-
-
 def _cause(value: float, body: np.ndarray, unit: str) -> str:
     """The slip that would bring a value back among the others, or "" if none would."""
-    if value in _PLACEHOLDERS:
+    if int(value) in PLACEHOLDERS:
         return "a placeholder for a missing value"
     low, high = body[0], body[-1]
     if unit in ("K", "°C") and low <= value + (273.15 if unit == "K" else -273.15) <= high:

@@ -1,7 +1,7 @@
 import io
 import json
 import zipfile
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from importlib import import_module
 from pathlib import Path
 
@@ -38,11 +38,15 @@ def test_released_studies_open_whole(folder, tmp_path):
 
 
 def test_records_keep_the_fields_of_the_current_format():
-    """The samples cannot hold every learner. To change a record, raise FORMAT and migrate."""
+    """The samples cannot hold every learner. A field may only be added, with a default."""
     released = json.loads((SAVED / f"format-{FORMAT}" / "records.json").read_text())
     for module in ("studies.study", "models.compact", "models.equation", "models.ensemble"):
         import_module(f"matlens.{module}")
-    assert {name: [field.name for field in fields(_CLASSES[name])] for name in released} == released
+    for name, names in released.items():
+        present = fields(_CLASSES[name])
+        assert [field.name for field in present[: len(names)]] == names
+        for added in present[len(names) :]:
+            assert added.default is not MISSING or added.default_factory is not MISSING
 
 
 def altered(path, member, content):

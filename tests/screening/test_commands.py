@@ -50,7 +50,7 @@ def test_two_models_give_a_front_and_a_figure(files, tmp_path, space):
         (["screen", "--template", "GaAs", "--figure", "map.png"], "A figure needs"),
         (["screen", "--elements", "Ga,As", "--out", "MODEL"], "would overwrite an input"),
         (["explain", "Qq"], "not an element"),
-        (["explain", "GaAs", "--out", "why.doc"], "names no figure"),
+        (["explain", "GaAs", "--out", "why.doc"], "for a figure, in .png"),
     ],
 )
 def test_a_mistake_exits_with_two(files, capfd, tmp_path, monkeypatch, arguments, message):

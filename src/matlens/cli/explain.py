@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from matlens.cli.figures import check_figure_name, names_figure, save_figure
-from matlens.cli.terminal import announce_compiling, check_output, emit_csv, say, show_table
+from matlens.cli.figures import save_figure
+from matlens.cli.terminal import announce_compiling, caution, emit_table, say, show_table
 from matlens.errors import MatlensError
 
 if TYPE_CHECKING:
@@ -50,32 +50,32 @@ def explain(
     limit
         How many rows of a table to show and draw.
     out
-        A .png, .svg or .pdf saves a figure, numbered if there are several. A .csv saves every
-        contribution of every row.
+        A .png, .svg or .pdf saves a figure, numbered if there are several. A .csv, .xlsx or
+        other table saves every contribution of every row.
     """
     import numpy as np
 
     from matlens.cli.rows import read_rows
     from matlens.models.file import load_model
     from matlens.models.neighbours import nearest_rows
+    from matlens.studies.outputs import check_figure_output, check_table_output, names_figure
     from matlens.tables.inputs import encode
 
     if min(neighbours, limit) < 1:
         raise MatlensError(f"--neighbours is {neighbours} and --limit {limit}. Use 1 or more.")
-    if out and out.suffix.lower() != ".csv":
-        check_figure_name(out, "--out", ", or in .csv for a table")
-    check_output(out, [model, *rows])
     announce_compiling()
     loaded = load_model(model)
+    if as_table := out is not None and not names_figure(out):
+        check_table_output(out, [model, *rows], [loaded], "; for a figure, in .png, .svg or .pdf")
     source = read_rows(loaded, rows, set or [], sheet, encoding)
     samples, problems = encode(source.frame, loaded.layout)
     readable = [row for row in range(len(samples)) if row not in problems]
     if not readable:
         raise MatlensError(str(problems[0]) if problems else "The table has no rows to explain.")
-    shown, as_table = readable[: max(limit, len(rows))], out is not None and not names_figure(out)
+    shown = readable[: max(limit, len(rows))]
     files = _figure_files(out, shown) if out and not as_table else []
     for file in files:
-        check_output(file, [model, *rows])
+        check_figure_output(file, [model, *rows], [loaded])
     head = samples.take(np.array(shown))
     explanation = loaded.explain(samples.take(np.array(readable)) if as_table else head)
     verdicts = loaded.assess(head).to_dict("records")
@@ -85,14 +85,14 @@ def explain(
         _show_verdict(loaded, subject, verdicts[place])
         _show_contributions(explanation, place)
         _show_neighbours(loaded, nearest[nearest["row"] == place])
+    caution(loaded.cautions)
     _say_what_is_left(source, problems, len(shown), limit)
     if as_table:
-        emit_csv([_contribution_rows(loaded, source, readable, explanation)], out)
+        emit_table([_contribution_rows(loaded, source, readable, explanation)], out)
         say(f"Saved {out}.")
     for place, file in enumerate(files):
         draw = partial(_figure, loaded, explanation, place, subjects[place], verdicts[place])
         save_figure(draw, file)
-        say(f"Saved {file}.")
 
 
 def _subjects(model: "Model", source: "Source", rows: list[int]) -> list[str]:

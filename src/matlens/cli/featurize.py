@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from matlens.cli.terminal import announce_compiling, check_output, emit_csv, say
+from matlens.cli.terminal import announce_compiling, emit_table, say
 from matlens.errors import MatlensError
 
 _BLOCK_ROWS = 20_000
@@ -30,7 +30,7 @@ def featurize(
     table
         A file, or a name from `matlens datasets`.
     out
-        Write to this file instead of standard output.
+        Write to this file: .csv, .tsv, .xlsx, .parquet, .json or .csv.gz.
     formula
         The column of formulas; by default found by its content.
     dopant
@@ -52,11 +52,12 @@ def featurize(
     import pandas as pd
 
     from matlens.parallel import row_blocks
+    from matlens.studies.outputs import check_table_output
     from matlens.tables.inputs import beside, learn_samples
     from matlens.tables.opening import open_table
     from matlens.tables.roles import study_roles
 
-    check_output(out, [table])
+    check_table_output(out, [table])
     announce_compiling()
     opened = open_table(table, sheet, encoding)
     source, known = opened.source, opened.dataset
@@ -83,6 +84,6 @@ def featurize(
         described = pd.DataFrame(matrix, range(rows.start, rows.stop), labels)
         return beside(source.text[rows], described.assign(note=notes[rows]))
 
-    emit_csv(map(block, row_blocks(len(samples), _BLOCK_ROWS)), out)
+    emit_table(map(block, row_blocks(len(samples), _BLOCK_ROWS)), out)
     if problems:
         say(f"{len(problems)} of {len(samples)} rows could not be read; their note says why.")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from matlens.cli.terminal import announce_compiling, check_output, emit_csv, say
+from matlens.cli.terminal import announce_compiling, caution, emit_table, say
 
 
 def predict(
@@ -29,17 +29,19 @@ def predict(
     encoding
         A text table's encoding, such as cp1251 or shift_jis, if it is read wrongly.
     out
-        Write to this file instead of standard output.
+        Write to this file: .csv, .tsv, .xlsx, .parquet, .json or .csv.gz.
     """
     from matlens.cli.rows import read_rows
     from matlens.models.file import load_model
+    from matlens.studies.outputs import check_table_output
     from matlens.tables.inputs import beside
 
-    check_output(out, [model, *rows])
     announce_compiling()
     loaded = load_model(model)
+    check_table_output(out, [model, *rows], [loaded])
     source = read_rows(loaded, rows, set or [], sheet, encoding)
     results = loaded.predict_table(source.frame)
-    emit_csv([beside(source.text, results)], out)
+    emit_table([beside(source.text, results)], out)
+    caution(loaded.cautions)
     if unreadable := int(results["prediction"].isna().sum()):
         say(f"{unreadable} of {len(results)} rows could not be read; their note says why.")

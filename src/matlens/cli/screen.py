@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from matlens.cli.figures import check_figure_name, names_figure, save_figure
-from matlens.cli.terminal import announce_compiling, check_output, emit_csv, progress_display, say
+from matlens.cli.figures import save_figure
+from matlens.cli.terminal import announce_compiling, emit_table, progress_display, say
 from matlens.errors import MatlensError
 
 _CANDIDATES = Parameter(group=Group("Candidates", sort_key=1))
@@ -98,7 +98,7 @@ def screen(
     ban
         Elements that none may have.
     out
-        Write the CSV to this file instead of standard output.
+        Write to this file: .csv, .tsv, .xlsx, .parquet, .json or .csv.gz.
     figure
         Save a curve (one free amount), a ternary map (two) or a Pareto front: .png, .svg or .pdf.
     jobs
@@ -106,12 +106,15 @@ def screen(
     scheduler
         The address of a Dask scheduler to spread the work over.
     """
+    from matlens.files import behind_links
+    from matlens.studies.outputs import check_figure_output, check_table_output, names_figure
     from matlens.studies.screening.screen import Screen
     from matlens.tables.opening import open_table
 
     if out and not figure and names_figure(out):
         out, figure = None, out
-    _check_outputs(out, figure, [*models, *([] if candidates is None else [candidates])])
+    if out and figure and behind_links(out) == behind_links(figure):
+        raise MatlensError(f"--out and --figure are both {out}. Name two files.")
     announce_compiling()
     search = Screen(
         list(models),
@@ -138,7 +141,10 @@ def screen(
         jobs=jobs,
         scheduler=scheduler,
     )
+    inputs: list[str | Path] = [*models, *([] if candidates is None else [candidates])]
+    check_table_output(out, inputs, search.models)
     if figure:
+        check_figure_output(figure, inputs, search.models)
         search.check_figure()
     if search.size >= _LARGE_SPACE:
         fate = "" if search.judge.goals else " With no goal, each is written out."
@@ -146,15 +152,14 @@ def screen(
     with progress_display("Screening") as progress:
         ranked = list(search.stream(progress)) if search.judge.goals else []
         if not ranked:
-            emit_csv(search.stream(progress), out)
+            emit_table(search.stream(progress), out)
     # A ranked list waits until the progress bar has left the terminal.
     if ranked:
-        emit_csv(ranked, out)
+        emit_table(ranked, out)
     for sentence in search.notes():
         say(sentence)
     if figure:
         save_figure(search.figure, figure)
-        say(f"Saved {figure}.")
 
 
 def _settings(settings: list[str]) -> dict[str, str]:
@@ -165,12 +170,3 @@ def _settings(settings: list[str]) -> dict[str, str]:
     for name, value in map(split_setting, settings):
         values[name] = f"{values[name]},{value}" if name in values else value
     return values
-
-
-def _check_outputs(out: Path | None, figure: Path | None, inputs: list[str | Path]) -> None:
-    check_output(out, inputs)
-    if figure:
-        check_figure_name(figure, "--figure")
-        check_output(figure, inputs)
-        if out and out.resolve() == figure.resolve():
-            raise MatlensError(f"--out and --figure are both {out}. Name two files.")

@@ -2,14 +2,12 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from matlens.errors import MatlensError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,36 +99,18 @@ def progress_display(title: str) -> Iterator[Callable[[str, float], None]]:
         yield show
 
 
-def check_output(out: Path | None, inputs: Iterable[str | Path]) -> None:
-    """Refuse to write over an input, or over anything but a file."""
-    if out is None:
-        return
-    if out.is_dir() or not out.parent.is_dir():
-        fault = "is a folder" if out.is_dir() else "is in a folder that does not exist"
-        raise MatlensError(f"--out {out} {fault}. Name a file in an existing folder.")
-    for path in map(Path, inputs):
-        if out.exists() and _is_or_holds(path, out):
-            raise MatlensError(f"--out {out} would overwrite an input. Name another file.")
+def emit_table(parts: "Iterable[pd.DataFrame]", out: Path | None) -> None:
+    """Write tables with the same columns as one: to a file, or as CSV to standard output."""
+    from matlens.tables.formats import save_table, write_delimited
+
+    if out:
+        save_table(parts, out)
+    else:
+        write_delimited(parts, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
 
 
-def _is_or_holds(path: Path, out: Path) -> bool:
-    from matlens.studies.folder import RESULTS, listed_files
-
-    # A formula can be too long to be a file's name.
-    if len(str(path)) > 4096 or len(path.name) > 255 or not path.exists():
-        return False
-    owned = [path / name for name in [RESULTS, *(listed_files(path) or [])]]
-    return any(file.exists() and file.samefile(out) for file in [path, *owned])
-
-
-def emit_csv(parts: "Sequence[pd.DataFrame] | Iterator[pd.DataFrame]", out: Path | None) -> None:
-    """Write tables with the same columns as one CSV, to a file or to standard output."""
-    from contextlib import nullcontext
-
-    from matlens.files import replacing
-    from matlens.tables.writing import write_csv
-
-    with replacing(out) if out else nullcontext(sys.stdout.buffer) as binary:
-        for number, part in enumerate(parts):
-            write_csv(part, binary, header=number == 0)
-        binary.flush()
+def caution(sentences: Iterable[str]) -> None:
+    """Show what the user should not overlook."""
+    for sentence in sentences:
+        say(sentence, "yellow")

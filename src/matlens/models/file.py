@@ -4,15 +4,19 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterable
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import IO, TypeVar
 
 from matlens import __version__
 from matlens.errors import MatlensError
-from matlens.files import replacing, user_path
+from matlens.files import behind_links, replacing, user_path
 from matlens.models.model import MODEL_KINDS, Model
+from matlens.models.origin import Origin
+from matlens.protection import check_output, saved_results
 from matlens.records import read_content, read_header, write_records
+from matlens.tables.formats import names_table
 
 FORMAT = 1
 Content = TypeVar("Content")
@@ -34,7 +38,11 @@ DAMAGE = (
 
 def save_model(model: Model, path: str | Path) -> None:
     """Write a model file. An earlier file stays whole if this fails."""
-    with replacing(user_path(path)) as file:
+    path = user_path(path)
+    check_output(path, tables=model.origin.tables, is_model=True)
+    if any(name.suffix and names_table(name) for name in (path, behind_links(path))):
+        raise MatlensError(f"{path} is named as a table. End a model's name in .matlens.")
+    with replacing(path) as file:
         write_file(file, model, [model.kind])
 
 
@@ -45,7 +53,12 @@ def load_model(path: str | Path) -> Model:
         path = _recommended(path)
     if not path.exists():
         raise MatlensError(f"There is no model at {path}. Give a .matlens file or a study folder.")
-    return read_file(path, Model)
+    model, real = read_file(path, Model), behind_links(path)
+    # A model from the first release does not know its study, but may still lie in its folder.
+    results = {} if model.origin.tables else saved_results(real.parent)
+    if real.name in results.get("files", []):
+        return replace(model, origin=Origin.of(results))
+    return model
 
 
 def write_file(file: IO[bytes], content: object, kinds: list[str]) -> None:

@@ -1,6 +1,6 @@
 """A fitted model with all that a prediction needs: what the model file holds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.features import Feature
 from matlens.explain.sampling import enumerates, sampled_shapley
 from matlens.models.contract import Fit, HeldOut, Predictor
+from matlens.models.origin import Origin
 from matlens.parallel import map_threads, row_blocks
 from matlens.records import record
 from matlens.tables.inputs import as_frame, encode, formula_cells
@@ -62,6 +63,15 @@ class Model:
     domain: Domain
     background: np.ndarray
     training: TrainingRows
+    origin: Origin = field(default_factory=Origin)
+
+    @property
+    def cautions(self) -> list[str]:
+        """What must be said beside any of its predictions."""
+        return [
+            f"In its study, the {self.kind} model of {self.target.feature.name} did not beat the "
+            "baseline by more than chance allows. Do not rely on these predictions."
+        ] * self.origin.failed_baseline
 
     def evaluate(self, inputs: np.ndarray) -> np.ndarray:
         """Predictions from the values of the predictor's features."""

@@ -8,7 +8,7 @@ from matlens.records import record
 
 @record("origin")
 class Origin:
-    """The study's tables, and whether the model lost to its baseline. Empty without a study."""
+    """The study's tables, and whether the model failed to beat the baseline there."""
 
     tables: tuple[TableMark, ...] = ()
     failed_baseline: bool = False
@@ -19,10 +19,3 @@ class Origin:
         return Origin(
             tuple(table_marks(results)), not (beats_baseline and results["beats_baseline"])
         )
-
-    def cautions(self, kind: str, target: str) -> list[str]:
-        """What must be said beside the model's predictions."""
-        return [
-            f"In its study, the {kind} model of {target} did not beat the baseline by more than "
-            "chance allows. Do not rely on these predictions."
-        ] * self.failed_baseline

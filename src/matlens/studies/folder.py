@@ -1,6 +1,8 @@
 """A study's folder: claimed by one run at a time, and changed only when all is written."""
 
 import json
+import re
+import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,8 +12,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from matlens.errors import MatlensError
+from matlens.files import behind_links, inherit_access
+from matlens.protection import RESULTS, saved_results
 
-RESULTS = "results.json"
 _WORK, _LOCK = ".matlens-work", ".matlens-lock"
 
 
@@ -32,6 +35,7 @@ class StudyFolder:
         try:
             yield draft
             files = sorted(p.relative_to(draft).as_posix() for p in draft.rglob("*") if p.is_file())
+            self._check_free(files)
             text = json.dumps(results | {"matlens": self._content, "files": files})
             # JSON has no NaN: a score that the rows cannot give is null.
             plain = json.loads(text, parse_constant=lambda _: None)
@@ -42,6 +46,15 @@ class StudyFolder:
         # From this rename on the study counts as written: the next claim would finish the move.
         draft.rename(self.path / _WORK / "ready")
         self.move_in()
+
+    def _check_free(self, files: list[str]) -> None:
+        earlier = saved_results(self.path).get("files", [])
+        for name in files:
+            if name not in earlier and (self.path / name).exists():
+                raise MatlensError(
+                    f"The {self._content} would overwrite {self.path / name}, which it did not "
+                    "write. Move that file and repeat the command; the finished work is kept."
+                )
 
     def move_in(self) -> None:
         """Put a completely written study in place, if one is waiting."""
@@ -55,17 +68,22 @@ class StudyFolder:
         for name in [*new, RESULTS]:
             if (ready / name).exists():
                 (self.path / name).parent.mkdir(exist_ok=True)
+                inherit_access(self.path / name, ready / name)
                 (ready / name).replace(self.path / name)
         shutil.rmtree(ready)
 
 
 @contextmanager
 def claim_folder(
-    path: Path, inputs: Sequence[Path] = (), content: str = "study"
+    path: Path, inputs: Sequence[Path] = (), content: str = "study", target: str | None = None
 ) -> Iterator[StudyFolder]:
-    """Take a folder that is new, empty or of the same ``content``; success clears checkpoints."""
+    """Take a folder that is new, empty, or of the same ``content`` and ``target``.
+
+    Success clears its checkpoints.
+    """
     _check_replaceable(path, inputs, content)
-    path.mkdir(parents=True, exist_ok=True)
+    _check_target(path, target)
+    behind_links(path).mkdir(parents=True, exist_ok=True)
     lock = FileLock(path / _LOCK)
     try:
         lock.acquire(timeout=0)
@@ -101,12 +119,23 @@ def _check_replaceable(path: Path, inputs: Sequence[Path], content: str) -> None
             )
 
 
+def _check_target(path: Path, target: str | None) -> None:
+    for folder in (path, path / _WORK / "ready"):
+        earlier = saved_results(folder).get("target", {}).get("column", target)
+        if target is not None and earlier != target:
+            word = "-".join(re.findall(r"\w+", target)) or "other"
+            beside = path if path.name not in ("", "..") else behind_links(path)
+            other = beside.with_name(f"{beside.name.removesuffix('-study')}-{word}-study")
+            raise MatlensError(
+                f"{path} holds a study of {earlier!r}, which one of {target!r} would replace. "
+                f"Keep both with --out {shlex.quote(str(other))}, or delete that folder first."
+            )
+
+
 def listed_files(path: Path, content: str = "study") -> list[str] | None:
     """The files that the study in ``path`` wrote, or None if there is no study."""
-    try:
-        results = json.loads((path / RESULTS).read_bytes())
-        names = list(results["files"]) if results["matlens"] == content else None
-        # The list may come from a colleague, so it is believed only about this folder.
-        return names and [n for n in names if path.resolve() in (path / n).resolve().parents]
-    except (OSError, ValueError, LookupError, TypeError):
+    results = saved_results(path)
+    if results.get("matlens") != content:
         return None
+    # The list may come from a colleague, so it is believed only about this folder.
+    return [n for n in results["files"] if behind_links(path) in behind_links(path / n).parents]

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from matlens.models.estimators import ModelEstimator
 from matlens.models.file import load_model, read_file, save_model, write_file
 from matlens.models.loading import as_estimator
 from matlens.models.model import MODEL_KINDS, Model
+from matlens.models.origin import Origin
 from matlens.parallel import Progress, cores
 from matlens.report.document import Report
 from matlens.report.results import Results
@@ -24,6 +26,7 @@ from matlens.studies.options import Options
 from matlens.studies.problem import pose_problem
 from matlens.studies.running import run_study
 from matlens.studies.tasks import versions
+from matlens.studies.verdict import BASELINE
 from matlens.tables.opening import TableLike, open_table
 from matlens.tables.writing import write_csv
 
@@ -46,6 +49,7 @@ class Study:
     """
 
     def __init__(self, evidence: Results, models: dict[str, Model]) -> None:
+        models = {kind: replace(m, origin=_origin(evidence, kind)) for kind, m in models.items()}
         self.evidence, self._models = evidence, models
         self.results = evidence.summary
         self.recommended: str = evidence.summary["recommended"]
@@ -89,8 +93,9 @@ class Study:
         return self.report.page.charts[name].figure()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the study folder. It must be new, empty or an earlier study."""
-        with claim_folder(user_path(folder), self._inputs) as claimed:
+        """Write the study folder. It must be new, empty or an earlier study of this target."""
+        target = self.evidence.target.feature.key
+        with claim_folder(user_path(folder), self._inputs, target=target) as claimed:
             self._publish(claimed)
 
     def _publish(self, folder: StudyFolder) -> None:
@@ -109,6 +114,11 @@ class Study:
 
     def _repr_html_(self) -> str:
         return str(self.report.page.summary_html())
+
+
+def _origin(evidence: Results, kind: str) -> Origin:
+    excess = evidence.tables["comparisons"].set_index(["model", "other"])["upper"]
+    return Origin.of(evidence.summary, bool(excess[kind, BASELINE] < 0))
 
 
 def study(
@@ -157,7 +167,8 @@ def study(
         "versions": versions(),
     }
     inputs = [source.path for source in (opened, tested) if source and source.path]
-    claim = nullcontext() if out is None else claim_folder(user_path(out), inputs)
+    header = problem.target.feature.key
+    claim = nullcontext() if out is None else claim_folder(user_path(out), inputs, target=header)
     with connect(scheduler) as client, claim as folder, cores(jobs):
         checkpoints = folder.checkpoints if folder else None
         result = Study(*run_study(problem, chosen, provenance, checkpoints, client, progress))

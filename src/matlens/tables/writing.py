@@ -23,7 +23,10 @@ _HARMLESS = r"^\s*(?:-+|[-+](?:[0-9.,]+(?:[eE][-+]?[0-9]+)?|inf))\s*$"
 
 
 def write_csv(
-    frame: pd.DataFrame, file: str | os.PathLike[str] | IO[Any], header: bool = True
+    frame: pd.DataFrame,
+    file: str | os.PathLike[str] | IO[Any],
+    header: bool = True,
+    delimiter: str = ",",
 ) -> None:
     """Write UTF-8 CSV to a path or an open stream, without the index.
 
@@ -32,9 +35,9 @@ def write_csv(
     """
     if isinstance(file, str | os.PathLike):
         with Path(file).open("wb") as stream:
-            return write_csv(frame, stream, header)
+            return write_csv(frame, stream, header, delimiter)
     is_binary = isinstance(file, io.RawIOBase | io.BufferedIOBase)
-    for block in _blocks(frame, header):
+    for block in _blocks(frame, header, delimiter.encode()):
         file.write(block if is_binary else block.decode())
     return None
 
@@ -46,12 +49,12 @@ def unguarded(cells: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(cells, f"^'({_FORMULA_START})", r"\1")
 
 
-def _blocks(frame: pd.DataFrame, header: bool) -> Iterator[bytes]:
+def _blocks(frame: pd.DataFrame, header: bool, delimiter: bytes) -> Iterator[bytes]:
     if frame.columns.empty:
         return
     if header:
         names = _fields(pd.Series([str(name) for name in frame.columns], dtype=object))
-        yield (",".join(names.to_pylist()) + "\n").encode()
+        yield delimiter.join(name.encode() for name in names.to_pylist()) + b"\n"
     # Each run of columns of floats is written in one call.
     is_float = [dtype == np.float64 for dtype in frame.dtypes]
     parts: list[np.ndarray | pa.Array] = []
@@ -64,19 +67,20 @@ def _blocks(frame: pd.DataFrame, header: bool) -> Iterator[bytes]:
             parts += [_fields(column) for _, column in run.items()]
     for rows in row_blocks(len(frame), max(1, _BLOCK_CELLS // frame.shape[1])):
         fields = [
-            _joined_floats(part[rows])
+            _joined_floats(part[rows], delimiter)
             if isinstance(part, np.ndarray)
             else part[rows].cast(pa.large_binary()).to_pylist()
             for part in parts
         ]
-        yield b"\n".join([*map(b",".join, zip(*fields, strict=True)), b""])
+        yield b"\n".join([*map(delimiter.join, zip(*fields, strict=True)), b""])
 
 
-def _joined_floats(values: np.ndarray) -> list[bytes]:
-    """Each row's numbers between commas. orjson finds the shortest exact digits the fastest."""
+def _joined_floats(values: np.ndarray, delimiter: bytes) -> list[bytes]:
+    """Each row's numbers, delimited. orjson finds the shortest exact digits the fastest."""
     rows = np.ascontiguousarray(values)
     text = orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
-    return (text.replace(b"null", b"") if np.isnan(rows).any() else text).split(b"],[")
+    lines = (text.replace(b"null", b"") if np.isnan(rows).any() else text).split(b"],[")
+    return lines if delimiter == b"," else [line.replace(b",", delimiter) for line in lines]
 
 
 def _fields(column: pd.Series) -> pa.Array:

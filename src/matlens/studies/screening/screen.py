@@ -82,8 +82,9 @@ class Screen:
                 yield table
 
     def notes(self) -> list[str]:
-        """Sentences that say what the last run set aside."""
-        return tally_sentences(self.judge, self.tally, self.options.top or DEFAULT_TOP)
+        """Sentences that say what the last run set aside, and which models not to rely on."""
+        tally = tally_sentences(self.judge, self.tally, self.options.top or DEFAULT_TOP)
+        return [*tally, *(caution for model in self.models for caution in model.cautions)]
 
     def check_figure(self) -> None:
         """Raise an error if there is nothing that `figure` can draw."""

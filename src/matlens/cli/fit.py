@@ -22,7 +22,7 @@ def fit(
     /,
     *,
     target: Annotated[str | None, _TARGET] = None,
-    log_target: Annotated[bool, _TARGET] = False,
+    log_target: Annotated[bool | None, _TARGET, Parameter(negative="--no-log-target")] = None,
     positive: Annotated[str | None, _TARGET, Parameter(allow_leading_hyphen=True)] = None,
     formula: Annotated[str | None, _INPUT] = None,
     feature: Annotated[list[str] | None, _INPUT] = None,
@@ -57,7 +57,8 @@ def fit(
     target
         The column to predict: numbers, or two classes.
     log_target
-        Model the logarithm. Results stay in the target's unit.
+        Model the logarithm, as is the default for a target that spans orders of magnitude.
+        Results stay in the target's unit.
     positive
         The class whose probability is given; by default the later in sorted order.
     formula

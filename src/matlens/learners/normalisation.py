@@ -1,12 +1,18 @@
 """A target without its unit, so that a change of unit changes no fit."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
+from matlens.learners.kernels import KernelMachine
+from matlens.learners.network import Network
+from matlens.learners.trees import Trees
+
 # About eight digits: far finer than a measurement, and far coarser than rounding errors.
 _BITS = 28
+Learner = TypeVar("Learner")
 
 
 @dataclass(frozen=True)
@@ -37,3 +43,30 @@ class Normalisation:
     def restore(self, values: np.ndarray) -> np.ndarray:
         """Normalised values in the target's unit."""
         return self.offset + self.scale * values
+
+
+def fit_normalised(
+    fit: Callable[[np.ndarray, np.ndarray], Learner], X: np.ndarray, y: np.ndarray, log: bool
+) -> Learner:
+    """The learner that ``fit`` gives for the normalised target, turned to predict ``y`` itself."""
+    unit = Normalisation.of(y, log)
+    return cast(Learner, _restored(fit(X, unit.apply(y)), unit))
+
+
+def _restored(learner: Any, unit: Normalisation) -> Trees | KernelMachine | Network:
+    match learner:
+        case Trees(combine="sum"):
+            offset = unit.offset + unit.scale * learner.offset
+            return replace(learner, value=unit.scale * learner.value, offset=offset)
+        case Trees():
+            return replace(learner, value=unit.restore(learner.value))
+        case KernelMachine():
+            return replace(
+                learner,
+                coefficients=unit.scale * learner.coefficients,
+                intercept=unit.offset + unit.scale * learner.intercept,
+                slopes=None if learner.slopes is None else unit.scale * learner.slopes,
+            )
+    assert isinstance(learner, Network)
+    bias = unit.offset + unit.scale * learner.output_bias
+    return replace(learner, output_weights=unit.scale * learner.output_weights, output_bias=bias)

@@ -27,6 +27,8 @@ class CompactPredictor:
         Turns the learner's output into a probability; None where it needs no turning.
     jury
         Trees whose dissent measures doubt, for a regression whose learner is no forest.
+    floor
+        No value is predicted below it: zero for a target that is never negative.
     """
 
     features: tuple[Feature, ...]
@@ -36,6 +38,7 @@ class CompactPredictor:
     learner: Trees | KernelMachine | Network
     calibration: Platt | None = None
     jury: Trees | None = None
+    floor: float = -np.inf
 
     def inputs(self, samples: Samples) -> np.ndarray:
         """The descriptors, (rows, features), with no gaps."""
@@ -43,16 +46,21 @@ class CompactPredictor:
 
     def evaluate(self, inputs: np.ndarray) -> np.ndarray:
         """Predictions, or probabilities of the positive class."""
-        outputs = self.learner.predict(inputs)
+        outputs = np.maximum(self.learner.predict(inputs), self.floor)
         return outputs if self.calibration is None else self.calibration.apply(outputs)
 
     def estimate(self, samples: Samples, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Predictions, and how far single trees lie from each."""
-        return with_dissent(self.learner, self.jury, inputs)
+        outputs, dissent = with_dissent(self.learner, self.jury, inputs)
+        return np.maximum(outputs, self.floor), dissent
 
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:
-        """Interventional Shapley values of `evaluate`, or None where no exact routine fits."""
-        return None if self.calibration else exact_shapley(self.learner, inputs, background)
+        """The learner's interventional Shapley values, or None where they would not add up."""
+        if self.calibration or (
+            self.learner.predict(np.vstack([inputs, background])).min() < self.floor
+        ):
+            return None
+        return exact_shapley(self.learner, inputs, background)
 
 
 def with_dissent(

@@ -1,11 +1,12 @@
 """Fitting the compact model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from matlens.learners.forests import grow_forest
+from matlens.learners.normalisation import fit_normalised
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.learners.trees import Trees
 from matlens.models.compact import CompactPredictor, with_dissent
@@ -57,8 +58,10 @@ def fit_compact(
         name,
         _fit_learner(name, X, y, groups, settings, trees),
         _calibration(name, held_out.predictions, y[held_out.rows]) if settings.classify else None,
-        None if settings.classify else _jury(name, X, y, settings.seed),
+        None if settings.classify else _jury(name, X, y, settings),
+        -np.inf if settings.classify or settings.log or y.min() < 0 else 0.0,
     )
+    held_out = replace(held_out, predictions=np.maximum(held_out.predictions, predictor.floor))
     if predictor.calibration:
         probabilities = predictor.calibration.apply(held_out.predictions)
         held_out = HeldOut(held_out.rows, probabilities, held_out.spreads)
@@ -72,14 +75,15 @@ def fit_compact(
 
 @dataclass(frozen=True)
 class Refit:
-    """A learner with the calibration of the predictor that it imitates."""
+    """A learner with the calibration and floor of the predictor that it imitates."""
 
     learner: Fitted
     calibration: Platt | None
+    floor: float
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Predictions, or probabilities of the positive class."""
-        outputs = self.learner.predict(X)
+        outputs = np.maximum(self.learner.predict(X), self.floor)
         return self.calibration.apply(outputs) if self.calibration else outputs
 
 
@@ -88,7 +92,8 @@ def refit_learner(
 ) -> Refit:
     """A cheap learner of the predictor's kind, on any rows and any of its filled columns."""
     name, groups = predictor.learner_name, np.arange(len(y))
-    return Refit(_fit_learner(name, X, y, groups, settings, _CHEAP_TREES), predictor.calibration)
+    learner = _fit_learner(name, X, y, groups, settings, _CHEAP_TREES)
+    return Refit(learner, predictor.calibration, predictor.floor)
 
 
 def _plan(rows: int, effort: Effort, wanted: int) -> Plan:
@@ -106,17 +111,21 @@ def _plan(rows: int, effort: Effort, wanted: int) -> Plan:
 def _fit_learner(
     name: str, X: np.ndarray, y: np.ndarray, groups: np.ndarray, settings: Settings, trees: int
 ) -> Fitted:
+    def fit(X: np.ndarray, y: np.ndarray) -> Fitted:
+        return LEARNERS[name].fit(X, y, groups, settings.seed, trees)
+
     if settings.classify:
         # No finite table justifies certainty.
-        y = (y * len(y) + 1) / (len(y) + 2)
-    return LEARNERS[name].fit(X, y, groups, settings.seed, trees)
+        return fit(X, (y * len(y) + 1) / (len(y) + 2))
+    return fit_normalised(fit, X, y, settings.log)
 
 
-def _jury(name: str, X: np.ndarray, y: np.ndarray, seed: int) -> Trees | None:
+def _jury(name: str, X: np.ndarray, y: np.ndarray, settings: Settings) -> Trees | None:
     if LEARNERS[name].forest:
         return None
-    rows = sample_rows(len(y), _JURY_ROWS, seed)
-    return grow_forest(X[rows], y[rows], trees=_CHEAP_TREES, seed=seed)
+    rows = sample_rows(len(y), _JURY_ROWS, settings.seed)
+    grow = partial(grow_forest, trees=_CHEAP_TREES, seed=settings.seed)
+    return fit_normalised(grow, X[rows], y[rows], settings.log)
 
 
 def _calibration(name: str, outputs: np.ndarray, y: np.ndarray) -> Platt | None:
@@ -143,7 +152,7 @@ def _held_out(
     learner = _fit_learner(name, known, y, groups, settings, _CHEAP_TREES)
     if settings.classify:
         return learner.predict(held), np.zeros(len(held))
-    return with_dissent(learner, _jury(name, known, y, settings.seed), held)
+    return with_dissent(learner, _jury(name, known, y, settings), held)
 
 
 def _inner_folds(

@@ -181,7 +181,8 @@ class Ensemble:
     """The `Predictor`. With a ``gate``, ``blend`` was fitted to the rows that are not zero.
 
     ``typical_error`` is the mean absolute error on the inner folds. Inputs count as if they lay
-    within ``bounds``, (2, features), so that a wild one cannot make a trend as wild.
+    within ``bounds``, (2, features), so that a wild one cannot make a trend as wild. The
+    parts and ``typical_error`` are of a normalised target, which ``scale`` and ``offset`` restore.
     """
 
     reader: Inputs
@@ -189,6 +190,8 @@ class Ensemble:
     blend: Blend
     gate: Gate | None = None
     typical_error: float = 1.0
+    scale: float = 1.0
+    offset: float = 0.0
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -203,9 +206,9 @@ class Ensemble:
         """Predictions, or probabilities of the positive class."""
         inputs = inputs.clip(*self.bounds)
         values = self.blend.predict(inputs)
-        if self.gate is None:
-            return values
-        return self.gate.apply(inputs, self.gate.chance.predict(inputs), values)
+        if self.gate is not None:
+            values = self.gate.apply(inputs, self.gate.chance.predict(inputs), values)
+        return self.offset + self.scale * values
 
     def estimate(self, samples: Samples, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Predictions, and the absolute errors to expect if the truth were one of the trees."""
@@ -213,10 +216,12 @@ class Ensemble:
         values, scatter = self.blend.with_scatter(inputs)
         if self.gate is None:
             # The trees' scatter is a noisy guide, and taken at its word it wastes width.
-            return values, np.sqrt(scatter) * np.sqrt(self.typical_error)
-        chances = self.gate.chance.predict(inputs)
-        shown = self.gate.apply(inputs, chances, values)
-        return shown, (1 - chances) * abs(shown) + chances * np.hypot(values - shown, scatter)
+            shown, spreads = values, np.sqrt(scatter) * np.sqrt(self.typical_error)
+        else:
+            chances = self.gate.chance.predict(inputs)
+            shown = self.gate.apply(inputs, chances, values)
+            spreads = (1 - chances) * abs(shown) + chances * np.hypot(values - shown, scatter)
+        return self.offset + self.scale * shown, self.scale * spreads
 
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> None:
         """No exact routine fits trimmed means, gates or calibration."""

@@ -69,8 +69,7 @@ def fit_blend(task: Task, pairs: Pairs, views: Views, budget: Budget) -> Blended
     if task.classify:
         platt = _calibrate(blends[1:], held, ~familiar)
         blends = [replace(blend, calibration=platt) for blend in blends]
-    elif task.y.min() >= 0 and linear is None:
-        # Boosting and kernels overshoot a little; only a trend has reason to go below zero.
+    elif task.y.min() >= 0:
         blends = [replace(blend, floor=0.0) for blend in blends]
     weights = [plan.weights.get(name, 0.0) for name in learners]
     tried = pd.DataFrame({"member": list(learners), "error": errors, "weight": weights})

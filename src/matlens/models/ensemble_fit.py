@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.chemistry.features import Feature
+from matlens.learners.normalisation import Normalisation
 from matlens.learners.preparation import column_medians
 from matlens.models.contract import Fit, HeldOut, Predictor, Settings
 from matlens.models.ensemble import Ensemble, Inputs
@@ -53,7 +54,8 @@ def _fit(
             f"The ensemble was fitted on {len(rows):,} of {len(y):,} rows, drawn at random."
         )
         samples = samples.take(rows)
-    y, groups = y[rows], groups[rows]
+    unit = Normalisation.of(y, settings.log)
+    y, groups = unit.apply(y[rows]), groups[rows]
     pairs = _inner_pairs(groups, budget, settings.seed)
     reader = _narrowed(_learn_inputs(samples), samples, y, pairs, settings.seed)
     task = Task(_read_all(reader, samples), y, groups, settings.classify, settings.seed)
@@ -75,9 +77,11 @@ def _fit(
         parts = {"class" if task.classify else "value": blended}
         final, *inner = (Ensemble(reader, bounds, b) for b in (blended.final, *blended.inner))
     tried = [blended.members.assign(part=part) for part, blended in parts.items()]
+    tried[0]["error"] *= unit.scale
     details = {"members": pd.concat(tried, ignore_index=True), "method": _method(tried[0], final)}
     final, held = _held_out(samples, task, pairs, final, inner)
-    return Fit(final, replace(held, rows=rows[held.rows]), details, tuple(notes))
+    held = HeldOut(rows[held.rows], unit.restore(held.predictions), unit.scale * held.spreads)
+    return Fit(replace(final, scale=unit.scale, offset=unit.offset), held, details, tuple(notes))
 
 
 def _method(members: pd.DataFrame, ensemble: Ensemble) -> str:

@@ -29,6 +29,7 @@ class _EquationEstimator(ModelEstimator):
         dopant: Names = None,
         dopant_charge: Names = None,
         dopant_amount: Names = None,
+        log_target: bool | None = None,
         random_state: int | None = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -39,6 +40,7 @@ class _EquationEstimator(ModelEstimator):
             dopant=dopant,
             dopant_charge=dopant_charge,
             dopant_amount=dopant_amount,
+            log_target=log_target,
             random_state=random_state,
             n_jobs=n_jobs,
         )

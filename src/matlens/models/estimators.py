@@ -24,7 +24,7 @@ from matlens.tables.roles import Names
 from matlens.tables.samples import Samples
 from matlens.tables.target import Target
 from matlens.tables.units import unit_of
-from matlens.validation.estimator_groups import grouped_samples, seed_of
+from matlens.validation.estimator_groups import fits_logarithm, grouped_rows, seed_of
 
 _FEWEST_ROWS = 4
 
@@ -41,6 +41,9 @@ class ModelEstimator(BaseEstimator):
         How much work a fit does. It counts work, not seconds.
     formula, dopant, dopant_charge, dopant_amount
         Columns of X, as in `Descriptors`.
+    log_target : bool, optional
+        Whether a regressor fits the logarithm; by default, if y spans orders of magnitude.
+        Predictions stay in the unit of y.
     random_state : int
         A seed gives the same model with any ``n_jobs``.
     n_jobs : int, optional
@@ -50,6 +53,8 @@ class ModelEstimator(BaseEstimator):
     ----------
     features_ : list of str
         What the model uses, in the order of its Shapley values.
+    log_target_ : bool
+        Whether the logarithm was fitted. Rows whose y is zero then count among ``wild_rows_``.
     wild_rows_ : list of int
         After `fit`, the few rows that it left out, as a value of theirs lies far from all others.
     """
@@ -65,6 +70,7 @@ class ModelEstimator(BaseEstimator):
         dopant: Names = None,
         dopant_charge: Names = None,
         dopant_amount: Names = None,
+        log_target: bool | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -73,6 +79,7 @@ class ModelEstimator(BaseEstimator):
         self.dopant = dopant
         self.dopant_charge = dopant_charge
         self.dopant_amount = dopant_amount
+        self.log_target = log_target
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -88,14 +95,16 @@ class ModelEstimator(BaseEstimator):
             column_or_1d(y, warn=True), Feature(*unit_of(header), column=header)
         )
         with cores(self.n_jobs):
-            samples, groups = grouped_samples(self, frame, measured, groups)
+            used = grouped_rows(self, frame, measured, groups, target.log)
+            samples, groups, measured = used.samples, used.groups, measured[used.rows]
             settings = Settings.of(target, self.effort, seed_of(self.random_state))
             fit = fit_kind(
                 self.kind, samples, target.to_fitted(measured), groups, settings, **self._options()
             )
-            training = training_rows(frame, samples, measured)
+            training = training_rows(frame.iloc[used.rows], samples, measured)
             self.model_ = assemble_model(self.kind, fit, samples, groups, target, training)
-        self.wild_rows_ = list(fit.left_out)
+        fitted = np.delete(used.rows, list(fit.left_out))
+        self.wild_rows_ = np.setdiff1d(np.arange(len(frame)), fitted).tolist()
         return self
 
     @classmethod
@@ -111,6 +120,10 @@ class ModelEstimator(BaseEstimator):
     @property
     def features_(self) -> list[str]:
         return [feature.key for feature in self.model_.predictor.features]
+
+    @property
+    def log_target_(self) -> bool:
+        return self.model_.target.log
 
     def encode(self, X: Any) -> Samples:
         """``X`` as the model sees it."""
@@ -180,7 +193,7 @@ class ModelRegressor(RegressorMixin, ModelEstimator):
                 f"y is NaN or infinite in {counted(unknown.size, 'row')}, from row {unknown[0]} "
                 "(counting from 0). Leave out the rows that have no measured value."
             )
-        return Target(feature), values
+        return Target(feature, log=fits_logarithm(self.log_target, values)), values
 
 
 class ModelClassifier(ClassifierMixin, ModelEstimator):
@@ -202,6 +215,8 @@ class ModelClassifier(ClassifierMixin, ModelEstimator):
         return np.column_stack([1 - positive, positive])
 
     def _read_target(self, y: np.ndarray, feature: Feature) -> tuple[Target, np.ndarray]:
+        if self.log_target:
+            raise MatlensError("Classes have no logarithm. Leave out log_target.")
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
         if len(classes) != 2:

@@ -19,6 +19,7 @@ from matlens.explain.summaries import (
 from matlens.explain.trees import tree_interactions
 from matlens.explain.wording import Rule
 from matlens.learners.forests import grow_forest
+from matlens.learners.normalisation import Normalisation
 from matlens.learners.trees import Trees, impurity_importance
 from matlens.models.compact import CompactPredictor
 from matlens.models.contract import Predictor, Settings
@@ -136,7 +137,8 @@ def _importances(
     )
     trees = predictor.learner
     if not isinstance(trees, Trees):
-        trees = grow_forest(X, y, trees=50, seed=settings.seed)
+        unit_free = Normalisation.of(y, settings.log).apply(y)
+        trees = grow_forest(X, unit_free, trees=50, seed=settings.seed)
     shares = side_by_side(
         names,
         {

@@ -90,7 +90,7 @@ def shapley_interactions(model: Any, X: Any) -> np.ndarray:
 def _own_interactions(estimator: ModelEstimator, X: Any) -> np.ndarray:
     samples, model = estimator.encode(X), estimator.model_
     inputs, learner = model.predictor.inputs(samples), getattr(model.predictor, "learner", None)
-    routine = model.predictor.exact_shapley(inputs[:1], model.background[:1])
+    routine = model.predictor.exact_shapley(inputs, model.background)
     if model.target.log or routine is None or not isinstance(learner, Trees | KernelMachine):
         learner = model.evaluate
     if isinstance(learner, Trees):

@@ -11,6 +11,7 @@ from matlens.chemistry.features import Feature
 from matlens.learners.forests import grow_forest
 from matlens.learners.gaussian_process import fit_gaussian_process
 from matlens.learners.lasso import fit_lasso
+from matlens.learners.normalisation import Normalisation, fit_normalised
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.learners.svr import fit_svr
 from matlens.learners.trees import impurity_importance
@@ -67,8 +68,10 @@ def guided_evidence(
     filled = fill_missing(inputs, column_medians(inputs))
     if len(rows) < _FEWEST_ROWS or not np.ptp(target) or not np.ptp(filled, axis=0).any():
         return {}
+    # Centring serves a target and its logarithm alike.
+    unit_free = Normalisation.of(target, log=not classify).apply(target)
     pool = _screen(
-        Table(filled, target, groups[rows], obscurities(features), classify, seed), plan.columns
+        Table(filled, unit_free, groups[rows], obscurities(features), classify, seed), plan.columns
     )
     names = [features[column].name for column in pool]
     if test is not None:
@@ -77,6 +80,7 @@ def guided_evidence(
         test = (test[0][known][:, pool], test[1][known]) if len(known) else None
     splits = _random_splits(groups[rows], plan.splits, seed)
     learner, fit = _learner(len(rows), classify, effort, seed)
+    fit = partial(fit_normalised, fit, log=not classify)
     trials, lasso_trials = (Trials(inputs[:, pool], target, splits, f) for f in (fit, fit_lasso))
     selection = select(trials, names, plan.bounds, seed)
     ranking = selection.importances.ranking

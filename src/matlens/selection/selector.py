@@ -21,7 +21,7 @@ from matlens.selection.summary import selection_tables
 from matlens.tables.estimator_input import new_samples, training_frame
 from matlens.tables.roles import Names
 from matlens.tables.samples import Samples
-from matlens.validation.estimator_groups import grouped_samples, seed_of
+from matlens.validation.estimator_groups import fits_logarithm, grouped_rows, seed_of
 from matlens.validation.splits import sample_rows
 
 _FEWEST_ROWS = 4
@@ -49,6 +49,9 @@ class StabilitySelector(TransformerMixin, BaseEstimator):
         Of two candidates that correlate this strongly, one is dropped. None keeps both.
     formula, dopant, dopant_charge, dopant_amount
         Columns of X, as in `Descriptors`.
+    log_target : bool, optional
+        Whether to select for the logarithm of y, without its zeros; by default, if y spans orders
+        of magnitude. ``log_target_`` says whether it did.
     random_state : int
         A seed gives the same result with any ``n_jobs``.
     n_jobs : int, optional
@@ -76,6 +79,7 @@ class StabilitySelector(TransformerMixin, BaseEstimator):
         dopant: Names = None,
         dopant_charge: Names = None,
         dopant_amount: Names = None,
+        log_target: bool | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -87,6 +91,7 @@ class StabilitySelector(TransformerMixin, BaseEstimator):
         self.dopant = dopant
         self.dopant_charge = dopant_charge
         self.dopant_amount = dopant_amount
+        self.log_target = log_target
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -94,9 +99,11 @@ class StabilitySelector(TransformerMixin, BaseEstimator):
         """Select. Folds keep ``groups`` whole; by default these are chemical systems."""
         self._check_parameters()
         frame, (target, classify) = training_frame(self, X, _FEWEST_ROWS), _read_target(y)
+        self.log_target_ = log = not classify and fits_logarithm(self.log_target, target)
         with cores(self.n_jobs):
-            samples, groups = grouped_samples(self, frame, target, groups, self.folds)
-            self._select(samples, target, groups, classify)
+            used = grouped_rows(self, frame, target, groups, log, self.folds)
+            target = target[used.rows]
+            self._select(used.samples, np.log(target) if log else target, used.groups, classify)
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.learners.forests import grow_forest
+from matlens.learners.normalisation import Normalisation
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.parallel import map_threads
 from matlens.tables.samples import Samples
@@ -29,6 +30,9 @@ def probe_table(
 ) -> pd.DataFrame:
     """The forest's ``error`` for each ``split`` (the study's, or random) and share of the rows."""
     X, rng = samples.matrix, np.random.default_rng(seed)
+    # Centring serves a target and its logarithm alike.
+    unit = Normalisation.of(y, log=not classify)
+    y = unit.apply(y)
     # New rows come as new groups, so the learning curve adds whole groups.
     order = rng.random(groups.max() + 1)[groups]
     trials = [
@@ -54,7 +58,7 @@ def probe_table(
             combine="mean" if classify else "median",
         )
         losses = row_losses(y[test], forest.predict(fill_missing(X[test], fills)), classify)
-        return split, share, len(train), losses.sum(), len(test)
+        return split, share, len(train), unit.scale * losses.sum(), len(test)
 
     runs = pd.DataFrame(
         map_threads(run, trials), columns=["split", "share", "rows", "loss", "tested"]

@@ -34,7 +34,7 @@ class Options:
     dopant_amount: Names = None
     basis: Literal["atomic", "weight"] | None = None
     balance: str | None = None
-    log_target: bool = False
+    log_target: bool | None = None
     positive: str | float | None = None
     sheet: str | None = None
     encoding: str | None = None
@@ -59,6 +59,8 @@ class Options:
                 raise MatlensError(
                     f"--{name} is {value!r}. Use a whole number from {low} to {high}."
                 )
+        if self.log_target not in (None, True, False):
+            raise MatlensError(f"log_target is {self.log_target!r}. Use True, False or None.")
         if self.split and self.group:
             raise MatlensError("--split and --group both say how to make folds. Give only one.")
 
@@ -81,8 +83,8 @@ class Options:
         words = ["matlens", "fit", table.name]
         for name, value in (self.changed() | ({"test": test.name} if test else {})).items():
             flag = "--" + name.replace("_", "-")
-            if value is True and name != "positive":
-                words.append(flag)
+            if isinstance(value, bool) and name != "positive":
+                words.append(flag if value else f"--no-{flag[2:]}")
                 continue
             for text in map(str, value if isinstance(value, list | tuple) else [value]):
                 words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]

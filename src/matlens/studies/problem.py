@@ -19,6 +19,7 @@ from matlens.tables.target import Target, find_target
 from matlens.validation.splits import (
     Grouping,
     Pairs,
+    canonical_order,
     element_folds,
     fold_pairs,
     group_folds,
@@ -42,10 +43,18 @@ class Rows:
     measured: np.ndarray
     excluded: pd.DataFrame
 
+    def reordered(self, order: np.ndarray) -> "Rows":
+        """The same rows in another order."""
+        frame, samples = self.frame.iloc[order].reset_index(drop=True), self.samples.take(order)
+        return Rows(frame, self.lines[order], samples, self.measured[order], self.excluded)
+
 
 @dataclass(frozen=True)
 class Problem:
-    """Everything that the fits depend on. ``pairs`` are each fold's training and held-out rows."""
+    """Everything that the fits depend on. ``pairs`` are each fold's training and held-out rows.
+
+    ``order`` is the rows' `canonical_order`.
+    """
 
     rows: Rows
     target: Target
@@ -54,6 +63,19 @@ class Problem:
     pairs: Pairs
     unused: list[str]
     test: Rows | None
+    order: np.ndarray
+
+    def in_canonical_order(self) -> "Problem":
+        """The problem that any order of the table's rows comes to."""
+        order, places = self.order, np.argsort(self.order)
+        return replace(
+            self,
+            rows=self.rows.reordered(order),
+            grouping=replace(self.grouping, groups=self.grouping.groups[order]),
+            folds=self.folds[order],
+            pairs=[(np.sort(places[train]), np.sort(places[test])) for train, test in self.pairs],
+            order=np.arange(len(order)),
+        )
 
     @property
     def y(self) -> np.ndarray:
@@ -76,13 +98,15 @@ def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
     roles = _input_roles(labelled, header, group, options)
     rows = _usable_rows(table, target, roles, None, group)
     _check_size(rows, target)
-    grouping = _grouping(rows, group, options)
+    labels = None if group is None else label_groups(rows.frame[group])
+    order = canonical_order(rows.samples, rows.measured, labels)
+    grouping = _grouping(rows.reordered(order), group, options)
+    grouping = replace(grouping, groups=grouping.groups[np.argsort(order)])
     folds = group_folds(grouping.groups, options.folds, options.seed)
     unused = [name for name in frame if name not in {header, group, *roles.columns}]
     test_rows = _test_rows(test, target, rows.samples.layout) if test else None
-    return Problem(
-        rows, target, grouping, folds, _pairs(rows, target, grouping, folds), unused, test_rows
-    )
+    pairs = _pairs(rows, target, grouping, folds)
+    return Problem(rows, target, grouping, folds, pairs, unused, test_rows, order)
 
 
 def _with_dataset_columns(options: Options, table: Table) -> Options:

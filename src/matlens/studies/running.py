@@ -16,7 +16,6 @@ from matlens.studies.problem import BLANK_TARGET, Problem
 from matlens.studies.scoring import score_study
 from matlens.studies.tasks import Runner, Task
 from matlens.tables.findings import counted, listed
-from matlens.tables.target import spans_decades
 
 # Rough times, for ordering the tasks and for the estimate of time remaining.
 _FIT_COSTS = {"equation": 3.0, "compact": 1.0, "ensemble": 1.0}
@@ -35,7 +34,8 @@ def run_study(
     progress: Progress | None,
 ) -> tuple[Results, dict[str, Model]]:
     """The results and the final models. ``provenance`` goes into the summary as it is."""
-    settings = Settings.of(problem.target, options.effort, options.seed)
+    as_typed, order, problem = problem.rows, np.argsort(problem.order), problem.in_canonical_order()
+    settings = Settings.of(problem.target, options.effort, options.seed, problem.target.log)
     # Checkpoints hold fits, and are read before anything is fitted.
     import_kinds(options.kinds)
     tasks = _tasks(problem, options.kinds, settings)
@@ -77,10 +77,10 @@ def run_study(
     results = Results(
         summary,
         problem.target,
-        rows.samples,
-        training,
-        groups,
-        predictions,
+        as_typed.samples,
+        training_rows(as_typed.frame, as_typed.samples, as_typed.measured),
+        groups[order],
+        predictions.iloc[order].reset_index(drop=True),
         rows.excluded,
         findings,
         tables,
@@ -135,16 +135,17 @@ def _notes(problem: Problem, wild: tuple[int, ...]) -> list[str]:
         line, reason = unusable.iloc[0]
         notes.append(f"The first unusable row is on line {line}: {reason.removesuffix('.')}.")
     if wild:
-        lines = listed([str(line) for line in problem.rows.lines[list(wild)]], 10)
+        lines = listed([str(line) for line in sorted(problem.rows.lines[list(wild)])], 10)
         notes.append(
             f"The models were fitted without {counted(len(wild), 'row')} whose target or input "
             f"lies far from all others, but the scores count every row. Check line"
             f"{'s' * (len(wild) > 1)} {lines}."
         )
-    if not (target.log or target.classify) and spans_decades(np.delete(measured, list(wild))):
+    if target.log:
         notes.append(
-            f"The target spans orders of magnitude, from {measured.min():.3g} to "
-            f"{measured.max():.3g}, so its largest values rule the fit. Consider --log-target."
+            f"The target runs from {measured.min():.3g} to {measured.max():.3g}, and the models "
+            "were fitted to its logarithm; predictions stay in its unit. --no-log-target turns "
+            "that off."
         )
     if problem.test and len(problem.test.excluded):
         notes.append(

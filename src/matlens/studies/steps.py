@@ -64,7 +64,7 @@ def score_baseline(problem: Problem) -> dict[str, Any]:
 
 def audit_rows(problem: Problem) -> tuple[Finding, ...]:
     """What is wrong with the data."""
-    rows = problem.rows
+    rows = problem.rows.reordered(np.argsort(problem.rows.lines))
     findings = audit(
         rows.frame,
         rows.samples,

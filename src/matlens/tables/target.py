@@ -12,7 +12,10 @@ from matlens.tables.cells import is_blank, to_numbers
 from matlens.tables.inputs import bounded_numbers, label_texts
 from matlens.tables.units import unit_of
 
-_DECADES_FOR_LOG = 3
+# A logarithm is fitted when these ratios part the values, less these shares at either end.
+_SPANS_FOR_LOG = {0.02: 1000, 0.1: 50}
+# More zeros than this share are a finding, not a few readings under a limit of detection.
+_STRAY_ZEROS = 0.05
 
 
 @record("target")
@@ -46,7 +49,7 @@ class Target:
         if self.classes is None:
             values, reasons = to_numbers(column) if self.log else bounded_numbers(column)
             for row in (self.log & (values <= 0)).nonzero()[0].tolist():
-                reasons[row] = f"{values[row]:g} has no logarithm. Leave out --log-target."
+                reasons[row] = f"{values[row]:g} has no logarithm. Use --no-log-target to keep it."
         else:
             keys = _class_keys(column)
             negative, positive = _class_keys(pd.Series(self.classes, dtype=object))
@@ -60,8 +63,11 @@ class Target:
         return values, {row: f"{column.name}: {reason}" for row, reason in reasons.items()}
 
 
-def find_target(column: pd.Series, log: bool = False, positive: object = None) -> Target:
-    """Decide the task: two values are classes, and any other numbers are regressed."""
+def find_target(column: pd.Series, log: bool | None = None, positive: object = None) -> Target:
+    """Decide the task: two values are classes, and any other numbers are regressed.
+
+    With ``log`` None, `wants_logarithm` decides.
+    """
     header = str(column.name)
     feature = Feature(*unit_of(header), column=header)
     filled = column[~is_blank(column)]
@@ -75,7 +81,7 @@ def find_target(column: pd.Series, log: bool = False, positive: object = None) -
         order = np.argsort(
             numbers[~np.isnan(numbers)][firsts.index] if numeric else firsts.to_numpy()
         )
-        classes = [_plain_label(cell) for cell in filled.iloc[firsts.index[order]]]
+        classes = [_usual_label(filled[(keys == key).to_numpy()]) for key in firsts.iloc[order]]
         if log:
             raise MatlensError(f"{header!r} has two classes, so leave out --log-target.")
         return Target(feature, _positive_last(classes, positive, header))
@@ -99,13 +105,26 @@ def find_target(column: pd.Series, log: bool = False, positive: object = None) -
         )
     if positive is not None:
         raise MatlensError(f"{header!r} has more than two values, so leave out --positive.")
-    return Target(feature, None, log)
+    return Target(
+        feature, None, wants_logarithm(numbers[~np.isnan(numbers)]) if log is None else bool(log)
+    )
 
 
-def spans_decades(values: np.ndarray) -> bool:
-    """Whether positive values range so widely that their logarithm is the thing to model."""
-    low, high = np.quantile(values, [0.02, 0.98])
-    return bool(values.min() > 0 and high >= low * 10**_DECADES_FOR_LOG)
+def wants_logarithm(values: np.ndarray) -> bool:
+    """Whether values span orders of magnitude, and all but a few zeros are positive.
+
+    The bulk must be wide too, so that neither a placeholder nor a few values near zero decide.
+    """
+    positive = np.sort(values[values > 0])
+    zeros = len(values) - len(positive)
+    if len(positive) < 3 or values.min() < 0 or zeros > max(1, _STRAY_ZEROS * len(values)):
+        return False
+    return all(
+        # Whole decades are common, and a rounding error must not tip them.
+        positive[-1 - end] / positive[end] > ratio * (1 - 1e-9)
+        for share, ratio in _SPANS_FOR_LOG.items()
+        for end in [max(1, int(share * len(positive)))]
+    )
 
 
 def _positive_last(classes: list[Any], positive: object, header: str) -> tuple[Any, Any]:
@@ -128,6 +147,12 @@ def _class_keys(column: pd.Series) -> np.ndarray:
         for text, number in zip(texts, numbers.tolist(), strict=True)
     ]
     return np.array(keys, dtype=object)[codes]
+
+
+def _usual_label(cells: pd.Series) -> Any:
+    """The commonest spelling of a class, whichever row comes first."""
+    counts = cells.value_counts()
+    return max(map(_plain_label, counts.index[counts == counts.max()]), key=repr)
 
 
 def _plain_label(cell: Any) -> Any:

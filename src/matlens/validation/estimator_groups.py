@@ -1,5 +1,6 @@
 """The rows, groups and seed that an estimator's ``fit`` works on."""
 
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -10,22 +11,48 @@ from sklearn.utils import check_random_state
 from matlens.errors import MatlensError
 from matlens.tables.inputs import make_samples
 from matlens.tables.samples import Samples
-from matlens.validation.splits import default_groups, label_groups
+from matlens.tables.target import wants_logarithm
+from matlens.validation.splits import canonical_order, default_groups, label_groups
 
 
-def grouped_samples(
-    estimator: Any, frame: pd.DataFrame, y: np.ndarray, groups: Any, folds: int = 5
-) -> tuple[Samples, np.ndarray]:
-    """Encode by the estimator's formula and dopant parameters, and number the groups."""
+@dataclass(frozen=True)
+class GroupedRows:
+    """The ``rows`` of a table to fit, in their canonical order, with what each holds."""
+
+    rows: np.ndarray
+    samples: Samples
+    groups: np.ndarray
+
+
+def grouped_rows(
+    estimator: Any, frame: pd.DataFrame, y: np.ndarray, groups: Any, log: bool, folds: int = 5
+) -> GroupedRows:
+    """Encode by the estimator's formula and dopant parameters, and number the groups.
+
+    With ``log``, rows whose ``y`` is zero are left out.
+    """
     for name, values in (("y", y), ("groups", groups)):
         if values is not None and len(values) != len(frame):
             raise MatlensError(f"X has {len(frame)} rows but {name} has {len(values)}.")
     samples = make_samples(
         frame, estimator.formula, estimator.dopant, estimator.dopant_charge, estimator.dopant_amount
     )
-    if groups is None:
-        return samples, default_groups(samples, folds)
-    return samples, label_groups(pd.Series(list(groups)))
+    codes = None if groups is None else label_groups(pd.Series(list(groups)))
+    rows = canonical_order(samples, y, codes)
+    rows = rows[y[rows] > 0] if log else rows
+    samples = samples.take(rows)
+    return GroupedRows(
+        rows, samples, default_groups(samples, folds) if codes is None else codes[rows]
+    )
+
+
+def fits_logarithm(log_target: object, y: np.ndarray) -> bool:
+    """What an estimator's ``log_target`` comes to for the values ``y``."""
+    if log_target not in (None, True, False):
+        raise MatlensError(f"log_target is {log_target!r}. Use True, False or None.")
+    if log_target and (y.min() < 0 or np.count_nonzero(y) < 2):
+        raise MatlensError(f"y holds {y.min():g}, which has no logarithm. Use log_target=False.")
+    return wants_logarithm(y) if log_target is None else bool(log_target)
 
 
 def seed_of(random_state: int | np.random.RandomState | None) -> int:

@@ -39,6 +39,22 @@ class Grouping:
     note: str = ""
 
 
+def canonical_order(samples: Samples, y: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """The rows in an order that depends on what they hold, and not on where they stood.
+
+    They are sorted by value, which no change of unit alters, and then shuffled in a fixed way, so
+    that a row's place says nothing about it.
+    """
+    keys = [samples.dopant_elements, samples.categories, samples.unlisted, samples.numbers]
+    last = [y] if groups is None else [groups, y]
+    if (compositions := samples.compositions) is not None:
+        keys = [compositions.elements, compositions.fractions.round(9), *keys]
+        last.append(compositions.fractions)
+    table = np.nan_to_num(np.column_stack([*keys, *last]), nan=np.inf)
+    ranks = np.unique(table, axis=0, return_inverse=True)[1].ravel()
+    return np.argsort(ranks, kind="stable")[np.random.default_rng(0).permutation(len(y))]
+
+
 def default_groups(samples: Samples, folds: int = 5) -> np.ndarray:
     """The groups that ``groups=None`` stands for."""
     return make_grouping(samples, None, folds).groups

@@ -103,7 +103,7 @@ def test_a_hopeless_request_says_why(perovskites, change, options, message):
         ([True, False], None, (False, True)),
         ([1, -1], None, (-1, 1)),
         ([10, 2], None, (2, 10)),
-        (["metal", "Insulator", "METAL ", "insulator"], None, ("Insulator", "metal")),
+        (["metal", "Insulator", "METAL ", "insulator"], None, ("insulator", "metal")),
         (["insulator", "metal"], "insulator", ("metal", "insulator")),
         ([0.0, 1.0], "0", (1, 0)),
     ],

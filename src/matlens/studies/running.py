@@ -35,7 +35,7 @@ def run_study(
 ) -> tuple[Results, dict[str, Model]]:
     """The results and the final models. ``provenance`` goes into the summary as it is."""
     as_typed, order, problem = problem.rows, np.argsort(problem.order), problem.in_canonical_order()
-    settings = Settings.of(problem.target, options.effort, options.seed, problem.target.log)
+    settings = Settings.of(problem.target, options.effort, options.seed)
     # Checkpoints hold fits, and are read before anything is fitted.
     import_kinds(options.kinds)
     tasks = _tasks(problem, options.kinds, settings)

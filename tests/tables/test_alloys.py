@@ -51,7 +51,7 @@ def test_oxide_columns_equal_the_written_glasses(unit, options, basis):
 
 @pytest.mark.parametrize("unit", ["", " (wt%)"])
 def test_oxides_that_are_not_a_whole_stay_numbers(unit):
-    frame = pd.DataFrame({"SiO2": [20, 22], "CaO": [60, 61], "F": [1, 2], "Cl": 1}).add_suffix(unit)
+    frame = pd.DataFrame({"SiO2": [20, 22], "CaO": [60, 61], "F": [1, 2]}).add_suffix(unit)
     assert study_roles(frame).numbers == tuple(frame)
 
 

@@ -68,7 +68,7 @@ def explain(
     if as_table := out is not None and not names_figure(out):
         check_table_output(out, [model, *rows], [loaded], "; for a figure, in .png, .svg or .pdf")
     source = read_rows(loaded, rows, set or [], sheet, encoding)
-    samples, problems = encode(source.frame, loaded.layout)
+    samples, problems = encode(source.frame, loaded.layout, loaded.unused)
     readable = [row for row in range(len(samples)) if row not in problems]
     if not readable:
         raise MatlensError(str(problems[0]) if problems else "The table has no rows to explain.")

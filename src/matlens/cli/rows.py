@@ -44,13 +44,13 @@ def read_rows(
         raise MatlensError(f"There is no table {items[0]!r}, and this model takes no formula.")
     elif items:
         source = frame_source(pd.DataFrame({"formula": pd.Series(items, dtype=object)}))
-    elif values and not model.layout.roles.has_composition:
+    elif values and not model.needs_composition:
         source = frame_source(pd.DataFrame(index=range(1)))
     else:
         raise MatlensError("Give a table, or one or more formulas, after the model.")
     headers = list(source.frame)
     columns = {input_column(headers, name) or name: value for name, value in values.items()}
-    check_conditions(list(dict.fromkeys([*headers, *columns])), conditions)
+    check_conditions(list(dict.fromkeys([*headers, *columns])), model.conditions)
     return replace(source, frame=source.frame.assign(**columns), text=source.text.assign(**columns))
 
 

@@ -128,7 +128,7 @@ class ModelEstimator(BaseEstimator):
     def encode(self, X: Any) -> Samples:
         """``X`` as the model sees it."""
         check_is_fitted(self)
-        return new_samples(self, X, self.model_.layout)
+        return new_samples(self, X, self.model_.layout, self.model_.unused)
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """The columns of ``matlens predict``. A row that cannot be read has only its note."""

@@ -11,6 +11,7 @@ from matlens.chemistry.features import Feature
 from matlens.explain.sampling import enumerates, sampled_shapley
 from matlens.models.contract import Fit, HeldOut, Predictor
 from matlens.models.origin import Origin
+from matlens.models.usage import used_columns
 from matlens.parallel import map_threads, row_blocks
 from matlens.records import record
 from matlens.tables.inputs import as_frame, encode, formula_cells
@@ -73,6 +74,22 @@ class Model:
             "baseline by more than chance allows. Do not rely on these predictions."
         ] * self.origin.failed_baseline
 
+    @property
+    def unused(self) -> set[str]:
+        """The study's inputs that this model does not read, and so does not ask for."""
+        return set(self.layout.roles.columns) - used_columns(self.predictor, self.layout)
+
+    @property
+    def conditions(self) -> list[str]:
+        """The inputs that it needs, other than the composition."""
+        unused = self.unused
+        return [name for name in self.layout.roles.conditions if name not in unused]
+
+    @property
+    def needs_composition(self) -> bool:
+        """Whether predictions depend on the composition."""
+        return not self.unused.issuperset(self.layout.roles.composition_columns)
+
     def evaluate(self, inputs: np.ndarray) -> np.ndarray:
         """Predictions from the values of the predictor's features."""
         return self.target.to_shown(self.predictor.evaluate(inputs))
@@ -91,12 +108,12 @@ class Model:
 
     def assess(self, samples: Samples) -> pd.DataFrame:
         """The columns of `estimate`, then ``in_domain`` and ``note``."""
-        notes = self.domain.notes(samples)
+        notes = self.domain.notes(samples, self.unused)
         return self.estimate(samples).assign(in_domain=notes == "", note=notes)
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """`assess` for every row of a table; one that cannot be read has only its ``note``."""
-        samples, problems = encode(as_frame(X), self.layout)
+        samples, problems = encode(as_frame(X), self.layout, self.unused)
         readable = np.setdiff1d(np.arange(len(samples)), list(problems))
         table = self.assess(samples.take(readable)).set_index(readable)
         if problems:

@@ -50,6 +50,11 @@ def _distances(model: Model, sample: Samples) -> np.ndarray:
     labels = len(roles.categories)
     differs = training.categories != sample.categories
     gaps = np.hstack([_number_gaps(training.numbers, sample.numbers), differs[:, :labels]])
+    # An input that the model does not ask for counts only where it was given.
+    is_blank = np.append(np.isnan(sample.numbers), sample.categories[:, :labels] < 0)
+    gaps = gaps[
+        :, ~(is_blank & np.isin([*roles.number_columns, *roles.categories], [*model.unused]))
+    ]
     squares = gaps.sum(axis=1) / max(gaps.shape[1], 1)
     if space is None or training.compositions is None or sample.compositions is None:
         return np.asarray(np.sqrt(squares))

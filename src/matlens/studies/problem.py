@@ -11,7 +11,7 @@ from matlens.studies.options import Options
 from matlens.tables.body import NOT_DATA
 from matlens.tables.cells import is_blank
 from matlens.tables.columns import find_column
-from matlens.tables.inputs import Problems, encode, learn_samples, unused_dopants
+from matlens.tables.inputs import Problems, check_inputs_vary, encode, learn_samples, unused_dopants
 from matlens.tables.opening import Table
 from matlens.tables.roles import Roles, as_list, find_formula_column, study_roles
 from matlens.tables.samples import Layout, Samples
@@ -98,6 +98,7 @@ def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
     roles = _input_roles(labelled, header, group, options)
     rows = _usable_rows(table, target, roles, None, group)
     _check_size(rows, target)
+    check_inputs_vary(rows.samples)
     labels = None if group is None else label_groups(rows.frame[group])
     order = canonical_order(rows.samples, rows.measured, labels)
     grouping = _grouping(rows.reordered(order), group, options)

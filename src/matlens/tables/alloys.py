@@ -1,41 +1,33 @@
 """Compositions given as one column per element or oxide, in atomic or weight percent."""
 
 import re
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.elements import element_table
-from matlens.chemistry.formula_percent import ATOMIC_WORDS, WEIGHT_WORDS
 from matlens.chemistry.formulas import parse_formula
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError, quoted
 from matlens.records import record
 from matlens.tables.cells import as_texts, to_numbers
 from matlens.tables.columns import find_column
+from matlens.tables.element_headers import (
+    BASES,
+    Basis,
+    Header,
+    is_doubtful,
+    is_foreign,
+    read_headers,
+)
 from matlens.tables.numbers import trimmed
 
-Basis = Literal["atomic", "weight"]
-
-_BASES: tuple[Basis, ...] = ("atomic", "weight")
-_UNIT = re.compile(
-    rf"(?i)(?:content|in)?%?(?:(?P<weight>{WEIGHT_WORDS})|(?P<atomic>{ATOMIC_WORDS}|a(?=ppm)|x))?"
-    r"(?:(?P<ppm>ppm)|(?P<percent>%|pct|percent)|(?P<fraction>frac|fraction))?"
-)
-# What glasses and slags are made of; CO2 and H2O rather head the columns of a gas.
-_COMPOUND = r"(?:[A-Z][a-z]|[BKPUVWY](?=[2-9]|(?:Cl|[OF][2-9])))[2-9]?(?:O|F|Cl|S)[2-9]?|SO3"
-_SUBSTANCE = re.compile(
-    rf"(?<![A-Za-z0-9])(?![Aa][Tt]\b)(?:(?P<compound>{_COMPOUND})|[A-Za-z]{{1,2}})(?![A-Za-z0-9])"
-)
 _BALANCE = re.compile(r"(?i)(?:bal|balance|rem|remainder|rest|base)\.?")
 _TRACE = re.compile(r"(?i)< ?0[.,][0-9]+|tr\.?|trace")
-# A row number, numbers of fluid flow, a roughness, and critical, melting and boiling points.
-_OTHER_MEANINGS = ("No", "Re", "Pr", "Sc", "Ra", "Tc", "Tm", "Tb")
 # Rounded figures and unlisted traces keep a row from adding up exactly.
 _TOLERANCE = 0.03
 
@@ -69,29 +61,46 @@ class ElementColumns:
         """Every column that is read."""
         return (*self.amount_columns, *filter(None, [self.balance_column]))
 
+    def describe(self, basis_given: bool) -> str:
+        """A sentence that says how the columns were read."""
+        by_weight, headers = self.masses is not None, read_headers(self.amount_columns)
+        basis = "atomic" if set(self.symbols) <= set(ATOMIC_NUMBERS) else "mole"
+        measure = "fractions" if 1.0 in self.scales else "percent"
+        text = (
+            f"The composition is {', '.join(self.symbols)}, read as "
+            f"{'weight' if by_weight else basis} {measure if self.adds_up else 'ratios'}"
+        )
+        if self.balance_column or self.balance:
+            text += f", with {self.balance or 'the element that each row names'} as the balance"
+        if not (basis_given or any(header.basis for header in headers)):
+            text += ". That basis was assumed: if the amounts are by weight, give --basis weight"
+        return f"{text}."
+
     def appears_in(self, frame: pd.DataFrame) -> bool:
         """Whether a table has one of these headers, or most of these elements under others."""
-        found = {header.symbol for header in _read_headers(frame)} & set(self.symbols)
+        found = {header.symbol for header in read_headers(frame)} & set(self.symbols)
         return bool(set(self.columns) & set(frame)) or 2 * len(found) > len(self.symbols)
 
     def passing_over(self, frame: pd.DataFrame) -> Self:
         """A copy that never takes the other columns of this training table for elements."""
-        others = {header.symbol for header in _read_headers(frame)} - set(self.symbols)
-        return replace(self, passed_over=tuple(sorted(others)))
+        known = read_headers(self.amount_columns)
+        others = {h.symbol for h in read_headers(frame) if not is_foreign(h, known)}
+        return replace(self, passed_over=tuple(sorted(others - set(self.symbols))))
 
     def with_new_elements(self, frame: pd.DataFrame) -> Self:
         """A copy that also reads further elements, whose headers have the form of a known one.
 
         Left out, an addition would pass for more of the balance element.
         """
-        known = zip(_read_headers(self.amount_columns), self.scales, strict=True)
-        scales = {(header.basis, header.unit): scale for header, scale in known}
-        takes_compounds = not set(self.symbols) <= set(ATOMIC_NUMBERS)
+        known = read_headers(self.amount_columns)
+        scales = {(h.basis, h.unit): scale for h, scale in zip(known, self.scales, strict=True)}
+        takes_compounds = any(header.is_compound for header in known)
         new = {
             header.symbol: header
-            for header in _read_headers(frame)
-            if (takes_compounds or header.symbol in ATOMIC_NUMBERS)
-            and header.symbol not in (*self.symbols, *self.passed_over, "No")
+            for header in read_headers(frame)
+            if (takes_compounds or not header.is_compound)
+            and header.symbol not in (*self.symbols, *self.passed_over)
+            and not is_foreign(header, known)
             and (header.basis, header.unit) in scales
             and _holds_amounts(frame[header.column])
         }
@@ -137,7 +146,7 @@ class ElementColumns:
         wrong = (totals > 1 + _TOLERANCE) | ((totals < 1 - _TOLERANCE) & (balances == 0))
         faults = {
             int(row): f"wrong total: the elements add up to {100 * totals[row]:.4g}%, not 100%. "
-            "Check the row, or name the element that makes up the rest with --balance."
+            "Check the row. An element that makes up the rest can have 'bal.' in its cell."
             for row in (wrong & self.adds_up).nonzero()[0]
         }
         for row in ((totals == 0) & (balances == 0)).nonzero()[0]:
@@ -147,15 +156,11 @@ class ElementColumns:
         return faults
 
 
-class _Header(NamedTuple):
-    column: str
-    symbol: str
-    basis: Basis | None
-    unit: str  # ppm, percent, fraction, or empty
-
-
 def find_element_columns(
-    frame: pd.DataFrame, basis: Basis | None = None, balance: str | None = None
+    frame: pd.DataFrame,
+    basis: Basis | None = None,
+    balance: str | None = None,
+    features: Collection[str] = (),
 ) -> ElementColumns | None:
     """The columns that give a composition element by element, or None if there are none.
 
@@ -165,13 +170,15 @@ def find_element_columns(
         Needed where the headers do not say which the percentages are.
     balance : element symbol, optional
         Needed where the rows come to less than 100% and no cell says "bal.".
+    features : headers, optional
+        Columns named as further inputs. Where it is in doubt, such a column is no element.
     """
-    if basis not in (None, *_BASES):
+    if basis not in (None, *BASES):
         raise MatlensError(f"--basis is atomic or weight, not {quoted(basis)}.")
     if balance is not None and (balance := balance.strip().capitalize()) not in ATOMIC_NUMBERS:
         raise MatlensError(f"--balance needs an element symbol such as Fe, not {quoted(balance)}.")
     asked = bool(basis or balance)
-    headers = _element_headers(frame, asked)
+    headers = _element_headers(frame, asked, features)
     if not headers:
         if asked:
             raise MatlensError(
@@ -183,19 +190,18 @@ def find_element_columns(
     balance_column = _balance_column(frame)
     named_balance = bool(balance or balance_column)
     whole = _whole(headers, amounts, named_balance or bool(is_balance.any()))
-    basis = _settle_basis(headers, basis, in_percent=whole == 100)
+    basis = _settle_basis(headers, basis, whole)
     scales = tuple(1e-6 if header.unit == "ppm" else 1 / (whole or 1) for header in headers)
     totals = (amounts @ scales)[~is_balance.any(axis=1) & amounts.any(axis=1)]
     if whole and not named_balance and 2 * (totals < 1 - _TOLERANCE).sum() > len(frame):
         raise MatlensError(
-            f"The columns {_listed(headers)} add up to about {100 * np.median(totals):.3g}%. Name "
-            "the element that makes up the rest, as in --balance Fe"
-            + ("." if basis else ", and give --basis atomic or --basis weight.")
+            f"The columns {_listed(headers)} add up to about {100 * np.median(totals):.3g}%. "
+            + _remedy_for_rest(headers, basis)
         )
     if basis is None:
         raise MatlensError(
-            f"The columns {_listed(headers)} give a composition, but weight or atomic percent is "
-            "not stated. Give --basis weight or --basis atomic, or headers such as 'Cr (wt%)'."
+            f"The columns {_listed(headers)} give a composition, but do not say whether by weight "
+            "or by atoms (moles). Give --basis weight or --basis atomic."
         )
     columns, symbols = tuple(h.column for h in headers), tuple(h.symbol for h in headers)
     masses = element_table().column("atomic mass").copy() if basis == "weight" else None
@@ -218,57 +224,47 @@ def _symbols_in(column: pd.Series) -> np.ndarray:
     return np.array([text if text in ATOMIC_NUMBERS else "" for text in texts], dtype=object)
 
 
-def _read_header(column: str) -> _Header | None:
-    """Read "Fe", "Cr (wt%)", "Ni_at%", "wt% C", "x_Cu" or "SiO2"; "V (mV)" is no element."""
-    text = unicodedata.normalize("NFKC", column)
-    for found in _SUBSTANCE.finditer(text):
-        symbol = found["compound"] or found[0].capitalize()
-        rest = re.sub(r"[\s_.,/()\[\]-]", "", text[: found.start()] + text[found.end() :])
-        unit = _UNIT.fullmatch(rest)
-        if unit and re.sub("(?<=.)[A-Z0-9].*", "", symbol) in ATOMIC_NUMBERS:
-            basis = next((basis for basis in _BASES if unit[basis]), None)
-            scale = next((name for name in ("ppm", "percent", "fraction") if unit[name]), "")
-            return _Header(column, symbol, basis, "percent" if "%" in rest else scale)
-    return None
-
-
-def _read_headers(names: Iterable[Any]) -> list[_Header]:
-    return [header for name in names if (header := _read_header(str(name)))]
-
-
-def _element_headers(frame: pd.DataFrame, asked: bool) -> list[_Header]:
-    """The headers that name elements, less those that are some other V, H, P or Y."""
-    headers = [header for header in _read_headers(frame) if _holds_amounts(frame[header.column])]
-    compounds = [header for header in headers if header.symbol not in ATOMIC_NUMBERS]
+def _element_headers(frame: pd.DataFrame, asked: bool, features: Collection[str]) -> list[Header]:
+    """The headers that name elements or oxides, less those that are some other V, P, TE or RA."""
+    headers = [header for header in read_headers(frame) if _holds_amounts(frame[header.column])]
+    headers = _one_basis([h for h in headers if h.is_stated or _may_be_share(frame[h.column])])
+    compounds = [header for header in headers if header.is_compound]
     if len(compounds) < max(2, len(headers) / 3):
         # Beside elements, NaCl is more likely the solution that they were tested in.
-        headers = [header for header in headers if header not in compounds]
-    elif not asked:
-        # Oxides are sound numeric inputs too, so they are a composition only beyond doubt.
-        whole = _adding_up(frame, [header for header in headers if header.basis])
-        return whole if set(compounds) <= set(whole) else []
-    stated = [header for header in headers if header.basis or header.unit]
-    # Impurities in ppm are no composition by themselves.
-    if sum(header.unit != "ppm" for header in stated) >= 2 or (stated and asked):
-        # Beside "Cr (wt%)", a bare "V" may be something else, but a bare "Fe" is still iron.
-        return _one_basis([h for h in headers if h in stated or _is_surely_element(h)])
-    headers = [header for header in headers if header.symbol != "No"]
-    if len(headers) < (1 if asked else 2):
+        headers, compounds = [header for header in headers if not header.is_compound], []
+    likely = [header for header in headers if not is_foreign(header, headers)]
+    if whole := _adding_up(frame, likely) or _adding_up(frame, headers):
+        return whole
+    # A few oxides that make no whole are sound numeric inputs.
+    if not asked and (compounds or not _suggest_composition(frame, likely)):
         return []
-    named = asked or sum(map(_is_surely_element, headers)) >= 3
-    return _adding_up(frame, headers) or (_plausible(frame, headers) if named else [])
+    doubtful = [header for header in likely if is_doubtful(header, likely)]
+    if unsettled := [header for header in doubtful if header.column not in features]:
+        column, symbol = unsettled[0].column, unsettled[0].symbol
+        like = next((h for h in likely if h.is_unmistakable and h not in doubtful), None)
+        renamed = like.column.replace(like.typed, symbol, 1) if like else symbol
+        raise MatlensError(
+            f"The column {column!r} may be the element {symbol} or another quantity. If it is the "
+            f"element, rename it {renamed!r}. If not, write its name out in words."
+        )
+    return [header for header in likely if header not in doubtful]
 
 
-def _is_surely_element(header: _Header) -> bool:
-    return len(header.symbol) > 1 and header.symbol not in _OTHER_MEANINGS
+def _suggest_composition(frame: pd.DataFrame, headers: list[Header]) -> bool:
+    """Whether headers that do not add up are elements all the same."""
+    # Impurities in ppm are no composition by themselves.
+    shares = [h for h in headers if (h.basis or h.unit) and h.unit != "ppm"]
+    has_balance = _read_cells(frame[[header.column for header in headers]].head(2000))[1].any()
+    symbols = [h for h in headers if h.is_unmistakable or h.symbol == "C"]
+    return len(shares) >= 2 or len(symbols) >= 3 or (has_balance and len(headers) >= 2)
 
 
-def _plausible(frame: pd.DataFrame, headers: list[_Header]) -> list[_Header]:
-    """Without the columns whose values cannot be percentages, such as a hardness H."""
-    return [h for h in headers if np.median(_read_cells(frame[[h.column]])[0]) <= 100]
+def _may_be_share(column: pd.Series) -> bool:
+    """Whether the values can be percentages, as those of a hardness H cannot."""
+    return bool(np.median(_read_cells(column.to_frame())[0]) <= 100)
 
 
-def _one_basis(headers: list[_Header]) -> list[_Header]:
+def _one_basis(headers: list[Header]) -> list[Header]:
     """Tables may list each element twice, by weight and by atoms. Either will do."""
     atomic = [header for header in headers if header.basis == "atomic"]
     by_weight = {header.symbol for header in headers if header.basis == "weight"}
@@ -279,14 +275,16 @@ def _holds_amounts(column: pd.Series) -> bool:
     return 2 * len(_read_cells(column.to_frame())[2]) < len(column)
 
 
-def _adding_up(frame: pd.DataFrame, headers: list[_Header]) -> list[_Header]:
+def _adding_up(frame: pd.DataFrame, headers: list[Header]) -> list[Header]:
     """The headers whose cells add up to the whole, leaving out a few doubtful ones if need be."""
-    headers = _plausible(frame, headers)
-    amounts, is_balance, _ = _read_cells(frame[[header.column for header in headers]].head(2000))
-    if is_balance.any():
-        return headers
+    amounts, _, _ = _read_cells(frame[[header.column for header in headers]].head(2000))
+    amounts[:, [header.unit == "ppm" for header in headers]] = 0
     kept = list(range(len(headers)))
-    unsure = [place for place in kept if not _is_surely_element(headers[place])]
+    unsure = [
+        place
+        for place, h in enumerate(headers)
+        if is_doubtful(h, headers) or not (h.is_unmistakable or h.is_stated or h.symbol == "C")
+    ]
     choices = [
         kept,
         *([p for p in kept if p not in (a, b)] for a in unsure for b in unsure if a <= b),
@@ -300,7 +298,7 @@ def _adding_up(frame: pd.DataFrame, headers: list[_Header]) -> list[_Header]:
     return []
 
 
-def _whole(headers: list[_Header], amounts: np.ndarray, has_balance: bool) -> float | None:
+def _whole(headers: list[Header], amounts: np.ndarray, has_balance: bool) -> float | None:
     """What a row adds up to: 100, 1, or None for molar ratios."""
     units = {header.unit for header in headers}
     totals = amounts[:, [header.unit != "ppm" for header in headers]].sum(axis=1)
@@ -315,16 +313,32 @@ def _whole(headers: list[_Header], amounts: np.ndarray, has_balance: bool) -> fl
     return None if (np.isin(amounts, (0.5, 1, 1.5, 2)).sum(axis=1) >= 2).mean() > 0.8 else 100.0
 
 
-def _settle_basis(headers: list[_Header], given: Basis | None, in_percent: bool) -> Basis | None:
+def _settle_basis(headers: list[Header], given: Basis | None, whole: float | None) -> Basis | None:
     stated = {header.basis for header in headers if header.basis}
-    if len(stated | {given} - {None}) > 1:
+    if len(stated) > 1:
         raise MatlensError(
-            f"The columns {_listed(headers)}{' and --basis' if given else ''} mix weight and "
-            "atomic percent. Use one of them, and leave out the other columns with --ignore."
+            f"The columns {_listed(headers)} mix weight and atomic percent. Convert them to one "
+            "of the two."
+        )
+    if given and stated - {given}:
+        raise MatlensError(
+            f"The columns {_listed(headers)} and --basis mix weight and atomic percent. Leave out "
+            "--basis, as the headers state it."
         )
     if stated or given:
         return given or stated.pop()
-    return None if in_percent else "atomic"
+    return None if whole == 100 or any(header.is_compound for header in headers) else "atomic"
+
+
+def _remedy_for_rest(headers: list[Header], basis: Basis | None) -> str:
+    """What to do about rows that make no whole. Only an alloy has a balance."""
+    symbols = {header.symbol for header in headers}
+    if symbols & {"F", "Cl", "Br", "I"} or any(header.is_compound for header in headers):
+        return "Add columns for the rest, or give each row's formula in a column of its own."
+    is_steel = "Fe" not in symbols and symbols & {"C", "Cr"}
+    option = ", as in --balance Fe" if is_steel else " with --balance"
+    also = "" if basis else ", and give --basis atomic or --basis weight"
+    return f"Name the element that makes up the rest{option}{also}."
 
 
 def _read_cells(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
@@ -345,5 +359,5 @@ def _read_cells(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, dict[int, 
     return amounts, is_balance, reasons
 
 
-def _listed(headers: list[_Header]) -> str:
+def _listed(headers: list[Header]) -> str:
     return ", ".join(repr(h.column) for h in headers[:6]) + (", ..." if len(headers) > 6 else "")

@@ -63,11 +63,8 @@ def audit(
 
 def _identifiers(frame: pd.DataFrame, samples: Samples, unused: list[str]) -> list[Finding]:
     roles = samples.layout.roles
-    used = [name for name in roles.numbers if is_identifier(name, frame[name])]
-    used += [
-        name
-        for name in roles.categories
-        if is_identifier(name, frame[name]) or frame[name].nunique() > max(10, 0.9 * len(frame))
+    used = [
+        name for name in (*roles.numbers, *roles.categories) if is_identifier(name, frame[name])
     ]
     if not used and not unused:
         return []

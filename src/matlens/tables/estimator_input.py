@@ -1,6 +1,6 @@
 """scikit-learn's conventions for X, extended to formulas and mixed tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError
-from matlens.tables.inputs import as_frame, encode, is_formula_list, raise_first
+from matlens.tables.inputs import as_frame, encode, from_arrow, is_formula_list, raise_first
 from matlens.tables.samples import Layout, Samples
 
 
@@ -45,15 +45,18 @@ def new_frame(estimator: BaseEstimator, X: Any) -> pd.DataFrame:
     return frame.set_axis(estimator.columns_, axis=1)
 
 
-def new_samples(estimator: BaseEstimator, X: Any, layout: Layout) -> Samples:
+def new_samples(
+    estimator: BaseEstimator, X: Any, layout: Layout, unused: Collection[str] = ()
+) -> Samples:
     """Encode ``X`` for a fitted estimator; a row that cannot be read is an error."""
-    samples, problems = encode(new_frame(estimator, X), layout)
+    samples, problems = encode(new_frame(estimator, X), layout, unused)
     raise_first(problems)
     return samples
 
 
 def _gathered(X: Any, columns: Sequence[str] = ()) -> Any:
     """An iterator as a list, and a row or dicts by column as a DataFrame. Dicts by element stay."""
+    X = from_arrow(X)
     if hasattr(X, "get_el_amt_dict"):
         return [X]
     if isinstance(X, pd.Series) and set(X.index) >= set(columns) > set():

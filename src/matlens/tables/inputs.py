@@ -1,12 +1,13 @@
 """From a table to `Samples`."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.dopants import dopant_role, ion_label
@@ -15,7 +16,7 @@ from matlens.chemistry.features import Feature
 from matlens.chemistry.formulas import parse_many
 from matlens.errors import FormulaError, MatlensError
 from matlens.tables.cells import is_blank, to_numbers
-from matlens.tables.columns import find_column, is_condition
+from matlens.tables.columns import find_column, input_column, is_condition
 from matlens.tables.dopant_cells import names_dopant, read_dopant
 from matlens.tables.numbers import Unreadable
 from matlens.tables.roles import Names, Roles, all_column_roles, find_formula_column
@@ -26,13 +27,22 @@ from matlens.tables.units import unit_of
 MAX_LEVELS = 100
 # Among more labels than this, one that a single row has is a name or a date, not a kind.
 _FEW_LEVELS = 10
+# A column is one of names if it has this many rows without a level for each row with one.
+_MOST_UNLISTED = 4
 # Trees compare in single precision, and squares of larger values overflow it.
 MAX_MAGNITUDE = 1e36
 Problems = dict[int, MatlensError]
 
 
+def from_arrow(X: Any) -> Any:
+    """A table of polars, pyarrow or the like as a DataFrame with its names; else ``X`` itself."""
+    is_table = hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns")
+    return pa.table(X).to_pandas() if is_table and not isinstance(X, pd.DataFrame) else X
+
+
 def as_frame(X: Any) -> pd.DataFrame:
     """Formulas, a DataFrame or a 2-D array, as a DataFrame with text headers and a plain index."""
+    X = from_arrow(X)
     if not isinstance(X, pd.DataFrame):
         X = [X] if isinstance(X, str | Mapping) else X
         if is_formula_list(X):
@@ -108,9 +118,34 @@ def learn_samples(frame: pd.DataFrame, roles: Roles) -> tuple[Samples, Problems]
     return _encode(frame, layout, learn=True)
 
 
-def encode(frame: pd.DataFrame, layout: Layout) -> tuple[Samples, Problems]:
-    """Encode rows for a fitted model. Rows with a problem hold placeholders."""
-    return _encode(frame, layout, learn=False)
+def check_inputs_vary(samples: Samples) -> None:
+    """Refuse a study in which some input could teach a model nothing."""
+    roles, faults = samples.layout.roles, {}
+    for name, values in zip(roles.numbers, samples.numbers.T, strict=False):
+        if len(np.unique(values)) == 1:
+            faults[name] = "is empty" if np.isnan(values[0]) else f"is constant, at {values[0]:g},"
+    for place, name in enumerate(roles.categories):
+        codes, unlisted = samples.categories[:, place], samples.unlisted[:, place]
+        if unlisted.sum() > _MOST_UNLISTED * (codes >= 0).sum():
+            faults[name] = "has labels that seldom or never repeat, as names do,"
+        elif len(np.unique(codes)) == 1:
+            levels = samples.layout.categories[place].levels
+            faults[name] = f"is constant, at {levels[0]!r}," if levels else "is empty"
+    for name, fault in faults.items():
+        raise MatlensError(
+            f"The input {name!r} {fault} in the rows that can be used, so no model can learn from "
+            "it. Leave it out of --feature, or if it is not there, name it with --ignore."
+        )
+
+
+def encode(
+    frame: pd.DataFrame, layout: Layout, unused: Collection[str] = ()
+) -> tuple[Samples, Problems]:
+    """Encode rows for a fitted model. Rows with a problem hold placeholders.
+
+    The inputs that the model leaves ``unused`` may be missing or unreadable.
+    """
+    return _encode(frame, layout, learn=False, unused=unused)
 
 
 def formula_cells(frame: pd.DataFrame, roles: Roles) -> pd.Series | None:
@@ -123,7 +158,8 @@ def formula_cells(frame: pd.DataFrame, roles: Roles) -> pd.Series | None:
     found = find_formula_column(others)
     if len(found) == 1:
         return frame[found[0]]
-    return frame[find_column(frame.columns, roles.formula or "formula", "formula")]
+    name = input_column(frame.columns, roles.formula or "formula")
+    return None if name is None else frame[name]
 
 
 def label_texts(column: pd.Series) -> np.ndarray:
@@ -136,21 +172,30 @@ def label_texts(column: pd.Series) -> np.ndarray:
     return np.array([*texts, ""], dtype=object)[codes]
 
 
-def _encode(frame: pd.DataFrame, layout: Layout, learn: bool) -> tuple[Samples, Problems]:
+def _encode(
+    frame: pd.DataFrame, layout: Layout, learn: bool, unused: Collection[str] = ()
+) -> tuple[Samples, Problems]:
     roles, rows = layout.roles, len(frame)
     problems: Problems = {}
-    compositions = _compositions(frame, roles, problems)
-    numbers = [_numbers(_column(frame, name), problems) for name in roles.numbers]
-    labels = [(unit_of(name)[0], label_texts(_column(frame, name))) for name in roles.categories]
+
+    def column(name: str) -> pd.Series:
+        if name in unused and input_column(frame.columns, name) is None:
+            return pd.Series(np.nan, frame.index)
+        return frame[name if name in frame else find_column(frame.columns, name, "input")]
+
+    is_needed = any(name not in unused for name in roles.composition_columns)
+    compositions = _compositions(frame, roles, problems, is_needed)
+    numbers = [_numbers(column(n), {} if n in unused else problems) for n in roles.numbers]
+    labels = [(unit_of(name)[0], label_texts(column(name))) for name in roles.categories]
     elements = np.zeros((rows, len(roles.dopants)), np.uint8)
     charges = np.zeros(elements.shape)
     for slot, columns in enumerate(roles.dopants):
         elements[:, slot], charges[:, slot], amounts, reasons = read_dopant(
-            _column(frame, columns.element),
-            _column(frame, columns.charge),
-            _column(frame, columns.amount) if columns.amount else None,
+            column(columns.element),
+            column(columns.charge),
+            column(columns.amount) if columns.amount else None,
         )
-        _note(problems, reasons)
+        _note(problems, {} if columns.element in unused else reasons)
         numbers += [charges[:, slot], amounts] if columns.amount else [charges[:, slot]]
         labels.append((dopant_role(slot), _ion_labels(elements[:, slot], charges[:, slot])))
     _note(problems, unused_dopants(frame, roles))
@@ -182,10 +227,6 @@ def unused_dopants(frame: pd.DataFrame, roles: Roles) -> dict[int, str]:
     }
 
 
-def _column(frame: pd.DataFrame, name: str) -> pd.Series:
-    return frame[name if name in frame else find_column(frame.columns, name, "input")]
-
-
 def _stack(columns: list[np.ndarray], rows: int, dtype: Any) -> np.ndarray:
     return np.ascontiguousarray(np.array(columns, dtype=dtype).reshape(len(columns), rows).T)
 
@@ -195,14 +236,19 @@ def _note(problems: Problems, reasons: dict[int, str]) -> None:
         problems.setdefault(row, MatlensError(reason))
 
 
-def _compositions(frame: pd.DataFrame, roles: Roles, problems: Problems) -> Compositions | None:
+def _compositions(
+    frame: pd.DataFrame, roles: Roles, problems: Problems, is_needed: bool
+) -> Compositions | None:
     if (cells := formula_cells(frame, roles)) is not None:
         compositions, errors = parse_many(typed := cells.tolist())
         problems.update(errors)
         faulty = {row: cell for row in errors if isinstance(cell := typed[row], Unreadable)}
         problems.update({row: MatlensError(cell.reason) for row, cell in faulty.items()})
         return compositions
-    if roles.alloy is None:
+    if roles.alloy is None or not roles.alloy.appears_in(frame):
+        if is_needed:
+            # This raises the error that lists the table's columns.
+            find_column(frame.columns, roles.formula or "formula", "formula")
         return None
     compositions, reasons = roles.alloy.with_new_elements(frame).read(frame)
     _note(problems, reasons)

@@ -13,7 +13,7 @@ from matlens.errors import MatlensError
 from matlens.files import user_path
 from matlens.tables.columns import formula_columns
 from matlens.tables.datasets import Dataset, dataset_path, find_dataset, load_dataset
-from matlens.tables.inputs import as_frame
+from matlens.tables.inputs import as_frame, from_arrow
 from matlens.tables.reading import Source, read_source
 
 TableLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame
@@ -49,7 +49,7 @@ def open_table(table: TableLike, sheet: str | None = None, encoding: str | None 
 
 def _as_dataframe(table: object) -> pd.DataFrame:
     try:
-        return pd.DataFrame(table)
+        return pd.DataFrame(from_arrow(table))
     except (TypeError, ValueError) as error:
         raise MatlensError(
             f"The table is a {type(table).__name__} that pandas cannot take ({error}). Give a "

@@ -11,12 +11,19 @@ from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError
 from matlens.records import record
 from matlens.tables.alloys import ElementColumns, find_element_columns
-from matlens.tables.cells import holds_numbers, is_blank
+from matlens.tables.cells import as_texts, holds_numbers, is_blank, to_numbers
 from matlens.tables.columns import find_column, formula_columns, is_identifier
+from matlens.tables.units import UNIT, unit_of
 
 Names = str | Sequence[str] | None
 _FORMULA_HEADER = re.compile(r"formula|composition|compound|\bhost\b|^material$", re.IGNORECASE)
 _DOPANT_HEADER = re.compile(r"dop(ant|ing|ed)|activator|sensiti[sz]er", re.IGNORECASE)
+
+# Such as 2,000, 10-20, <5, 2:20:00, 1 h 30 min or 0.5C; but 316L, 4H and 6061-T6 are labels.
+_QUANTITY = re.compile(
+    r"[-+−~≈<>≤≥=.\s]*\d(?:[^A-Za-z]|to)*"
+    r"(?:(?:(?<=[\s°])[A-Za-z]|[a-zCMVAWK]|[A-Z][A-Za-z])[A-Za-z]{0,6}(?:[/^\d\s:.-].*)?)?"
+)
 
 
 @record("dopant_columns")
@@ -55,10 +62,24 @@ class Roles:
         return [*self.numbers, *self.categories, *dopants]
 
     @property
+    def composition_columns(self) -> list[str]:
+        """The formula's column, or the elements' columns."""
+        return [*self.alloy.columns] if self.alloy else [self.formula] if self.formula else []
+
+    @property
     def columns(self) -> list[str]:
         """Every input."""
-        composition = self.alloy.columns if self.alloy else [self.formula] if self.formula else []
-        return [*composition, *self.conditions]
+        return [*self.composition_columns, *self.conditions]
+
+    @property
+    def number_columns(self) -> list[str]:
+        """The header behind each of a layout's numbers."""
+        return [*self.numbers, *(n for d in self.dopants for n in (d.charge, d.amount) if n)]
+
+    @property
+    def label_columns(self) -> list[str]:
+        """The header behind each of a layout's categories."""
+        return [*self.categories, *(dopant.element for dopant in self.dopants)]
 
 
 def as_list(names: Names) -> list[str]:
@@ -77,8 +98,9 @@ def all_column_roles(
     dopants = _dopant_columns(frame, dopant, dopant_charge, dopant_amount)
     rest = frame.drop(columns=Roles(dopants=dopants).columns)
     formula = _formula_column(rest, formula, bool(dopants))
-    # Further formula columns would only repeat the first, as thousands of labels.
-    repeats = formula_columns(rest) if formula else []
+    # A column that spells the same formulas again would only add thousands of labels.
+    others = formula_columns(rest) if formula else []
+    repeats = [name for name in others if _agree(rest[[formula, name]].head(500))]
     return _roles(rest, formula, None, [c for c in rest if c not in [formula, *repeats]], dopants)
 
 
@@ -111,14 +133,10 @@ def study_roles(
         formula = find_column(frame.columns, formula, "formula")
     elif not (basis or balance):
         formula = _formula_column(rest.drop(columns=named, errors="ignore"), None, bool(dopants))
-    alloy = None if formula else find_element_columns(rest, basis=basis, balance=balance)
+    alloy = None if formula else find_element_columns(rest, basis, balance, named)
     taken = Roles(formula, alloy, dopants=dopants)
     if all_columns or not taken.has_composition:
-        named += [
-            name
-            for name, column in rest.items()
-            if _holds_numbers(column) and not is_identifier(name, column)
-        ]
+        named += [name for name, column in rest.items() if _is_measurement(name, column)]
     inputs = [name for name in dict.fromkeys(named) if name not in taken.columns]
     if not inputs and not taken.has_composition:
         raise MatlensError(
@@ -156,6 +174,13 @@ def _roles(
         raise MatlensError("A dopant needs a host. Name the host's column with --formula.")
     numbers = tuple(name for name in inputs if _holds_numbers(frame[name]))
     categories = tuple(name for name in inputs if name not in set(numbers))
+    for name in categories:
+        if fault := _quantity_fault(frame[name]):
+            raise MatlensError(
+                f"The input {name!r} holds quantities that cannot be read: {fault}. Write plain "
+                "numbers, with any unit in the header, or leave the column out. If the cells "
+                "are labels, start each with a word, as in 'type 3d'."
+            )
     return Roles(formula, alloy, numbers, categories, dopants, other_dopants)
 
 
@@ -203,6 +228,32 @@ def _dopant_columns(
 
 def _holds_numbers(column: pd.Series) -> bool:
     return not isinstance(column.dtype, pd.CategoricalDtype) and holds_numbers(column)
+
+
+def _is_measurement(name: str, column: pd.Series) -> bool:
+    """Whether a column that nobody named holds quantities, readable or not, that vary."""
+    if not _holds_numbers(column):
+        fault = _quantity_fault(column)
+        # A date says when a row was made, which no new material has.
+        if not fault or "is a date" in fault:
+            return False
+    return column.nunique(dropna=False) > 1 and not is_identifier(name, column)
+
+
+def _quantity_fault(column: pd.Series) -> str:
+    """Why a column that is meant as quantities has few numbers; "" if it is meant as labels."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return ""
+    cells = column[~is_blank(column)].head(2000)
+    reasons = to_numbers(cells)[1]
+    texts = [text.strip() for text in as_texts(cells).to_pylist()]
+    quantities = {
+        text for row, text in enumerate(texts) if row not in reasons or _QUANTITY.fullmatch(text)
+    }
+    has_unit = re.fullmatch(UNIT, unit_of(str(column.name))[1])
+    if not reasons or 2 * len(quantities) <= (0 if has_unit else len(set(texts))):
+        return ""
+    return reasons[min(reasons, key=lambda row: texts[row] not in quantities)].rstrip(".")
 
 
 def _holds_dopants(name: str, column: pd.Series) -> bool:

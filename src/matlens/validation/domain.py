@@ -1,6 +1,6 @@
 """Whether a row resembles what a model was trained on."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -61,29 +61,31 @@ class Domain:
     label_counts: tuple[np.ndarray, ...]
     space: ChemicalSpace | None
 
-    def contains(self, samples: Samples) -> np.ndarray:
+    def contains(self, samples: Samples, unused: Collection[str] = ()) -> np.ndarray:
         """Whether each row is in the domain."""
         inside = np.ones(len(samples), bool)
-        for failed, _ in self._checks(samples):
+        for failed, _ in self._checks(samples, unused):
             inside &= ~failed
         return inside
 
-    def notes(self, samples: Samples) -> np.ndarray:
-        """Why each row is outside the domain; "" for one inside."""
+    def notes(self, samples: Samples, unused: Collection[str] = ()) -> np.ndarray:
+        """Why each row is outside the domain; "" for one inside. ``unused`` conditions pass."""
         notes = np.full(len(samples), "", dtype=object)
-        for failed, reason in self._checks(samples):
+        for failed, reason in self._checks(samples, unused):
             rows = failed.nonzero()[0]
             notes[rows[notes[rows] != ""]] += "; "
             notes[rows] += np.array([*map(reason, rows.tolist())], dtype=object)
         return notes
 
-    def _checks(self, samples: Samples) -> Iterator[Check]:
+    def _checks(self, samples: Samples, unused: Collection[str]) -> Iterator[Check]:
         if self.space is not None and samples.compositions is not None:
             yield from _chemistry_checks(self.space, samples.compositions)
-        for column in range(len(self.lowest)):
-            yield self._range_check(samples, column)
-        for column in range(len(self.label_counts)):
-            yield self._label_check(samples, column)
+        for column, name in enumerate(samples.layout.roles.number_columns):
+            if name not in unused:
+                yield self._range_check(samples, column)
+        for column, name in enumerate(samples.layout.roles.label_columns):
+            if name not in unused:
+                yield self._label_check(samples, column)
 
     def _range_check(self, samples: Samples, column: int) -> Check:
         values, name = samples.numbers[:, column], samples.layout.numbers[column].name

@@ -13,7 +13,7 @@ from matlens.studies.screening.spaces import Mixtures, Points, Space
 from matlens.tables.columns import check_conditions, input_column
 from matlens.tables.inputs import beside, encode, formula_cells
 from matlens.tables.reading import Source
-from matlens.tables.samples import Layout, Samples
+from matlens.tables.samples import Samples
 
 # The same rows as each model sees them.
 Views = list[Samples]
@@ -47,7 +47,7 @@ class Enumerated:
         _check_inputs(models, list(conditions))
         self.models, self.space, self.conditions = models, space, conditions
         self.size = space.size * len(conditions)
-        self._settings = [_encode_conditions(conditions, model.layout) for model in models]
+        self._settings = [_encode_conditions(conditions, model) for model in models]
 
     def locate(self, numbers: np.ndarray) -> tuple[Points, np.ndarray]:
         """Each candidate's point in the space, and its row of ``conditions``."""
@@ -108,7 +108,7 @@ class Listed:
         frame, readable = self._rows(self._frame, numbers), np.ones(len(numbers), bool)
         views = []
         for model in self.models:
-            samples, problems = encode(frame, model.layout)
+            samples, problems = encode(frame, model.layout, model.unused)
             readable[list(problems)] = False
             views.append(samples)
         return views, readable
@@ -139,12 +139,13 @@ def take_views(views: Views, rows: np.ndarray) -> Views:
 
 
 def _check_inputs(models: Sequence[Model], columns: list[str]) -> None:
-    check_conditions(columns, (name for model in models for name in model.layout.roles.conditions))
+    check_conditions(columns, (name for model in models for name in model.conditions))
 
 
-def _encode_conditions(conditions: pd.DataFrame, layout: Layout) -> Samples:
+def _encode_conditions(conditions: pd.DataFrame, model: Model) -> Samples:
+    layout = model.layout
     roles = replace(layout.roles, formula=None, alloy=None)
-    samples, problems = encode(conditions, replace(layout, roles=roles))
+    samples, problems = encode(conditions, replace(layout, roles=roles), model.unused)
     if problems:
         raise MatlensError(f"--set {problems[min(problems)]}")
     return replace(samples, layout=layout)

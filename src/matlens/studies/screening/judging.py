@@ -87,7 +87,7 @@ class Judge:
         inside = np.ones(len(views[0]), bool)
         if not self.extrapolate:
             for model, quick, view in zip(self.candidates.models, self._quick, views, strict=True):
-                inside &= (model.domain if thorough else quick).contains(view)
+                inside &= (model.domain if thorough else quick).contains(view, model.unused)
         return inside
 
     @cached_property

@@ -57,7 +57,7 @@ def _commonest_reason(judge: Judge) -> str:
     reasons = Counter(
         reason
         for model, view in zip(candidates.models, views, strict=True)
-        for note in model.domain.notes(view.take(eligible))
+        for note in model.domain.notes(view.take(eligible), model.unused)
         for reason in filter(None, note.split("; "))
     )
     return max(reasons, key=reasons.__getitem__, default="")

@@ -6,7 +6,7 @@ from sklearn import metrics
 
 from matlens.validation.calibration import fit_platt
 from matlens.validation.intervals import fit_intervals, held_out_intervals
-from matlens.validation.scores import scores
+from matlens.validation.scores import fold_scores, scores
 from matlens.validation.significance import paired_bootstrap
 
 
@@ -62,3 +62,33 @@ def test_intervals_of_a_quantity_that_is_never_negative_stop_at_zero():
     intervals = fit_intervals(np.arange(20.0), np.full(20, 5.0), np.ones(20), True)
     lower, upper = intervals.around(np.array([1.0]), np.ones(1))
     assert lower[0] == 0 < 1 < upper[0]
+
+
+@pytest.mark.parametrize("zeros", [0, 3000])
+def test_intervals_hold_in_each_third_of_the_predictions_whatever_the_zeros(zeros):
+    rng = np.random.default_rng(0)
+    predictions = np.r_[np.linspace(1, 10, 3000), np.zeros(zeros)]
+    noise = (0.1 + np.exp(-((predictions - 5.5) ** 2) / 3)) * (predictions > 0)
+    y, spreads = rng.normal(predictions, noise), rng.uniform(0.5, 1, len(noise))
+    lower, upper = held_out_intervals(y, predictions, spreads, np.arange(len(y)) % 5, True)
+    inside = ((lower <= y) & (y <= upper))[:3000]
+    assert inside.reshape(3, -1).mean(axis=1) == pytest.approx([0.9] * 3, abs=0.02)
+    ends = fit_intervals(y, predictions, spreads, True).around(predictions[:3000], np.ones(3000))
+    assert abs(np.diff(ends)).max() < 0.01
+
+
+@pytest.mark.parametrize("positives", [(1, 3, 5, 9), (0, 0, 10, 10)])
+def test_a_constant_scores_one_half_however_the_folds_differ(positives):
+    folds = np.arange(4).repeat(10)
+    y = np.concatenate([1.0 * (np.arange(10) < count) for count in positives])
+    shares, cuts = np.array([y[folds != fold].mean() for fold in folds]), np.full(40, 0.5)
+    constant = fold_scores(y, shares, cuts, folds)
+    assert (constant["roc_auc"], constant["balanced_accuracy"]) == (0.5, 0.5)
+    assert fold_scores(y, 0.1 * shares + 0.8 * y, cuts, folds)["roc_auc"] == 1
+
+
+def test_classes_are_ranked_within_each_fold():
+    rng, folds, y = np.random.default_rng(0), np.arange(60) // 20, np.arange(60) % 2
+    guess = rng.random(60) + 0.3 * y + folds
+    each = [metrics.roc_auc_score(y[folds == fold], guess[folds == fold]) for fold in range(3)]
+    assert fold_scores(y, guess, np.ones(60), folds)["roc_auc"] == pytest.approx(np.mean(each))

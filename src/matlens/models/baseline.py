@@ -1,11 +1,13 @@
 """The score to beat: the best of a constant, a line on one input and a median per category."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from matlens.learners.preparation import column_medians, fill_missing, standard_scale
+from matlens.tables.findings import counted, listed
 from matlens.tables.samples import Samples
 from matlens.validation.calibration import fit_platt
 from matlens.validation.scores import row_losses
@@ -13,6 +15,7 @@ from matlens.validation.splits import fold_pairs, group_folds, sample_rows
 
 _INNER_FOLDS = 3
 _MOST_ROWS = 10_000
+_LINE = "a line on "
 # A description, and the function from samples to predictions.
 Simple = tuple[str, Callable[[Samples], np.ndarray]]
 
@@ -31,6 +34,17 @@ def fit_baseline(samples: Samples, y: np.ndarray, groups: np.ndarray, classify: 
             ):
                 losses[number] += row_losses(y[test], predict(held_out), classify).sum()
     return candidates[int(losses.argmin())]
+
+
+def name_baselines(names: list[str]) -> str:
+    """One name for the simple models that the folds chose."""
+    if len(set(names)) == 1:
+        return names[0]
+    if len({name for name in names if name.startswith(_LINE)}) > 1:
+        names = [f"{_LINE}one input" if name.startswith(_LINE) else name for name in names]
+    counts = Counter(names).most_common()
+    parts = [f"{name} in {counted(count, 'fold')}" for name, count in counts]
+    return listed(parts) if len(parts) > 1 else names[0]
 
 
 def _candidates(samples: Samples, y: np.ndarray, classify: bool) -> list[Simple]:
@@ -63,7 +77,7 @@ def _best_line(samples: Samples, y: np.ndarray, classify: bool) -> Simple:
         values = fill_missing(new.matrix[:, best], fills[best])
         return np.asarray(y.mean() + slopes[best] * (values - means[best]) / scales[best])
 
-    name = f"a line on {samples.layout.features[best].name}"
+    name = f"{_LINE}{samples.layout.features[best].name}"
     if not classify:
         return name, line
     platt = fit_platt(line(samples), y)

@@ -89,7 +89,7 @@ def _choice(results: Results, models: dict[str, Model]) -> str:
     if not summary["beats_baseline"]:
         return (
             f"No model beats the baseline, {baseline['description']} "
-            f"({_error(results, baseline['scores'])}), by more than chance allows. The {chosen} "
+            f"({_error(results, baseline['scores'])}), by a clear margin. The {chosen} "
             f"model ({errors[chosen]}) is the one to try, but these rows do not show that it helps."
         )
     use = f"Use the {chosen} model ({model_size(results, models[chosen])})."

@@ -102,10 +102,10 @@ def _prediction_charts(
 
 
 def _comparisons(results: Results) -> Table:
-    pairs = results.tables["comparisons"]
+    pairs, beats = results.tables["comparisons"], results.summary["beats_baseline"]
     verdicts = [
         f"{pair.model if pair.upper < 0 else pair.other} is better"
-        if pair.upper < 0 or pair.lower > 0
+        if pair.lower > 0 or (pair.upper < 0 and (beats or pair.other != "baseline"))
         else "too close to call"
         for pair in pairs.itertuples()
     ]

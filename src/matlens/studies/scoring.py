@@ -13,7 +13,7 @@ from matlens.studies.verdict import BASELINE, compare_models, recommend
 from matlens.tables.target import Target
 from matlens.validation.breakdowns import error_by_element, error_by_range, reliability
 from matlens.validation.intervals import held_out_intervals
-from matlens.validation.scores import class_cut, row_losses, scores
+from matlens.validation.scores import class_cut, fold_scores, row_losses, scores
 
 
 def score_study(
@@ -42,11 +42,13 @@ def score_study(
         for name in fitted
     }
     errors = probe[probe["share"] == 1].set_index("split")["error"]
+    # Folds that differ in their share of each class can make the baseline worse than a coin.
+    chance = float(problem.y.var()) if target.classify else np.inf
     summary = {
         "format": FORMAT,
         "task": "classification" if target.classify else "regression",
         "split": problem.grouping.kind,
-        **recommend(losses, tables["comparisons"]),
+        **recommend(losses, tables["comparisons"], chance),
         **_describe_table(problem),
         "models": {kind: entries[kind] | _describe(model) for kind, model in models.items()},
         "baseline": {"description": baseline["description"], **entries[BASELINE]},
@@ -105,9 +107,11 @@ def _model_scores(
     for train, test in problem.pairs:
         cuts[test] = class_cut(problem.y[train])
 
-    def of(table: pd.DataFrame, cut: float | np.ndarray) -> dict[str, float]:
+    def of(table: pd.DataFrame) -> dict[str, float]:
         measured, predicted = table["measured"].to_numpy(), table[name].to_numpy()
-        found = scores(measured, predicted, target.classify, cut)
+        if target.classify and table is predictions:
+            return fold_scores(measured, predicted, cuts, problem.folds)
+        found = scores(measured, predicted, target.classify, class_cut(problem.y))
         if target.log:
             logs = scores(np.log10(measured), np.log10(np.maximum(predicted, 1e-300)), False)
             found |= {f"{key}_log10": value for key, value in logs.items()}
@@ -117,8 +121,8 @@ def _model_scores(
             found["interval_width"] = float((upper - lower).mean())
         return found
 
-    test_scores = None if tested is None else of(tested, class_cut(problem.y))
-    return {"scores": of(predictions, cuts), "test_scores": test_scores}
+    test_scores = None if tested is None else of(tested)
+    return {"scores": of(predictions), "test_scores": test_scores}
 
 
 def _describe_table(problem: Problem) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.explain.summaries import importance_table
-from matlens.models.baseline import Simple, fit_baseline
+from matlens.models.baseline import Simple, fit_baseline, name_baselines
 from matlens.models.contract import Fit, Predictor, Settings
 from matlens.models.explanation import Evidence, explain_compact
 from matlens.models.fitting import fit_kind
@@ -54,11 +54,16 @@ def score_baseline(problem: Problem) -> dict[str, Any]:
         rows = _tame(problem, rows)
         return fit_baseline(samples.take(rows), y[rows], groups[rows], problem.target.classify)
 
-    predictions = np.zeros(len(y))
+    predictions, names = np.zeros(len(y)), []
     for train, test in problem.pairs:
-        predictions[test] = fit(train)[1](samples.take(test))
-    description, predict = fit(np.arange(len(y)))
-    tested = predict(problem.test.samples) if problem.test else None
+        name, predict = fit(train)
+        predictions[test] = predict(samples.take(test))
+        names.append(name)
+    description, tested = name_baselines(names), None
+    if problem.test:
+        name, predict = fit(np.arange(len(y)))
+        tested = predict(problem.test.samples)
+        description += f" (for the test table, {name})" * (name != description)
     return {"predictions": predictions, "description": description, "test": tested}
 
 

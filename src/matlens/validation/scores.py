@@ -32,6 +32,28 @@ def scores(
     }
 
 
+def fold_scores(
+    y: np.ndarray, predictions: np.ndarray, cuts: np.ndarray, folds: np.ndarray
+) -> dict[str, float]:
+    """The `scores` of out-of-fold probabilities, with the two classes compared within each fold.
+
+    A fold rich in one class was predicted by a model that saw little of it, so across folds
+    even a constant would seem to rank the classes the wrong way round.
+    """
+    found = scores(y, predictions, True, cuts)
+    sides = [folds == fold for fold in np.unique(folds)]
+    # Pairs of a positive and a negative row, per row.
+    weights = [rows.sum() * y[rows].var() for rows in sides]
+    each = [scores(y[rows], predictions[rows], True, cuts[rows]) for rows in sides]
+    for key in ("roc_auc", "balanced_accuracy"):
+        if any(weights):
+            found[key] = float(np.average(np.nan_to_num([s[key] for s in each]), weights=weights))
+        elif not any(np.ptp(predictions[rows]) for rows in sides):
+            # No fold has both classes, and each has one prediction.
+            found[key] = max(found[key], 0.5)
+    return found
+
+
 def row_losses(y: np.ndarray, predictions: np.ndarray, classify: bool) -> np.ndarray:
     """The loss by which models are compared: absolute error, or the Brier score for classes."""
     return np.asarray((y - predictions) ** 2 if classify else abs(y - predictions))

@@ -1,8 +1,11 @@
+import re
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from matlens.errors import MatlensError
 from matlens.tables.cells import is_blank, to_numbers
@@ -24,6 +27,11 @@ NAN = np.nan
         (["950", "1,200", "1'300"], [950, 1200, 1300]),
         (["0.8*", "2.6ᵃ", "1.0 [12]", "3.2 (0.1)", "(3.2±0.1)×10⁻³"], [0.8, 2.6, 1, 3.2, 0.0032]),
         (["45%", "50 %"], [45, 50]),
+        (["3.41 K;", "1.18 K,", "7.2 K."], [3.41, 1.18, 7.2]),
+        ([1.5, "3.41;"], [1.5, 3.41]),
+        ([950, "1,200", 1.234], [950, 1200, 1.234]),
+        (["950", "1.234", "2.5"], [950, 1.234, 2.5]),
+        (["2 h", "0.5 hours"], [2, 0.5]),
         ([1, "2", None, " ", "n/a", "NaN", Decimal("0.5"), True], [1, 2, *[NAN] * 4, 0.5, 1]),
         (pd.array([1, None], dtype="Int64"), [1, NAN]),
         (pd.Categorical(["1.5", None]), [1.5, NAN]),
@@ -56,6 +64,39 @@ def test_other_cells_get_a_reason(cell, words):
     values, reasons = to_numbers(pd.Series([2.5, cell], index=[7, 3]))
     np.testing.assert_array_equal(values, [2.5, NAN])
     assert words in reasons[1]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "readings"),
+    [
+        ("T", [950, "1.255"], [1.255, 1255]),
+        ("T", [950.5, "1.250"], [1.25, 1250]),
+        ("T", ["950", "1.250"], [1.25, 1250]),
+        ("speed", ["3,200", "2,000"], [2, 2000]),
+        ("time (min)", ["1:00:00", "2:30"], [150, 2.5]),
+    ],
+)
+def test_each_spelling_advised_for_an_ambiguous_cell_gives_one_reading(header, cells, readings):
+    reason = to_numbers(pd.Series(cells, name=header))[1][1]
+    advised = re.search(r"is ambiguous.* Write it as (\S+) or as (\S+)$", reason).groups()
+    mended = [to_numbers(pd.Series([cells[0], text], name=header))[0][1] for text in advised]
+    assert mended == readings
+
+
+@given(st.integers(0, 10**6), st.sampled_from([("(s)", 1), ("[min]", 60), ("in hours", 3600)]))
+def test_a_duration_is_read_in_the_headers_unit(seconds, unit):
+    minutes, rest = divmod(seconds, 60)
+    cells = [f"{minutes // 60}:{minutes % 60:02}:{rest:02}", pd.Timedelta(seconds=seconds)]
+    values, _ = to_numbers(pd.Series(cells, name=f"time {unit[0]}"))
+    assert values.tolist() == [seconds / unit[1]] * 2
+
+
+def test_a_duration_needs_a_unit_in_the_header():
+    cells = ["2:30:00", "1:45", "1 h 15 min"]
+    values, reasons = to_numbers(pd.Series(cells, name="anneal time"))
+    assert np.isnan(values).all()
+    advised = re.search("as in '(.*)'", reasons[0])[1]
+    assert to_numbers(pd.Series(cells, name=advised))[0].tolist() == [2.5, 1.75, 1.25]
 
 
 def test_formulas_are_not_blank():
@@ -122,6 +163,9 @@ def test_formula_columns_are_found_by_content():
         ("strength (MPa)", ["1.2 GPa", "1.5 GPa"], [np.nan, np.nan]),
         ("size (µm)", ["3 μm"], [3]),
         ("Cr (wt%)", ["18%", "12%"], [18, 12]),
+        ("Cr (wt%)", ["18%", "12"], [18, 12]),
+        ("d", ["2.1 Å"], [2.1]),
+        ("time (min)", ["30 min", "2 h", "5"], [30, np.nan, 5]),
         ("T (kelvin)", ["300 K"], [300]),
     ],
 )

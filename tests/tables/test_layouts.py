@@ -92,6 +92,52 @@ def test_totals_and_comments_are_not_data_but_keep_their_lines(saved):
     assert source.sound_rows().to_numpy().tolist() == VALUES
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "MgO 7.8\nCaO 7.0\nSrO 5.9\n",
+        "MgO cubic 7.8\nZnO wurtzite 3.3\nSrO cubic 5.9\n",
+        "300 1.5\n400 1.7\n500 1.8\n",
+        "300,15\n400,17\n500,18\n",
+        "Al,1.18\nIn,3.41\nSn,3.72\n",
+        "S1,7.8\nS2,7.0\nS3,5.9\n",
+        "MgO,insulator\nCu,metal\nSrO,insulator\n",
+        "Cu,metal\nMgO,insulator\nFe,metal\n",
+    ],
+)
+def test_a_first_row_of_data_is_never_taken_for_the_header(saved, text):
+    with pytest.raises(MatlensError, match=r"line 1 holds data .* Add a first row"):
+        read_table(saved(text))
+    mark = "," if "," in text else " "
+    header = mark.join(["name", "y", "z"][: text.split("\n")[0].count(mark) + 1])
+    assert len(read_table(saved(f"{header}\n{text}"))) == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A,B,X\nCs,Pb,I\nRb,B,Br\n",
+        "SiO2,Na2O,Tg\n70,30,750\n80,20,760\n",
+        "Sample,300,400\nSample 1,1.5,1.6\nSample 2,1.7,1.8\n",
+        "0,1\n1.5,1.6\n1.7,1.8\n",
+    ],
+)
+def test_a_header_may_hold_symbols_formulas_and_numbers(saved, text):
+    assert ",".join(read_table(saved(text))) == text.split()[0]
+
+
+@pytest.mark.parametrize("lines", [["Si", "Ge", "GaAs"], ["Ti Al 3", "Ni Al 3", "Ba Fe 2"]])
+def test_a_list_without_a_header_is_read_whole(saved, lines):
+    assert read_table(saved("\n".join(lines)))["formula"].tolist() == lines
+
+
+@pytest.mark.parametrize("header", ["formula,a,gap\n", "formula,a,gap;\n"])
+def test_semicolons_that_end_the_lines_are_dropped(saved, header):
+    frame = read_table(saved(header + ROWS.replace("\n", ";\n")))
+    assert list(frame) == ["formula", "a", "gap"]
+    assert frame.to_numpy().tolist() == VALUES
+
+
 def test_grades_and_sample_numbers_are_data(saved):
     text = "finish,y\n#1,5\naverage,1\ngood,2\npoor,3\naverage,4\n"
     assert read_table(saved(text))["y"].tolist() == [5, 1, 2, 3, 4]

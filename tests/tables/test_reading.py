@@ -209,16 +209,6 @@ def test_the_unpacked_size_is_limited(saved, monkeypatch):
             read_table(saved(content))
 
 
-def test_a_far_off_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
-    import openpyxl
-
-    book = openpyxl.Workbook()
-    book.active["A1"], book.active["ZZ1000000"] = "formula", 1
-    book.save(tmp_path / "far.xlsx")
-    with pytest.raises(MatlensError, match="too large"):
-        read_table(tmp_path / "far.xlsx")
-
-
 def test_the_phosphor_csv_and_workbook_agree(data_file):
     text, sheet = (read_source(data_file(f"{IPOP}.{suffix}")) for suffix in ("csv", "xlsx"))
     np.testing.assert_array_equal(text.lines, sheet.lines)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +31,7 @@ class Body:
     columns: dict[str, pa.Array]
     lines: np.ndarray
     faults: dict[int, str]
+    stored: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def find_body(grid: Grid, data_only: bool) -> Body:
@@ -57,32 +58,35 @@ def find_body(grid: Grid, data_only: bool) -> Body:
     is_kept[list(remarks)] = not data_only
     rows = is_kept.nonzero()[0]
     is_run = rows.size > 0 and rows[-1] - rows[0] + 1 == rows.size
-    columns = [
-        (
+    columns = {
+        place: (
             name or f"Unnamed: {place}",
             cells.slice(rows[0], rows.size) if is_run else cells.take(rows),
         )
         for place, (name, cells) in enumerate(zip(names, grid.columns, strict=True))
         if name or not pc.all(_is_rule(cells.filter(is_sound)), min_count=0).as_py()
-    ]
+    }
+    places = name_columns(columns)
     reasons = {
         int(rows.searchsorted(r)): why for r, why in (faults | remarks).items() if is_kept[r]
     }
-    return Body(name_columns(columns), grid.lines[rows], reasons)
+    stored = {name: grid.stored[place][rows] for name, place in places.items() if grid.stored}
+    named = {name: columns[place][1] for name, place in places.items()}
+    return Body(named, grid.lines[rows], reasons, stored)
 
 
-def name_columns(columns: list[tuple[str, pa.Array]]) -> dict[str, pa.Array]:
-    """Columns by tidy name. A copy is dropped; namesakes that differ become "gap #1", "gap #2"."""
+def name_columns(columns: dict[int, tuple[str, pa.Array]]) -> dict[str, int]:
+    """Places by tidy name. A copy is dropped; namesakes that differ become "gap #1", "gap #2"."""
     namesakes: dict[str, list[pa.Array]] = {}
     distinct = []
-    for typed, column in columns:
+    for place, (typed, column) in columns.items():
         name = " ".join(re.sub("[\u200b\ufeff]", "", typed).split())
         if not any(column.equals(other) for other in namesakes.setdefault(name, [])):
             namesakes[name].append(column)
-            distinct.append((name, len(namesakes[name]), column))
+            distinct.append((name, len(namesakes[name]), place))
     return {
-        name if len(namesakes[name]) == 1 else f"{name} #{number}": column
-        for name, number, column in distinct
+        name if len(namesakes[name]) == 1 else f"{name} #{number}": place
+        for name, number, place in distinct
     }
 
 

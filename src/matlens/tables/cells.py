@@ -1,5 +1,6 @@
 """The cells of any DataFrame column, as numbers or as blanks."""
 
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
 
@@ -22,19 +23,16 @@ def to_numbers(column: pd.Series) -> tuple[np.ndarray, dict[int, str]]:
     if column.dtype.kind in "biuf":
         values = np.array(column.to_numpy(dtype=float, na_value=np.nan))
     else:
-        numeric = _number_cells(column)
-        values = np.full(len(column), np.nan)
+        numeric = number_cells(column)
         if numeric.any():
-            values[numeric] = column.to_numpy(dtype=object)[numeric].astype(float)
-        rows = np.flatnonzero(~numeric)
-        texts = column.iloc[rows]
-        beside_numbers = bool(np.isfinite(values).any())
-        typed = TypedNumbers.read(as_texts(texts), str(column.name), beside_numbers)
-        values[rows], faults = typed.settle()
-        for place, cell in enumerate(texts.tolist() if texts.dtype == object else []):
+            cells = column.to_numpy(dtype=object, copy=True)
+            cells[numeric] = cells[numeric].astype(float)
+            column = pd.Series(cells, dtype=object, name=column.name)
+        typed = TypedNumbers.read(as_texts(column), str(column.name))
+        values, reasons = replace(typed, is_stored=numeric).settle()
+        for row, cell in enumerate(column.tolist() if column.dtype == object else []):
             if isinstance(cell, Unreadable):
-                values[rows[place]], faults[place] = np.nan, cell.reason
-        reasons = {int(rows[place]): reason for place, reason in faults.items()}
+                values[row], reasons[row] = np.nan, cell.reason
     for row in np.isinf(values).nonzero()[0].tolist():
         values[row], reasons[row] = np.nan, f"'{values[row]}' is infinite"
     return values, dict(sorted(reasons.items()))
@@ -50,7 +48,7 @@ def is_blank(column: pd.Series) -> np.ndarray:
     """Which cells are missing, empty, or marked so ("n/a", "-"). The text NaN is a formula."""
     blank = np.array(column.isna(), dtype=bool)
     if column.dtype.kind not in "biufcmM":
-        rows = np.flatnonzero(~blank & ~_number_cells(column))
+        rows = np.flatnonzero(~blank & ~number_cells(column))
         blank[rows] = blank_cells(trimmed(as_texts(column.iloc[rows])))
     return blank
 
@@ -71,9 +69,10 @@ def _text(cell: object) -> str:
     return str(cell).lower() if isinstance(cell, bool | np.bool_) else str(cell)
 
 
-def _number_cells(column: pd.Series) -> np.ndarray:
-    if isinstance(column.dtype, pd.StringDtype):
-        return np.zeros(len(column), dtype=bool)
+def number_cells(column: pd.Series) -> np.ndarray:
+    """Which cells are numbers, and not text that spells one."""
+    if column.dtype.kind in "biuf" or isinstance(column.dtype, pd.StringDtype):
+        return np.full(len(column), column.dtype.kind in "biuf")
     kinds = list(map(type, column.tolist()))
     numeric = {kind: issubclass(kind, Real | Decimal | np.bool_) for kind in set(kinds)}
     return np.fromiter(map(numeric.get, kinds), bool, len(kinds))

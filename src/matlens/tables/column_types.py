@@ -1,5 +1,7 @@
 """Deciding whether a column of text holds numbers, truth values or labels."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -13,12 +15,18 @@ _SAMPLE_ROWS = 300
 
 
 def typed_frame(
-    columns: dict[str, pa.Array], rows: int, faults: dict[int, str], semicolons: bool
+    columns: dict[str, pa.Array],
+    rows: int,
+    faults: dict[int, str],
+    stored: dict[str, np.ndarray],
+    semicolons: bool,
 ) -> pd.DataFrame:
     """Each column in its own type. Every cell of a row in ``faults`` becomes that row's fault."""
     sound = np.delete(np.arange(rows), list(faults))
     columns = {name: cells.take(sound) for name, cells in columns.items()} if faults else columns
     numeric = {name: read for name in columns if (read := _read_numbers(columns[name], name))}
+    for name in numeric.keys() & stored:
+        numeric[name] = replace(numeric[name], is_stored=stored[name][sound])
     # Only where commas are about can one column settle the marks of another.
     has_commas = semicolons or any(read.has_commas for read in numeric.values())
     marks = frozenset(mark for read in numeric.values() if has_commas for mark in read.marks)

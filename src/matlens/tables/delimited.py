@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from matlens.errors import MatlensError
 from matlens.tables.grids import Grid, columns_of
+from matlens.tables.headers import has_number
 from matlens.tables.limits import check_limit, check_shape
 
 # In order of preference: a comma may also be a decimal mark.
@@ -29,6 +30,9 @@ def text_grid(text: str) -> Grid:
     text = text.removesuffix("\x1a")
     sample = re.sub(r'"[^"]*"', "q", text[:1_000_000]).split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
     lines = [line for line in sample if line.strip()]
+    # Semicolons that only end the lines part no cells.
+    if all(line.rstrip().endswith(";") and line.count(";") == 1 for line in lines):
+        text, lines = re.sub("(?m); *$", "", text), [line.rstrip()[:-1] for line in lines]
     counts = {mark: [line.count(mark) + 1 for line in lines] for mark in _DELIMITERS}
     delimiter = max(counts, key=lambda mark: _agreement(counts[mark]))
     if stated := re.match(r'"?sep=([\t -~])"?(?=\n)', text):
@@ -136,8 +140,16 @@ def _spaced_cells(lines: list[str], rival: int) -> tuple[re.Pattern, str] | None
     # Single spaces must part a header's words, then numbers, and never give a line more cells.
     numbered = [bool(re.search(r"(?:^|\s)[-+−.]?\d", line)) for line in full]
     is_even = max(counts[cell][len(lines) // 3 :]) == width
-    is_table = cell is _PHRASE or (is_even and any(numbered) and not numbered[0])
+    has_header = is_even and any(numbered) and not numbered[0]
+    is_table = cell is _PHRASE or has_header or all(map(_is_spaced_data, lines))
     return (cell, full[len(full) // 2]) if is_table else None
+
+
+def _is_spaced_data(line: str) -> bool:
+    """Whether a line is like "MgO 7.8", and not a formula such as "Ti Al 3" or "Fe 2 O 3"."""
+    words = line.split()
+    symbols = sum(bool(re.fullmatch(r"[A-Z][a-z]?[0-9.]*", word)) for word in words)
+    return line.startswith("#") or (symbols < 2 and has_number(words[1:]))
 
 
 def _spaced_grid(text: str, cell: re.Pattern, full_line: str) -> Grid:

@@ -16,12 +16,14 @@ class Grid:
     """Columns of text, and the line on which each row starts.
 
     ``widths`` is the number of cells typed in each row, where rows of text can differ in that.
+    ``stored`` says, by column, which cells a workbook holds as numbers and not as text.
     """
 
     columns: list[pa.Array]
     lines: np.ndarray
     delimiter: str = ""
     widths: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    stored: list[np.ndarray] = field(default_factory=list)
 
     def rows_where(
         self, tests: Sequence[Callable[[pa.Array], pa.Array]], start: int = 0

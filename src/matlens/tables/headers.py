@@ -6,6 +6,7 @@ from itertools import accumulate
 
 import pandas as pd
 
+from matlens.chemistry.formulas import parse_many
 from matlens.errors import MatlensError, quoted
 from matlens.tables.columns import formula_columns
 from matlens.tables.numbers import BLANK_WORDS
@@ -30,9 +31,9 @@ def find_header(head: list[Row], lines: list[int]) -> tuple[Row, range]:
     """The column names, and the rows that they take, given the first rows that are not blank."""
     start = _preamble_length(head, lines)
     at = start + _fullest_above_data(head[start:], lines[start:])
-    if len(head[at]) == 1 and _has_formula(head[at]):
+    if len(head[at]) == 1 and _is_like_those_beneath(head[at], head[at + 1 :]):
         return ["formula"], range(at, at)
-    _refuse_data(head[at], lines[at])
+    _refuse_data(head[at], head[at + 1 :], lines[at])
     names, top, end = head[at], at, at + 1
     while top and lines[top - 1] == lines[top] - 1 and _heads_groups(head[top - 1], names):
         top -= 1
@@ -105,15 +106,52 @@ def _is_note(row: Row, usual: int) -> bool:
     return first.endswith(":") or (first.startswith("#") and (is_short or len(first) > 20))
 
 
-def _refuse_data(header: Row, line: int) -> None:
+def _is_like_those_beneath(header: Row, beneath: list[Row]) -> bool:
+    """Whether a row has a formula at the top of a column of formulas. B may name a site, though."""
+    columns = [[row[place] for row in beneath if row[place]] for place in range(len(header))]
+    recurs = [cell in column for cell, column in zip(header, columns, strict=True)]
+    for place, (cell, column) in enumerate(zip(header, columns, strict=True)):
+        if not cell or _NUMBER.fullmatch(cell) or has_number(column[:3]):
+            continue
+        errors = parse_many(pd.Series([cell, *column], dtype=object))[1]
+        if 0 not in errors and 2 * len(errors) <= len(column):
+            is_alone = len(header) == 1 and len(cell) > 1
+            if (
+                is_alone
+                or _has_formula([cell])
+                or has_number(header)
+                or sum(recurs) > recurs[place]
+            ):
+                return True
+    return False
+
+
+def _refuse_data(header: Row, beneath: list[Row], line: int) -> None:
     cells = [cell for cell in header if cell]
     numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
-    others = [cell for cell in cells if cell not in numbers][:2]
-    if numbers and (_has_formula(others) if others else not all(map(str.isdigit, numbers))):
+    words = {place: cell for place, cell in enumerate(header) if cell and cell not in numbers}
+    if not words:
+        # pandas numbers the columns that have no names.
+        is_data = numbers != [str(place) for place in range(len(numbers))]
+    elif numbers:
+        # S1 above S2 is a sample, but "Sample" above them heads a table with numbered columns.
+        is_data = _has_formula([*words.values()][:2]) or any(
+            _shape(cell) == _shape(row[place]) and has_number(row)
+            for place, cell in words.items()
+            for row in beneath[:3]
+            if row != header
+        )
+    else:
+        is_data = False
+    if is_data or _is_like_those_beneath(header, beneath):
         raise MatlensError(
             f"line {line} holds data ({quoted(', '.join(cells))}) where the header should be. "
             "Add a first row that names the columns."
         )
+
+
+def _shape(cell: str) -> str:
+    return re.sub("[0-9]+", "0", cell)
 
 
 def _hangs(upper: Row, lower: Row) -> bool:

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from matlens.errors import quoted
+from matlens.tables.durations import CLOCK, TIME_UNIT, clock_reading, time_unit
 from matlens.tables.units import UNIT, unit_of
 
 # Na, Nd and NaN are formulas, and "none" is a label, so letter case matters.
@@ -32,9 +33,10 @@ _DECORATED = re.compile(
     r"(?:'|~|≈|ca\.? |about |approx\.? )? ?"
     r"(?P<sign>[-+]?) ?(?P<digits>[0-9.,](?:[0-9.,]|[ '’](?=[0-9]{3}))*)"
     rf"(?:\([0-9]{{1,2}}\))?(?:{_POWER})?"
-    rf"(?:{_PLUS_MINUS}{_PLAIN} ?%?\)?| \([0-9]*[.,][0-9]+\))? ?(?P<unit>{UNIT})?"
+    rf"(?:{_PLUS_MINUS}{_PLAIN} ?%?\)?| \([0-9]*[.,][0-9]+\))? ?(?P<unit>{UNIT}|{TIME_UNIT})?"
 )
 _FOOTNOTE_MARK = re.compile(r" ?(?:[*†‡§]+|[ªᵃᵇᶜᵈᵉᶠᵍ]|\[(?:[0-9][-–0-9, ]*|[a-z])\])$")
+_PUNCTUATION = re.compile(r"(?<=.) ?[;,；]+$|(?<=[^0-9.])\.$")
 _GROUPED = re.compile(r"([1-9][0-9]{0,2}([., '’])(?:[0-9]{2,3}\2)*[0-9]{3})(?:(?!\2)([.,][0-9]*))?")
 _LONGEST = 100
 
@@ -74,6 +76,7 @@ class TypedNumbers:
     values : every mark taken as decimal; NaN where blank or unreadable
     reasons : why a cell is unreadable, by position
     plain : each readable cell as a plain number, with its own decimal mark
+    is_stored : which cells were numbers already, so that their marks neither doubt nor prove
     """
 
     cells: pa.Array
@@ -81,19 +84,18 @@ class TypedNumbers:
     reasons: dict[int, str]
     plain: pa.Array
     has_commas: bool
+    is_stored: np.ndarray | bool = False
 
     @classmethod
-    def read(cls, cells: pa.Array, header: str, beside_numbers: bool = False) -> Self:
-        """Read text cells, whose column may hold real numbers as well."""
+    def read(cls, cells: pa.Array, header: str) -> Self:
+        """Read text cells. The header may state their unit."""
         if (values := _all_plain(cells)) is not None:
             return cls(cells, values, {}, cells, False)
         if (values := _all_plain(pc.replace_substring(cells, ",", "."))) is not None:
             return cls(cells, values, {}, cells, True)
         cells = trimmed(cells)
         is_plain = mask(pc.match_substring_regex(cells, f"^{_PLAIN}$"))
-        plain, reasons = _tidy_cells(
-            cells, ~is_plain, header, beside_numbers or bool(is_plain.any())
-        )
+        plain, reasons = _tidy_cells(cells, ~is_plain, header, bool(is_plain.any()))
         values = _floats(pc.replace_substring(plain, ",", "."))
         for row in np.isinf(values).nonzero()[0]:
             values[row], reasons[int(row)] = np.nan, f"{quoted(cells[row])} is too large a number"
@@ -103,8 +105,8 @@ class TypedNumbers:
     def _marked(self) -> dict[str, tuple[np.ndarray, bool]]:
         """For each mark, the rows where it may mark thousands, and if any proves it decimal."""
         lengths, found = pc.binary_length(self.plain).to_numpy(), {}
-        for mark in ".,":
-            places = pc.find_substring(self.plain, mark).to_numpy()
+        for mark in ".," if self.has_commas else ".":
+            places = np.where(self.is_stored, -1, pc.find_substring(self.plain, mark).to_numpy())
             rows = np.flatnonzero((places > 0) & (lengths - places == 4))
             rows = rows[mask(pc.match_substring_regex(self.plain.take(rows), _DOUBTFUL))]
             found[mark] = rows, bool((places >= 0).sum() > rows.size)
@@ -119,7 +121,9 @@ class TypedNumbers:
         self, table_marks: frozenset[str] = frozenset(), semicolons: bool = False
     ) -> tuple[np.ndarray, dict[int, str]]:
         """The values and the reasons, given the decimal marks of the table's other columns."""
-        if not (self.has_commas or semicolons or "," in table_marks):
+        if not (
+            self.has_commas or semicolons or "," in table_marks or (abs(self.values) >= 100).any()
+        ):
             return self.values, self.reasons
         values, reasons = self.values.copy(), dict(self.reasons)
         for mark, (rows, _) in self._marked.items():
@@ -128,10 +132,10 @@ class TypedNumbers:
                 values[rows] = np.round(values[rows] * 1000)
             elif meaning is None:
                 for row in rows.tolist():
+                    small, large = f"{values[row]:.4f}", f"{values[row] * 1000:.0f}"
                     reasons[row] = (
-                        f"{quoted(self.cells[row])} is ambiguous: it may be {values[row]:.6g} or "
-                        f"{values[row] * 1000:.0f}. Write it without a thousands separator, and "
-                        "with a point for decimals"
+                        f"{quoted(self.cells[row])} is ambiguous: it may be {float(small):g} or "
+                        f"{large}. Write it as {small} or as {large}"
                     )
                 values[rows] = np.nan
         return values, reasons
@@ -144,6 +148,11 @@ class TypedNumbers:
         # 1,200 beside 950 is in thousands; beside nothing larger than 3.5 it may well be a slip.
         large = sure.size > 0 and sure.max() >= 100
         marks = self.marks or table_marks
+        if mark == "." and large and not self.marks and marks != {","}:
+            # Decimals would have been stored as numbers too, or written as briefly as 950 is.
+            is_padded = pc.any(pc.ends_with(self.plain.take(self._marked[mark][0]), "0")).as_py()
+            if is_padded or np.isfinite(self.values[self.is_stored]).any():
+                return None
         if mark in marks:
             return "decimals" if mark == "." or len(marks) == 1 else "thousands" if large else None
         if marks:
@@ -178,10 +187,10 @@ def _tidy_cells(
     if not odd.any():
         return cells, {}
     texts = cells.filter(pa.array(odd)).to_pylist()
-    read = {text: _tidy(text) for text in set(texts)}
+    read = {text: _tidy(text, header) for text in set(texts)}
     units = {unit for number, unit in read.values() if number}
     alike = len(units) == 1 and not bare_numbers
-    faults = {unit: _unit_fault(unit, unit_of(header)[1], alike) for unit in units if unit}
+    faults = {unit: _unit_fault(unit, header, alike) for unit in units if unit}
     numbers, reasons = [], {}
     for row, text in zip(odd.nonzero()[0].tolist(), texts, strict=True):
         number, note = read[text]
@@ -193,24 +202,26 @@ def _tidy_cells(
     return pc.replace_with_mask(cells, pa.array(odd), pa.array(numbers, cells.type)), reasons
 
 
-def _unit_fault(unit: str, stated: str, alike: bool) -> str:
-    """Why a cell's unit cannot be dropped, given the header's and whether all cells have it."""
-    stated = unicodedata.normalize("NFKC", stated)
+def _unit_fault(unit: str, header: str, alike: bool) -> str:
+    """Why a cell's unit cannot be dropped, given the header and whether all cells have it."""
+    # A header such as "d" or "h" is a unit of time only above durations.
+    period = time_unit(unit) and time_unit(header)
+    stated = period or unicodedata.normalize("NFKC", unit_of(header)[1])
     own, other = (re.sub("[ .]", "", text) for text in (unit, stated))
-    if own == other:
-        return ""
     # A bare % or ° may be short for wt% or °C.
+    if own == other or (own in ("%", "°") and own in other):
+        return ""
     is_short = any(mark in (own, other) and mark in own and mark in other for mark in "%°")
-    if re.fullmatch(UNIT, stated) and not is_short:
+    if (re.fullmatch(UNIT, stated) or period) and not is_short:
         return f"is in {unit}, but the column is in {stated}. Convert it"
     return "" if alike else f"has a unit ({unit}) that other cells lack. Put it in the header"
 
 
-def _tidy(typed: str) -> tuple[str, str]:
+def _tidy(typed: str, header: str) -> tuple[str, str]:
     """A plain number and its unit; or no number and the fault, which a blank has none of."""
     if typed in BLANK_WORDS or typed.casefold() in _NO_NUMBER:
         return "", ""
-    text = _FOOTNOTE_MARK.sub("", typed[:_LONGEST])
+    text = _FOOTNOTE_MARK.sub("", _PUNCTUATION.sub("", typed[:_LONGEST]))
     if not text.isascii():
         # Brought down to the line, a raised 2 would pass for one more digit.
         text = re.sub("(?<=[0-9])(?=[⁻⁺⁰¹²³⁴-⁹])", "^", text)
@@ -219,12 +230,15 @@ def _tidy(typed: str) -> tuple[str, str]:
     text = re.sub(rf"^\(([-+]?[0-9.,]+){_PLUS_MINUS}[0-9.,]+\)", r"\1", text)
     if re.fullmatch(rf"[-+]?[0-9.,]+{_PLUS_MINUS}0[.,][0-9]+[eE].*", text):
         return "", "is ambiguous: the power may be the value's too. Write it as 3.2e-3 ± 0.1e-3"
+    if clock := CLOCK.fullmatch(text):
+        return clock_reading(clock, header)
     found = _DECORATED.fullmatch(text) if len(typed) <= _LONGEST else None
     digits = _ungrouped(found["digits"]) if found else None
     if not found or digits is None:
         return "", _fault(text)
     power = found["exponent"] or found["power"]
-    return found["sign"] + digits + (f"e{power}" if power else ""), found["unit"] or ""
+    unit = found["unit"] or ""
+    return found["sign"] + digits + (f"e{power}" if power else ""), time_unit(unit) or unit
 
 
 def _ungrouped(digits: str) -> str | None:

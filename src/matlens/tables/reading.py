@@ -18,7 +18,7 @@ import pyarrow as pa
 from matlens.errors import MatlensError
 from matlens.files import user_path
 from matlens.tables.body import Body, find_body, name_columns
-from matlens.tables.cells import as_texts
+from matlens.tables.cells import as_texts, number_cells
 from matlens.tables.column_types import typed_frame
 from matlens.tables.delimited import text_grid
 from matlens.tables.grids import Grid
@@ -164,7 +164,7 @@ def _from_grid(grid: Grid, data_only: bool) -> Source:
 
 def _from_body(body: Body, semicolons: bool = False) -> Source:
     texts = {name: unguarded(cells) for name, cells in body.columns.items()}
-    frame = typed_frame(texts, len(body.lines), body.faults, semicolons)
+    frame = typed_frame(texts, len(body.lines), body.faults, body.stored, semicolons)
     as_typed = {name: pd.arrays.ArrowStringArray(cells) for name, cells in texts.items()}
     return Source(frame, body.lines, pd.DataFrame(as_typed, frame.index, copy=False), body.faults)
 
@@ -176,11 +176,12 @@ def _from_frame(frame: pd.DataFrame) -> Source:
         frame = frame.reset_index(allow_duplicates=True)
     frame = frame.reset_index(drop=True)
     texts = [as_texts(column) for _, column in frame.items()]
-    named = name_columns(list(zip(map(str, frame), texts, strict=True)))
-    originals = {id(cells): column for cells, (_, column) in zip(texts, frame.items(), strict=True)}
-    source = _from_body(Body(named, np.arange(1, len(frame) + 1), {}))
-    for name, cells in named.items():
-        column = originals[id(cells)]
+    places = name_columns(dict(enumerate(zip(map(str, frame), texts, strict=True))))
+    named = {name: texts[place] for name, place in places.items()}
+    stored = {name: number_cells(frame.iloc[:, place]) for name, place in places.items()}
+    source = _from_body(Body(named, np.arange(1, len(frame) + 1), {}, stored))
+    for name, place in places.items():
+        column = frame.iloc[:, place]
         if column.dtype.kind == "f" or any(isinstance(cell, dict) for cell in column.head()):
             source.frame[name] = column.astype(float) if column.dtype.kind == "f" else column
     return source

@@ -3,7 +3,12 @@
 import io
 import re
 import zipfile
+import zlib
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from functools import cache, partial
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 from python_calamine import (
@@ -17,77 +22,101 @@ from python_calamine import (
 from matlens.errors import MatlensError, quoted
 from matlens.tables.grids import Grid, columns_of
 from matlens.tables.limits import check_limit, check_shape
+from matlens.tables.sheet_markup import (
+    ODS,
+    XLSX,
+    check_xlsx_sheet,
+    percent_text,
+    percents_as_durations,
+    readable_ods,
+)
 
 _SAMPLE_ROWS = 200
-# The part by which each kind of zipped workbook is known.
-_XLSX, _ODS = "xl/workbook.xml", "content.xml"
-_VALUE = b"office:value-type"
+Rows = list[list[Any]]
+
+
+class _Percent(float):
+    """A fraction that its sheet shows as percent."""
+
+
+_NUMBERS = {float, int, _Percent}
 
 
 def sheet_grid(data: bytes, sheet: str | int | None) -> Grid:
     """One sheet of a workbook: the named one, or the only one that holds a table."""
     try:
-        has_merges = not data.startswith(b"PK") or _checked_archive(data) == _XLSX
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        name = _only_table(book) if sheet is None else _find_sheet(book.sheet_names, sheet)
-        cells = book.get_sheet_by_name(name, load_merged_cells=has_merges)
-        last_row, last_column = cells.end or (0, 0)
-        check_shape(last_row + 1, last_column + 1)
-        rows: list[Any] = cells.to_python(skip_empty_area=False, preserve_errors=True)
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise MatlensError(
-            f"it cannot be opened as a workbook ({error}). Save it again as XLSX or CSV."
-        ) from None
-    for (top, left), (bottom, right) in cells.merged_cell_ranges if has_merges else []:
-        # A formula merged down several rows belongs to each; a title merged across does not.
-        for row in rows[top + 1 : bottom + 1] if left == right <= last_column else []:
-            row[left] = rows[top][left]
+        rows = _zipped_rows(data, sheet) if data.startswith(b"PK") else _xls_rows(data, sheet)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, KeyError) as error:
+        raise _unopened(error) from None
+    is_stored = np.array([[type(cell) in _NUMBERS for cell in row] for row in rows], bool)
     for row in rows:
         row[:] = map(_cell_text, row)
-    return Grid(columns_of(rows), np.arange(1, len(rows) + 1))
+    return Grid(columns_of(rows), np.arange(1, len(rows) + 1), stored=list(is_stored.T))
 
 
-def _checked_archive(data: bytes) -> str:
-    """The workbook's kind. Sheets load as full rectangles, so a far-off cell is refused first."""
+def _unopened(error: Exception) -> MatlensError:
+    return MatlensError(
+        f"it cannot be opened as a workbook ({error}). Save it again as XLSX or CSV, without a "
+        "password."
+    )
+
+
+def _zipped_rows(data: bytes, sheet: str | int | None) -> Rows:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_limit(sum(member.file_size for member in archive.infolist()), "bytes")
-        names = archive.namelist()
-        if _ODS in names:
-            _check_ods(archive.read(_ODS))
-            return _ODS
-        if _XLSX not in names:
+        if ODS in archive.namelist():
+            return _rows(_chosen_sheet(readable_ods(archive), sheet, has_merges=False), [])
+        if XLSX not in archive.namelist():
             raise MatlensError("it is a zip archive, but not XLSX or ODS. Give the table itself.")
-        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, names):
-            rows = columns = 0
-            with archive.open(name) as member:
-                while block := member.read(2**22):
-                    filled = re.findall(rb' r="([A-Z]{1,3})(\d+)"[^>/]*>', block)
-                    rows = max(rows, int(filled[-1][1]) if filled else 0)
-                    columns = max([columns, *map(_column_number, dict(filled))])
-                    check_shape(rows, columns)
-        return _XLSX
+        cells = _chosen_sheet(data, sheet, check=partial(check_xlsx_sheet, archive))
+        marked = percents_as_durations(archive)
+    marks = _chosen_sheet(marked, cells.name).to_python(skip_empty_area=False) if marked else []
+    percents = (
+        (row, column)
+        for row, values in enumerate(marks)
+        for column, value in enumerate(values)
+        if type(value) is timedelta
+    )
+    return _rows(cells, cells.merged_cell_ranges, percents)
 
 
-def _check_ods(content: bytes) -> None:
-    # calamine would leave all but the first of such rows blank.
-    if re.search(rb'number-rows-spanned="(?!1")', content):
-        raise MatlensError("it has cells merged down a column. Unmerge them, or save it as XLSX.")
-    for sheet in content.split(b"<table:table "):
-        rows = columns = 0
-        # What repeats after the last value is only formatting.
-        for row in sheet[: sheet.rfind(_VALUE) + len(_VALUE)].split(b"<table:table-row")[1:]:
-            rows += max(map(int, re.findall(rb'rows-repeated="(\d{1,18})', row)), default=1)
-            filled = row.rpartition(_VALUE)[0]
-            repeats = re.findall(rb'columns-repeated="(\d{1,18})', filled)
-            columns = max(columns, filled.count(b"<table:table-cell") + sum(map(int, repeats)))
-        check_shape(rows, columns)
+def _xls_rows(data: bytes, sheet: str | int | None) -> Rows:
+    cells = _chosen_sheet(data, sheet)
+    return _rows(cells, cells.merged_cell_ranges)
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+def _rows(cells: Any, merges: Iterable[Any], percents: Iterable[tuple[int, int]] = ()) -> Rows:
+    """A sheet's values. ``percents`` are the places of those that it shows as percent."""
+    last_row, last_column = cells.end or (0, 0)
+    check_shape(last_row + 1, last_column + 1)
+    rows: Rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
+    for row, column in percents:
+        if type(rows[row][column]) in _NUMBERS:
+            rows[row][column] = _Percent(rows[row][column])
+    for (top, left), (bottom, right) in merges:
+        # A formula merged down several rows belongs to each; a title merged across does not.
+        for below in rows[top + 1 : bottom + 1] if left == right <= last_column else []:
+            below[left] = rows[top][left]
+    return rows
 
 
-def _only_table(book: Any) -> str:
+def _chosen_sheet(
+    data: bytes,
+    sheet: str | int | None,
+    has_merges: bool = True,
+    check: Callable[[str], None] = lambda name: None,
+) -> Any:
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+
+    @cache
+    def load(name: str) -> Any:
+        check(name)
+        return book.get_sheet_by_name(name, load_merged_cells=has_merges)
+
+    return load(_only_table(book, load) if sheet is None else _find_sheet(book.sheet_names, sheet))
+
+
+def _only_table(book: Any, load: Callable[[str], Any]) -> str:
     names = [
         sheet.name
         for sheet in book.sheets_metadata
@@ -95,10 +124,9 @@ def _only_table(book: Any) -> str:
     ]
     if len(names) < 2:
         return str((names or book.sheet_names)[0])
-    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-    filled = [name for name, sheet in sheets.items() if sheet.height]
+    filled = [name for name in names if load(name).height]
     # Notes and cover sheets hold no numbers to speak of.
-    tables = [name for name in filled if _numeric_rows(sheets[name]) >= 2] or filled or names[:1]
+    tables = [name for name in filled if _numeric_rows(load(name)) >= 2] or filled or names[:1]
     if len(tables) > 1:
         raise MatlensError(
             f"the sheets {', '.join(map(quoted, tables))} all hold tables. Choose one, as in "
@@ -125,10 +153,17 @@ def _find_sheet(names: list[str], sheet: str | int) -> str:
 
 
 def _cell_text(cell: object) -> str:
+    if type(cell) is str:
+        return cell
+    if type(cell) is _Percent:
+        return percent_text(cell)
     if isinstance(cell, float):
         # A spreadsheet shows and exports 0.006999999999999999 as 0.007.
         shown = f"{cell:.15g}"
         return shown if shown == f"{cell:.12g}" else repr(cell)
+    if isinstance(cell, timedelta) and cell.days > 0:
+        hours, _, rest = str(cell % timedelta(days=1)).partition(":")
+        return f"{24 * cell.days + int(hours)}:{rest}"
     if isinstance(cell, CellError):
         return cell.value
     return str(cell).upper() if isinstance(cell, bool) else str(cell)

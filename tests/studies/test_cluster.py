@@ -1,16 +1,20 @@
 """A real scheduler and two worker processes, on loopback."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 
 import pandas as pd
 import pytest
 
 import matlens
 from matlens.studies import steps
-from matlens.studies.cluster import spread_calls
+from matlens.studies.cluster import connect, spread_calls
+from matlens.studies.tasks import Runner, Task
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -84,3 +88,54 @@ def test_an_unreachable_scheduler_is_a_clear_error(cli, tmp_path):
     assert status == 2
     assert f"Cannot reach a Dask scheduler at {address}" in messages
     assert list(tmp_path.iterdir()) == []
+
+
+@contextmanager
+def bare_cluster(tmp_path, workers):
+    """A scheduler's process, which can be killed, and a client of it."""
+    file = tmp_path / "scheduler.json"
+    common = ["--host", "127.0.0.1", "--scheduler-file", str(file), "--no-dashboard"]
+    common += ["--dashboard-address", "127.0.0.1:0"]
+    commands = [["distributed.cli.dask_scheduler", "--port", "0"]]
+    commands += [["distributed.cli.dask_worker", "--nthreads", "1", "--no-nanny"]] * workers
+    environment = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": str(workers - 1)}
+    options = {"cwd": tmp_path, "stderr": subprocess.DEVNULL, "env": environment}
+    started = [subprocess.Popen([sys.executable, "-m", *c, *common], **options) for c in commands]
+    try:
+        with distributed.Client(scheduler_file=str(file), set_as_default=False) as first:
+            first.wait_for_workers(workers, timeout=120)
+            address = first.scheduler.address
+        with connect(address) as client:
+            yield client, started
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
+
+
+@pytest.mark.parametrize(
+    ("victim", "words"),
+    [(0, "scheduler was lost"), (1, "Every Dask worker is gone"), (None, "task killed every")],
+)
+def test_a_failed_cluster_says_why_and_the_work_resumes(
+    tmp_path, monkeypatch, caplog, victim, words
+):
+    monkeypatch.setattr("matlens.studies.cluster._WORKERLESS_SECONDS", 3)
+    monkeypatch.setattr("matlens.studies.cluster._CONNECT_SECONDS", 2)
+    # A worker that ends in good order does not count against its task.
+    stop = signal.SIGKILL if victim == 0 else signal.SIGTERM
+    with bare_cluster(tmp_path, 1) as (client, processes):
+        runner = Runner("input", None, 2.0, tmp_path, client, None)
+        runner.run([Task("first", 1.0, lambda _: "done")])
+        pid = None if victim is None else processes[victim].pid
+
+        def fail(_):
+            os._exit(1) if pid is None else os.kill(pid, stop)
+            time.sleep(60)
+
+        with pytest.raises(matlens.MatlensError, match=f"{words}.*repeat the command.*are kept"):
+            runner.run([Task("second", 1.0, fail)])
+    assert victim != 1 or "has no workers" in caplog.text
+    tasks = [Task("first", 1.0, None), Task("second", 1.0, lambda _: 2)]
+    resumed = Runner("input", None, 2.0, tmp_path, None, None).run(tasks)
+    assert resumed == {"first": "done", "second": 2}

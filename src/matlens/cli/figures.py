@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from matlens.cli.terminal import say
+from matlens.cli.terminal import caution, say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,7 +16,10 @@ def save_figure(draw: Callable[[], "Figure"], path: Path) -> None:
     """Draw and write a figure. An earlier file stays whole if this fails."""
     from matlens.files import replacing
     from matlens.report.chart import house_style
+    from matlens.report.fonts import figure_texts, font_notes, lend_fonts
 
     with house_style(), replacing(path) as file:
-        draw().savefig(file, format=path.suffix.lower()[1:], dpi=_DOTS_PER_INCH)
+        figure = lend_fonts(draw())
+        figure.savefig(file, format=path.suffix.lower()[1:], dpi=_DOTS_PER_INCH)
     say(f"Saved {path}.")
+    caution(font_notes(figure_texts(figure)))

@@ -12,6 +12,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from matlens.report.fonts import lend_fonts
 from matlens.tables.target import Target
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -46,7 +47,7 @@ class Chart:
 
     def figure(self) -> Figure:
         """Draw it."""
-        figure = self.draw(self.data)
+        figure = lend_fonts(self.draw(self.data))
         for axis in (panel.xaxis for panel in figure.axes):
             # A multiplier such as 1e−10 stands where a wide label would.
             (formatter := axis.get_major_formatter()).set_locs(list(axis.get_majorticklocs()))
@@ -58,7 +59,7 @@ class Chart:
 def house_style() -> Iterator[None]:
     """For figures that are saved. A user's matplotlibrc could crowd them, or run labels as TeX."""
     with style.context(["default", {"svg.hashsalt": "matlens"}]), warnings.catch_warnings():
-        # A header in a script that the font lacks still reads rightly in the page's text.
+        # `font_notes` says this once, and with the remedy.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 

@@ -41,8 +41,9 @@ def elimination_figure(steps: pd.DataFrame, full_rmse: float, label: str) -> Fig
         errors.errorbar(part["rmse"], part.index, xerr=part["rmse_sd"], ls="", label=name, **style)
         factors.plot(part["max_vif"], part.index, linestyle="", **style)
     errors.set_xlabel(plain(label, 30))
-    factors.set(xscale="log", xlabel="Largest variance\ninflation factor")
+    # The limits come first: factors that are all the same give a logarithmic axis none of its own.
     factors.set_xlim(0.8, max(20, 2 * steps["max_vif"].max()))
+    factors.set(xscale="log", xlabel="Largest variance\ninflation factor")
     add_legend(figure)
     return figure
 

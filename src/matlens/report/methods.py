@@ -11,8 +11,9 @@ _CONFORMAL = "Conformal intervals: Lei et al., J. Am. Stat. Assoc. 113, 1094 (20
 _RADII = "Ionic radii: Shannon, Acta Crystallogr. A 32, 751 (1976)."
 _CITATIONS = {
     "equation": (
-        "Equations: “Composition-Weighted Symbolic Regression for General-Purpose Property "
-        "Prediction”; code at github.com/yangh618/Composition-weighted-SR.",
+        "Equations: Yang Huang and Jingrun Chen, “Composition-Weighted Symbolic Regression for "
+        "General-Purpose Property Prediction”, arXiv:2605.02267; "
+        "code at github.com/yangh618/Composition-weighted-SR.",
     ),
     "compact": (
         "Explanation-guided selection: Lee and Miyamoto, arXiv:2503.04492.",

@@ -1,19 +1,30 @@
 """Spreading calls over this machine's cores, or over a Dask cluster."""
 
+import logging
 import sys
+import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import cycle
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from matlens import __version__
 from matlens.errors import MatlensError
 from matlens.parallel import map_threads, worker_cores
 
-_CONNECT_SECONDS = 5
+_CONNECT_SECONDS, _POLL_SECONDS = 5, 1.0
+# Long enough for Dask to restart a worker that it supervises.
+_WORKERLESS_SECONDS = 30.0
+_log = logging.getLogger(__name__)
 Call = tuple[Callable[..., Any], tuple[Any, ...]]
+
+
+class ClusterError(MatlensError):
+    """The cluster cannot finish the work. The message ends with how to go on."""
 
 
 @contextmanager
@@ -52,20 +63,84 @@ def spread_calls(
     if client is None:
         map_threads(lambda n: finish(n, calls[n][0](shared, *calls[n][1])), range(len(calls)))
         return
-    from distributed import as_completed
-
-    # Unlike scattered data, a task's result is made again when the worker that held it dies.
-    held = client.submit(_Parcel(shared), key=f"matlens-input-{uuid.uuid4().hex}")
-    submit = partial(client.submit, _on_worker, pure=False)
-    numbers = {
-        submit(_Parcel(call), held, __version__, priority=-n, **place): n
-        for (n, call), place in zip(enumerate(calls), _places(client), strict=False)
-    }
+    with _failures_explained():
+        places = _places(client)
+        # Unlike scattered data, a task's result is made again when the worker that held it dies.
+        held = client.submit(_Parcel(shared), key=f"matlens-input-{uuid.uuid4().hex}")
+        submit = partial(client.submit, _on_worker, pure=False)
+        numbers = {
+            submit(_Parcel(call), held, __version__, priority=-n, **place): n
+            for (n, call), place in zip(enumerate(calls), places, strict=False)
+        }
     try:
-        for future in as_completed(numbers, loop=client.loop):
-            finish(numbers.pop(future), future.result())
+        for future, result in _completed(list(numbers), client):
+            finish(numbers.pop(future), result)
     finally:
-        client.cancel([held, *numbers])
+        with suppress(ClusterError), _failures_explained():
+            _threads(client)
+            client.cancel([held, *numbers])
+
+
+def cluster_threads(client: Any) -> int:
+    """How many threads the workers have between them."""
+    with _failures_explained():
+        return sum(_threads(client).values())
+
+
+def _threads(client: Any) -> dict[str, int]:
+    if client.status != "running":
+        raise ConnectionError
+    return dict(client.nthreads())
+
+
+def _completed(futures: list[Any], client: Any) -> Iterator[tuple[Any, Any]]:
+    """Each future and its result as it ends, keeping watch on the workers meanwhile."""
+    ended: SimpleQueue[Any] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(ended.put)
+    left, is_waiting = len(futures), False
+    # Workers that have yet to come may be in a batch queue, for any length of time.
+    last_seen = time.monotonic() if cluster_threads(client) else float("inf")
+    while left:
+        with suppress(Empty):
+            future = ended.get(timeout=_POLL_SECONDS)
+            with _failures_explained():
+                result = future.result()
+            left -= 1
+            yield future, result
+            continue
+        if cluster_threads(client):
+            last_seen, is_waiting = time.monotonic(), False
+        elif time.monotonic() - last_seen > _WORKERLESS_SECONDS:
+            raise ClusterError(
+                f"Every Dask worker is gone, and none came back in {_WORKERLESS_SECONDS:g} s. "
+                "Start workers and repeat the command, or leave out --scheduler."
+            )
+        elif not is_waiting:
+            is_waiting = True
+            _log.warning(
+                "The Dask scheduler has no workers; waiting for one. If you stop with Ctrl-C, a "
+                "study that has a folder resumes when you repeat its command."
+            )
+
+
+@contextmanager
+def _failures_explained() -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+
+    try:
+        yield
+    except KilledWorker as error:
+        raise ClusterError(
+            "A task killed every Dask worker that tried it, which most often means too little "
+            "memory. Give the workers more and repeat the command, or leave out --scheduler."
+        ) from error
+    except (CancelledError, ClosedClientError, OSError) as error:
+        raise ClusterError(
+            "The connection to the Dask scheduler was lost. Start the scheduler again and repeat "
+            "the command, or leave out --scheduler."
+        ) from error
 
 
 def _places(client: Any) -> Iterator[dict[str, Any]]:
@@ -73,7 +148,7 @@ def _places(client: Any) -> Iterator[dict[str, Any]]:
 
     A task still moves if its worker dies, or if another falls idle.
     """
-    places = [{"workers": [worker], "allow_other_workers": True} for worker in client.nthreads()]
+    places = [{"workers": [worker], "allow_other_workers": True} for worker in _threads(client)]
     return cycle(places or [{}])
 
 

@@ -16,7 +16,7 @@ from matlens.files import replacing
 from matlens.models.file import DAMAGE
 from matlens.parallel import Progress
 from matlens.records import read_content, read_header, write_records
-from matlens.studies.cluster import spread_calls
+from matlens.studies.cluster import ClusterError, spread_calls
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,16 @@ class Runner:
                     write_records(file, {"task": task.name}, result)
             self._advance(task.name, task.cost)
 
-        spread_calls([(t.function, t.arguments) for t in todo], self._shared, self._client, finish)
+        calls = [(task.function, task.arguments) for task in todo]
+        try:
+            spread_calls(calls, self._shared, self._client, finish)
+        except ClusterError as error:
+            fate = (
+                f"The finished steps are kept in {self._checkpoints}, and the study resumes there."
+                if self._checkpoints
+                else "Only a study that is given a folder, with out=, keeps its finished steps."
+            )
+            raise ClusterError(f"{error} {fate}") from error
         return results
 
     def _advance(self, name: str, cost: float) -> None:

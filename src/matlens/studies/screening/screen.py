@@ -92,11 +92,13 @@ class Screen:
 
     def figure(self) -> Any:
         """A matplotlib Figure: a curve for one free amount, a map for two, or a Pareto front."""
+        from matlens.report.fonts import lend_fonts
+
         self.check_figure()
         if self.judge.goals and self._listing is None:
             self.table()
         with cores(self._jobs):
-            return screen_figure(self.judge, self._tabulator, self._listing)
+            return lend_fonts(screen_figure(self.judge, self._tabulator, self._listing))
 
     def _ranked(self, runner: BlockRunner) -> Listing:
         judge, options, candidates = self.judge, self.options, self.judge.candidates

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from matlens.parallel import Progress, available_cores, cores
-from matlens.studies.cluster import spread_calls
+from matlens.studies.cluster import cluster_threads, spread_calls
 
 BLOCK_ROWS = 16_384
 _BLOCKS_PER_THREAD = 4
@@ -24,7 +24,7 @@ class BlockRunner:
 
     def results(self, function: Callable[[Any, np.ndarray], Any], shared: Any) -> Iterator[Any]:
         """``function(shared, numbers)`` for each block of candidates, in order."""
-        threads = sum(self.client.nthreads().values()) if self.client else available_cores()
+        threads = cluster_threads(self.client) if self.client else available_cores()
         wave = BLOCK_ROWS * _BLOCKS_PER_THREAD * max(threads, 1)
         for first in range(0, self.size, wave):
             done = min(first + wave, self.size)

@@ -91,51 +91,47 @@ def test_an_unreachable_scheduler_is_a_clear_error(cli, tmp_path):
 
 
 @contextmanager
-def bare_cluster(tmp_path, workers):
-    """A scheduler's process, which can be killed, and a client of it."""
+def bare_cluster(tmp_path, allowed_failures):
+    """A client, and the process of its scheduler, which has one worker."""
     file = tmp_path / "scheduler.json"
     common = ["--host", "127.0.0.1", "--scheduler-file", str(file), "--no-dashboard"]
     common += ["--dashboard-address", "127.0.0.1:0"]
     commands = [["distributed.cli.dask_scheduler", "--port", "0"]]
-    commands += [["distributed.cli.dask_worker", "--nthreads", "1", "--no-nanny"]] * workers
-    environment = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": str(workers - 1)}
+    commands += [["distributed.cli.dask_worker", "--nthreads", "1", "--no-nanny"]]
+    environment = os.environ | {
+        "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": str(allowed_failures)
+    }
     options = {"cwd": tmp_path, "stderr": subprocess.DEVNULL, "env": environment}
     started = [subprocess.Popen([sys.executable, "-m", *c, *common], **options) for c in commands]
     try:
         with distributed.Client(scheduler_file=str(file), set_as_default=False) as first:
-            first.wait_for_workers(workers, timeout=120)
+            first.wait_for_workers(1, timeout=120)
             address = first.scheduler.address
         with connect(address) as client:
-            yield client, started
+            yield client, started[0]
     finally:
         for process in started:
             process.kill()
             process.wait()
 
 
-@pytest.mark.parametrize(
-    ("victim", "words"),
-    [(0, "scheduler was lost"), (1, "Every Dask worker is gone"), (None, "task killed every")],
-)
-def test_a_failed_cluster_says_why_and_the_work_resumes(
-    tmp_path, monkeypatch, caplog, victim, words
-):
+@pytest.mark.parametrize("words", ["scheduler was lost", "worker is gone", "task killed every"])
+def test_a_failed_cluster_says_why_and_the_work_resumes(tmp_path, monkeypatch, caplog, words):
     monkeypatch.setattr("matlens.studies.cluster._WORKERLESS_SECONDS", 3)
     monkeypatch.setattr("matlens.studies.cluster._CONNECT_SECONDS", 2)
-    # A worker that ends in good order does not count against its task.
-    stop = signal.SIGKILL if victim == 0 else signal.SIGTERM
-    with bare_cluster(tmp_path, 1) as (client, processes):
+    with bare_cluster(tmp_path, 0 if "task" in words else 3) as (client, scheduler):
         runner = Runner("input", None, 2.0, tmp_path, client, None)
         runner.run([Task("first", 1.0, lambda _: "done")])
-        pid = None if victim is None else processes[victim].pid
+        pid = scheduler.pid
 
         def fail(_):
-            os._exit(1) if pid is None else os.kill(pid, stop)
+            os.kill(pid if "scheduler" in words else os.getpid(), signal.SIGKILL)
             time.sleep(60)
 
         with pytest.raises(matlens.MatlensError, match=f"{words}.*repeat the command.*are kept"):
             runner.run([Task("second", 1.0, fail)])
-    assert victim != 1 or "has no workers" in caplog.text
+    assert "Traceback" not in caplog.text
+    assert "gone" not in words or "has no workers" in caplog.text
     tasks = [Task("first", 1.0, None), Task("second", 1.0, lambda _: 2)]
     resumed = Runner("input", None, 2.0, tmp_path, None, None).run(tasks)
     assert resumed == {"first": "done", "second": 2}

@@ -81,7 +81,7 @@ def reproduce(progress: Progress | None = None, effort: Effort = "normal") -> Re
     curves = _alloy_curves(final, gaps)
     charts = equation_charts(final, *gaps, Target(Feature("Band gap", "eV")))
     return Reproduction(
-        "Composition-weighted symbolic regression",
+        "Composition-weighted symbolic regression (Yang Huang and Jingrun Chen, arXiv:2605.02267)",
         [_table_one(tasks, fits), _equations(final), _alloy_errors(curves)],
         [*charts, _alloy_chart(curves)],
     )

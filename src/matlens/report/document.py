@@ -5,6 +5,7 @@ from pathlib import Path
 
 from matlens.models.model import Model
 from matlens.report.answers import answer
+from matlens.report.fonts import font_notes
 from matlens.report.methods import citations, methods_paragraph
 from matlens.report.model_sections import (
     compact_blocks,
@@ -72,6 +73,14 @@ class Report:
             Table(caption, answers.score_table, "scores"),
         )
 
+    @property
+    def font_notes(self) -> list[str]:
+        """What to install, if the figures cannot show a header or a label."""
+        layout, target = self._results.samples.layout, self._results.target
+        labels = [str(level) for category in layout.categories for level in category.levels]
+        classes = map(str, target.classes or ())
+        return font_notes([target.feature.label, *classes, *layout.roles.conditions, *labels])
+
     def save(self, folder: Path) -> None:
         """Write report.html, figures/ and tables/."""
         self.page.save(folder)
@@ -83,7 +92,8 @@ class Report:
 
     def _data_blocks(self) -> list[Block]:
         results = self._results
-        blocks: list[Block] = [Bullets([self.answers.rows, self.answers.columns, *results.notes])]
+        notes = [*results.notes, *self.font_notes]
+        blocks: list[Block] = [Bullets([self.answers.rows, self.answers.columns, *notes])]
         for finding in results.findings:
             blocks.append(finding.text)
             if len(finding.details):

@@ -49,8 +49,18 @@ def connect(scheduler: Any) -> Iterator[Any]:
             f"Cannot reach a Dask scheduler at {scheduler} ({error}). Check the address, which "
             "looks like tcp://host:8786, and that `dask scheduler` runs there."
         ) from error
-    with client:
-        yield client
+    # Dask logs a traceback for a lost scheduler, which `ClusterError` says in a sentence.
+    dask_log = logging.getLogger("distributed.client")
+    dask_log.addFilter(_has_no_traceback)
+    try:
+        with client:
+            yield client
+    finally:
+        dask_log.removeFilter(_has_no_traceback)
+
+
+def _has_no_traceback(entry: logging.LogRecord) -> bool:
+    return not entry.exc_info
 
 
 def spread_calls(
@@ -114,7 +124,8 @@ def _completed(futures: list[Any], client: Any) -> Iterator[tuple[Any, Any]]:
         elif time.monotonic() - last_seen > _WORKERLESS_SECONDS:
             raise ClusterError(
                 f"Every Dask worker is gone, and none came back in {_WORKERLESS_SECONDS:g} s. "
-                "Start workers and repeat the command, or leave out --scheduler."
+                "Their logs say why. Start workers and repeat the command, or leave out "
+                "--scheduler."
             )
         elif not is_waiting:
             is_waiting = True

@@ -1,0 +1,42 @@
+import io
+import warnings
+
+import pandas as pd
+import pytest
+
+from matlens.report.chart import Chart, named_lines
+from matlens.report.fonts import font_notes
+from matlens.report.guided_figures import elimination_figure
+
+
+def draw_without_warning(make):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        make().savefig(io.BytesIO(), format="pdf")
+
+
+# matplotlib ships a font with the first, which DejaVu Sans lacks.
+@pytest.mark.parametrize("header", ["ℊ factor", "硬度"])
+def test_a_header_is_drawn_in_a_font_that_has_it(header):
+    if header == "硬度" and font_notes([header]):
+        pytest.skip("needs a Chinese font")
+
+    def draw(_):
+        figure, axes = named_lines([header, "T"], 0.3)
+        axes.set_xlabel(header)
+        return figure
+
+    draw_without_warning(Chart("name", "", "", pd.DataFrame(), draw).figure)
+
+
+def test_characters_that_no_font_has_are_named(monkeypatch):
+    monkeypatch.setattr("matlens.report.fonts._lender", lambda _: None)
+    assert font_notes(["T (°C)", "Eu²⁺\nσ"]) == []
+    assert "characters '硬度'" in font_notes(["硬度 (HV)", "度"])[0]
+
+
+@pytest.mark.parametrize("factor", [1.0, 1e6, 1e12, 1e15])
+def test_equal_inflation_factors_give_no_warning(factor):
+    step = {"dropped": "a", "kept": "b", "accepted": True, "rmse": 1.0, "rmse_sd": 0.1}
+    steps = pd.DataFrame([step | {"max_vif": factor}] * 2)
+    draw_without_warning(lambda: elimination_figure(steps, 1.0, "RMSE"))

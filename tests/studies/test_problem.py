@@ -164,8 +164,8 @@ def test_an_index_of_formulas_is_an_input(perovskites):
 
 
 def test_a_target_too_large_to_fit_is_left_out_unless_its_logarithm_is_modelled(perovskites):
-    table = perovskites.assign(y=[1e200, *range(1, 72)])
-    assert pose(table, "y").rows.excluded["line"].tolist() == [2]
+    table = perovskites.assign(y=[1e200, 2e200, *range(2, 72)])
+    assert pose(table, "y").rows.excluded["line"].tolist() == [2, 3]
     assert pose(table, "y", log_target=True).rows.excluded.empty
 
 

@@ -170,13 +170,13 @@ def test_a_tilde_in_a_path_is_the_home_folder(saved, tmp_path, monkeypatch):
     assert matlens.load("~/gap.matlens").features_ == saved[0].model.features_
 
 
-def test_wild_cells_spoil_neither_the_baseline_nor_the_domain(perovskites):
+def test_wild_cells_are_excluded_and_spoil_neither_the_scores_nor_the_domain(perovskites):
     table = perovskites.astype({KELVIN: float})
-    table.loc[5, GAP], table.loc[40, KELVIN] = 1e12, 1e12
+    table.loc[5, GAP], table.loc[40, KELVIN] = -999, 1e12
     study = quick(table, model="compact")
-    errors = study.predictions[["compact", "baseline"]].sub(perovskites[GAP], axis=0).abs()
-    assert errors["compact"].median() < 0.3 < errors["baseline"].median() < 1.5
-    assert "Check lines 7 and 42." in " ".join(study.results["notes"])
+    assert study.results["rows"] == {"read": 72, "used": 70, "excluded": 2}
+    assert study.evidence.excluded["line"].tolist() == [7, 42]
+    assert study.scores["mae"]["compact"] < 0.4 < study.scores["mae"]["baseline"] < 1.5
     hot = study.model.predict_table(perovskites[:1].assign(**{KELVIN: 5000}))
     assert not hot["in_domain"][0]
     assert study.evidence.details["explanation"].tables["ablation"]["mae"].max() < 3

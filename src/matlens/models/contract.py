@@ -68,12 +68,10 @@ class Fit:
     """A fitted predictor, and what was found on the way.
 
     ``details`` holds plain values and DataFrames for the report. ``notes`` are sentences that
-    the report must show, such as that a step worked on a sample of the rows. ``left_out`` are
-    the rows whose wild values kept them out of the fit.
+    the report must show, such as that a step worked on a sample of the rows.
     """
 
     predictor: Predictor
     held_out: HeldOut
     details: dict[str, Any]
     notes: tuple[str, ...] = ()
-    left_out: tuple[int, ...] = ()

@@ -103,8 +103,7 @@ class ModelEstimator(BaseEstimator):
             )
             training = training_rows(frame.iloc[used.rows], samples, measured)
             self.model_ = assemble_model(self.kind, fit, samples, groups, target, training)
-        fitted = np.delete(used.rows, list(fit.left_out))
-        self.wild_rows_ = np.setdiff1d(np.arange(len(frame)), fitted).tolist()
+        self.wild_rows_ = np.setdiff1d(np.arange(len(frame)), used.rows).tolist()
         return self
 
     @classmethod

@@ -184,9 +184,8 @@ def assemble_model(
         held, y = held_out or fit.held_out, target.to_fitted(training.measured)
         non_negative = is_non_negative(training.measured, target)
         intervals = fit_intervals(y[held.rows], held.predictions, held.spreads, non_negative)
-    tame = np.delete(np.arange(len(samples)), list(fit.left_out))
-    background = fit.predictor.inputs(samples.take(tame[sample_rows(len(tame), _BACKGROUND_ROWS)]))
-    domain = fit_domain(samples, groups, fit.left_out)
+    background = fit.predictor.inputs(samples.take(sample_rows(len(samples), _BACKGROUND_ROWS)))
+    domain = fit_domain(samples, groups)
     return Model(
         kind, samples.layout, target, fit.predictor, intervals, domain, background, training
     )

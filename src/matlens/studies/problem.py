@@ -13,6 +13,7 @@ from matlens.tables.cells import is_blank
 from matlens.tables.columns import find_column
 from matlens.tables.inputs import Problems, check_inputs_vary, encode, learn_samples, unused_dopants
 from matlens.tables.opening import Table
+from matlens.tables.outliers import wild_rows
 from matlens.tables.roles import Roles, as_list, find_formula_column, study_roles
 from matlens.tables.samples import Layout, Samples
 from matlens.tables.target import Target, find_target
@@ -187,9 +188,13 @@ def _usable_rows(
     problems |= {int(labelled[row]): error for row, error in found.items()}
     for row in labelled[is_blank(part[group])].tolist() if group else []:
         problems.setdefault(row, MatlensError(f"{group}: the group is blank. Fill it in."))
+    readable = np.flatnonzero(~np.isin(labelled, list(problems)))
+    wild = wild_rows(samples.take(readable), measured[labelled[readable]], target.feature.key)
+    problems |= {int(labelled[readable[row]]): MatlensError(why) for row, why in wild.items()}
     used = np.setdiff1d(labelled, list(problems))
-    # Totals, comments and co-doped rows are left out by design, however many they are.
+    # Totals, comments, placeholders and co-doped rows are left out, however many they are.
     expected = {places[row] for row in unused_dopants(frame, roles)}
+    expected |= set(places[labelled[readable[list(wild)]]])
     expected |= {row for row, fault in faults.items() if fault.startswith(NOT_DATA)}
     problems = {int(places[row]): error for row, error in problems.items()}
     problems |= {row: MatlensError(fault) for row, fault in faults.items()}

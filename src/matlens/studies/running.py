@@ -15,7 +15,7 @@ from matlens.studies.options import Options
 from matlens.studies.problem import BLANK_TARGET, Problem
 from matlens.studies.scoring import score_study
 from matlens.studies.tasks import Runner, Task
-from matlens.tables.findings import counted, listed
+from matlens.tables.findings import counted
 
 # Rough times, for ordering the tasks and for the estimate of time remaining.
 _FIT_COSTS = {"equation": 3.0, "compact": 1.0, "ensemble": 1.0}
@@ -55,8 +55,7 @@ def run_study(
         for kind, fit in fits.items()
     }
     details: dict[str, Any] = {kind: fit.details for kind, fit in fits.items()}
-    wild = fits[options.kinds[0]].left_out
-    notes = (*_notes(problem, wild), *(note for fit in fits.values() for note in fit.notes))
+    notes = (*_notes(problem), *(note for fit in fits.values() for note in fit.notes))
     if "compact" in models:
         arguments = (models["compact"], [fold.predictor for fold in folds["compact"]], settings)
         task = Task(_EXPLANATION, _EXPLANATION_COST, steps.explain_model, arguments)
@@ -127,20 +126,13 @@ def _pool(problem: Problem, folds: list[steps.FoldResult]) -> HeldOut:
     )
 
 
-def _notes(problem: Problem, wild: tuple[int, ...]) -> list[str]:
+def _notes(problem: Problem) -> list[str]:
     target, measured = problem.target, problem.rows.measured
     notes = [problem.grouping.note] if problem.grouping.note else []
     unusable = problem.rows.excluded[problem.rows.excluded["reason"] != BLANK_TARGET]
     if len(unusable):
         line, reason = unusable.iloc[0]
         notes.append(f"The first unusable row is on line {line}: {reason.removesuffix('.')}.")
-    if wild:
-        lines = listed([str(line) for line in sorted(problem.rows.lines[list(wild)])], 10)
-        notes.append(
-            f"The models were fitted without {counted(len(wild), 'row')} whose target or input "
-            f"lies far from all others, but the scores count every row. Check line"
-            f"{'s' * (len(wild) > 1)} {lines}."
-        )
     if target.log:
         notes.append(
             f"The target runs from {measured.min():.3g} to {measured.max():.3g}, and the models "

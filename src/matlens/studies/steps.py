@@ -12,7 +12,6 @@ from matlens.models.contract import Fit, Predictor, Settings
 from matlens.models.explanation import Evidence, explain_compact
 from matlens.models.fitting import fit_kind
 from matlens.models.model import Model, ModelKind, predict_rows
-from matlens.models.wild_rows import wild_rows
 from matlens.records import record
 from matlens.studies.diagnostics import probe_table
 from matlens.studies.problem import Problem
@@ -51,7 +50,6 @@ def score_baseline(problem: Problem) -> dict[str, Any]:
     samples, y, groups = problem.rows.samples, problem.y, problem.grouping.groups
 
     def fit(rows: np.ndarray) -> Simple:
-        rows = _tame(problem, rows)
         return fit_baseline(samples.take(rows), y[rows], groups[rows], problem.target.classify)
 
     predictions, names = np.zeros(len(y)), []
@@ -85,7 +83,7 @@ def audit_rows(problem: Problem) -> tuple[Finding, ...]:
 
 def probe(problem: Problem, settings: Settings) -> pd.DataFrame:
     """The random-split comparison and the learning curve, on a bounded sample of rows."""
-    rows = _tame(problem, sample_rows(len(problem.y), PROBE_ROWS, settings.seed))
+    rows = sample_rows(len(problem.y), PROBE_ROWS, settings.seed)
     return probe_table(
         problem.rows.samples.take(rows),
         problem.y[rows],
@@ -100,12 +98,11 @@ def analyse_descriptors(problem: Problem, settings: Settings) -> dict[str, pd.Da
     """The band-gap paper's analysis of all rows. It informs the reader and chooses nothing."""
     from matlens.selection.evidence import guided_evidence
 
-    rows = _tame(problem, np.arange(len(problem.y)))
-    samples, test = problem.rows.samples.take(rows), problem.test
+    samples, test = problem.rows.samples, problem.test
     return guided_evidence(
         samples.matrix,
-        problem.y[rows],
-        problem.grouping.groups[rows],
+        problem.y,
+        problem.grouping.groups,
         samples.layout.features,
         settings.classify,
         settings.effort,
@@ -118,20 +115,13 @@ def explain_model(
     problem: Problem, model: Model, fold_predictors: list[Predictor], settings: Settings
 ) -> Evidence:
     """The compact model's importances and design rules."""
-    rows = _tame(problem, np.arange(len(problem.y)))
-    folds = [sampled_pairs([pair], rows) for pair in problem.pairs]
+    rows, groups = problem.rows, problem.grouping.groups
     evidence = explain_compact(
-        model,
-        [predictor for predictor, pairs in zip(fold_predictors, folds, strict=True) if pairs],
-        problem.rows.samples.take(rows),
-        problem.rows.measured[rows],
-        problem.grouping.groups[rows],
-        [pair for pairs in folds for pair in pairs],
-        settings,
+        model, fold_predictors, rows.samples, rows.measured, groups, problem.pairs, settings
     )
     # As in predictions.csv, a row goes by its line.
     for table in (evidence.tables["shapley"], evidence.tables["dependence"]):
-        table["row"] = problem.rows.lines[rows[table["row"]]]
+        table["row"] = rows.lines[table["row"]]
     return evidence
 
 
@@ -140,12 +130,6 @@ def find_drivers(problem: Problem, model: Model) -> pd.DataFrame:
     as_fitted = replace(model, target=replace(model.target, log=False))
     found = as_fitted.explain(problem.rows.samples.take(sample_rows(len(problem.y), _DRIVER_ROWS)))
     return importance_table([f.label for f in found.features], found.values, found.contributions)
-
-
-def _tame(problem: Problem, rows: np.ndarray) -> np.ndarray:
-    """Those of the rows that a model would be fitted on."""
-    samples, groups = problem.rows.samples.take(rows), problem.grouping.groups[rows]
-    return np.asarray(rows[~wild_rows(samples, problem.y[rows], groups)])
 
 
 def _fit(problem: Problem, kind: ModelKind, settings: Settings, rows: np.ndarray) -> Fit:

@@ -10,6 +10,7 @@ from matlens.errors import MatlensError
 from matlens.records import record
 from matlens.tables.cells import is_blank, to_numbers
 from matlens.tables.inputs import bounded_numbers, label_texts
+from matlens.tables.outliers import wild_values
 from matlens.tables.units import unit_of
 
 # A logarithm is fitted when these ratios part the values, less these shares at either end.
@@ -115,6 +116,7 @@ def wants_logarithm(values: np.ndarray) -> bool:
 
     The bulk must be wide too, so that neither a placeholder nor a few values near zero decide.
     """
+    values = values[~wild_values(values)]
     positive = np.sort(values[values > 0])
     zeros = len(values) - len(positive)
     if len(positive) < 3 or values.min() < 0 or zeros > max(1, _STRAY_ZEROS * len(values)):

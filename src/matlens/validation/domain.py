@@ -1,6 +1,6 @@
 """Whether a row resembles what a model was trained on."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 
 import numpy as np
@@ -115,9 +115,9 @@ class Domain:
         return counts < FEWEST_ROWS, reason
 
 
-def fit_domain(samples: Samples, groups: np.ndarray, wild: Sequence[int] = ()) -> Domain:
-    """The domain of these training rows. Those that are ``wild`` widen no range."""
-    numbers = np.delete(samples.numbers, list(wild), axis=0)
+def fit_domain(samples: Samples, groups: np.ndarray) -> Domain:
+    """The domain of these training rows."""
+    numbers = samples.numbers
     counts = tuple(
         np.bincount(codes % (len(category.levels) + 1), minlength=len(category.levels) + 1)
         for category, codes in zip(samples.layout.categories, samples.categories.T, strict=True)

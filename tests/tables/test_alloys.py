@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -125,3 +127,99 @@ def test_a_basis_asks_for_the_element_columns():
         study_roles(table[["grade"]], basis="weight")
     with pytest.raises(MatlensError, match="leave out --formula"):
         study_roles(table, formula="grade", basis="weight")
+
+
+STEEL = {"C": [0.1, 0.2, 0.1], "Cr": [9, 8, 9], "Mn": [0.4, 0.5, 0.6]}
+IRON = {"basis": "weight", "balance": "Fe"}
+
+
+def steel(form="{}", spell=str, **others):
+    return pd.DataFrame({form.format(spell(s)): v for s, v in STEEL.items()} | others)
+
+
+def assert_first_row(frame, roles, first="Fe-0.1C-9Cr-0.4Mn (wt%)"):
+    samples, problems = learn_samples(frame, roles)
+    assert not problems
+    np.testing.assert_allclose(samples.compositions.dense()[:1], parse_many([first])[0].dense())
+
+
+@pytest.mark.parametrize("form", ["{}", "{} (%)", "{} (wt%)"])
+@pytest.mark.parametrize("other", ["TE", "TE (%)", "RA (%)", "Ra", "CE", "CR", "n", "te", "Tc"])
+def test_an_outcome_beside_elements_is_no_element(form, other):
+    frame = steel(form, **{other: [13, 20, 17]})
+    assert_first_row(frame, study_roles(frame, **IRON))
+    assert study_roles(frame, feature=other, **IRON).numbers == (other,)
+    layout = learn_samples(frame, study_roles(steel(form), **IRON))[0].layout
+    assert layout.roles.alloy.with_new_elements(frame).symbols == tuple(STEEL)
+
+
+def test_an_outcome_that_training_never_saw_is_no_new_element():
+    alloy = find_element_columns(steel(), **IRON)
+    assert alloy.with_new_elements(steel(TE=13, RA=60, Te=0.1)).symbols == (*STEEL, "Te")
+
+
+@pytest.mark.parametrize(
+    ("form", "spell", "other", "renamed", "symbol"),
+    [
+        ("{}", str, "NI", "Ni", "Ni"),
+        ("{} (wt%)", str, "V", "V (wt%)", "V"),
+        ("{} (wt%)", str, "Te (%)", "Te (wt%)", "Te"),
+        ("{}", str.upper, "TE", "Te", "Te"),
+        ("{}", str.lower, "te", "Te", "Te"),
+    ],
+)
+def test_a_doubtful_header_is_asked_about(form, spell, other, renamed, symbol):
+    frame = steel(form, spell, **{other: [2, 3, 1]})
+    with pytest.raises(MatlensError, match=re.escape(f"rename it {renamed!r}")):
+        study_roles(frame, **IRON)
+    element = frame.rename(columns={other: renamed})
+    assert_first_row(element, study_roles(element, **IRON), f"Fe-0.1C-9Cr-0.4Mn-2{symbol} (wt%)")
+    assert_first_row(frame, study_roles(frame.rename(columns={other: "elongation"}), **IRON))
+    assert study_roles(frame, feature=other, **IRON).numbers == (other,)
+
+
+@pytest.mark.parametrize(
+    "headers", [["C", "Cr", "Mn (%)"], ["C", "Cr (wt%)", "Mn (wt%)"], ["c", "cr", "mn"]]
+)
+def test_carbon_is_never_dropped(headers):
+    frame = steel().set_axis(headers, axis=1)
+    assert_first_row(frame, study_roles(frame, **IRON))
+
+
+def test_an_element_given_as_ranges_is_not_passed_over():
+    frame = steel(Si=["0.1-0.3", "0.2-0.4", "0.3"])
+    assert "is a range" in find_element_columns(frame, **IRON).read(frame)[1][0]
+
+
+@pytest.mark.parametrize("spell", [str, str.lower, str.upper, str.capitalize])
+@pytest.mark.parametrize("whole", [1, 100])
+def test_oxides_that_make_a_whole_are_a_composition_in_any_case(spell, whole):
+    oxides = {"SiO2": [70, 60], "FeO": [20, 25], "P2O5": [6, 10], "CoO": [3, 3], "CaF2": [1, 2]}
+    frame = pd.DataFrame(oxides).rename(columns=spell) * whole / 100
+    frame = frame.assign(P=[1, 2], rho=[2.5, 2.6], gas=[1, 0])
+    with pytest.raises(MatlensError, match="--basis weight or --basis atomic"):
+        study_roles(frame)
+    glass = "70SiO2-20FeO-6P2O5-3CoO-1CaF2 (wt%)"
+    assert_first_row(frame, study_roles(frame, basis="weight"), glass)
+
+
+def test_the_basis_is_named():
+    frame = pd.DataFrame({"Ti": [0.9, 0.88], "Al": [0.06, 0.08], "V": [0.04, 0.04]})
+    assert "atom fractions. That basis was assumed" in find_element_columns(frame).describe(False)
+    assert find_element_columns(frame, "weight").describe(True).endswith("weight fractions.")
+
+
+@pytest.mark.parametrize(
+    ("symbols", "advice"),
+    [
+        ("Cs Pb Br I", "formula"),
+        ("SiO2 CaO MgO", "formula"),
+        ("Cu Mg Zn", "with --balance"),
+        ("C Cr Mn", "--balance Fe"),
+    ],
+)
+def test_a_balance_is_advised_only_for_an_alloy(symbols, advice):
+    frame = pd.DataFrame({symbol: [0.8, 1.3] for symbol in symbols.split()})
+    with pytest.raises(MatlensError, match=advice) as error:
+        study_roles(frame, basis="weight")
+    assert ("--balance" in str(error.value)) == ("--balance" in advice)

@@ -64,12 +64,12 @@ class ElementColumns:
     def describe(self, basis_given: bool) -> str:
         """A sentence that says how the columns were read."""
         by_weight, headers = self.masses is not None, read_headers(self.amount_columns)
-        basis = "atomic" if set(self.symbols) <= set(ATOMIC_NUMBERS) else "mole"
         measure = "fractions" if 1.0 in self.scales else "percent"
+        basis = "molar" if any(header.is_compound for header in headers) else "atomic"
         text = (
             f"The composition is {', '.join(self.symbols)}, read as "
             f"{'weight' if by_weight else basis} {measure if self.adds_up else 'ratios'}"
-        )
+        ).replace("atomic fractions", "atom fractions")
         if self.balance_column or self.balance:
             text += f", with {self.balance or 'the element that each row names'} as the balance"
         if not (basis_given or any(header.basis for header in headers)):
@@ -272,7 +272,10 @@ def _one_basis(headers: list[Header]) -> list[Header]:
 
 
 def _holds_amounts(column: pd.Series) -> bool:
-    return 2 * len(_read_cells(column.to_frame())[2]) < len(column)
+    """Whether it is not mostly words. A range or a bound is an amount, though a faulty one."""
+    faulty = column.iloc[list(_read_cells(column.to_frame())[2])]
+    words = sum(text[:1].isalpha() for text in trimmed(as_texts(faulty)).to_pylist())
+    return 2 * words < len(column)
 
 
 def _adding_up(frame: pd.DataFrame, headers: list[Header]) -> list[Header]:

@@ -35,7 +35,7 @@ def test_polars_columns_keep_their_names_and_are_matched_by_them(doubling):
     assert doubling.predict(rows) == pytest.approx(8, rel=0.01)
 
 
-@pytest.mark.parametrize("others", [{}, {"a": 1e6, "route": "forged"}, {"a": "lots"}])
+@pytest.mark.parametrize("others", [{}, {"a": None, "route": ""}, {"a": "lots"}])
 def test_unused_inputs_are_neither_asked_for_nor_complained_of(doubling, others):
     result = doubling.predict_table(pd.DataFrame({"b": [2.0], **others})).iloc[0]
     assert (result.prediction, result.note) == (pytest.approx(4, rel=0.01), "")
@@ -43,11 +43,11 @@ def test_unused_inputs_are_neither_asked_for_nor_complained_of(doubling, others)
 
 def test_commands_ask_only_for_used_inputs(doubling):
     model = doubling.model_
-    rows = read_rows(model, [], ["b=2"], None).frame
+    rows = read_rows(model, [], ["b=2"], None, None).frame
     assert doubling.explain(rows).predictions == pytest.approx(4, rel=0.01)
     assert len(doubling.nearest(rows, 2)) == 2
     with pytest.raises(MatlensError, match=r"also needs 'b'\."):
-        read_rows(model, ["MgO"], [], None)
+        read_rows(model, ["MgO"], [], None, None)
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.matlens")), ids=lambda path: path.stem)

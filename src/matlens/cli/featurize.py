@@ -85,5 +85,7 @@ def featurize(
         return beside(source.text[rows], described.assign(note=notes[rows]))
 
     emit_table(map(block, row_blocks(len(samples), _BLOCK_ROWS)), out)
+    if roles.alloy:
+        say(roles.alloy.describe(basis is not None))
     if problems:
         say(f"{len(problems)} of {len(samples)} rows could not be read; their note says why.")

@@ -80,7 +80,9 @@ def _inputs(results: Results) -> str:
     if layout.descriptors:
         source = "host and its dopants" if layout.roles.dopants else "composition"
         parts.insert(0, f"{len(layout.descriptors)} descriptors of the {source}")
-    return f"The candidate inputs were {listed(parts, 12)}."
+    alloy = layout.roles.alloy
+    basis = f" The table's amounts were read as {alloy.measure}." if alloy else ""
+    return f"The candidate inputs were {listed(parts, 12)}.{basis}"
 
 
 def _model(results: Results, model: Model) -> str:

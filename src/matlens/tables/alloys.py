@@ -61,18 +61,22 @@ class ElementColumns:
         """Every column that is read."""
         return (*self.amount_columns, *filter(None, [self.balance_column]))
 
+    @property
+    def measure(self) -> str:
+        """What the amounts are, such as "weight percent"."""
+        size = "ratios" if not self.adds_up else "fractions" if 1.0 in self.scales else "percent"
+        if self.masses is not None:
+            return f"weight {size}"
+        if size == "ratios" or not set(self.symbols) <= set(ATOMIC_NUMBERS):
+            return f"molar {size}"
+        return "atom fractions" if size == "fractions" else "atomic percent"
+
     def describe(self, basis_given: bool) -> str:
         """A sentence that says how the columns were read."""
-        by_weight, headers = self.masses is not None, read_headers(self.amount_columns)
-        measure = "fractions" if 1.0 in self.scales else "percent"
-        basis = "molar" if any(header.is_compound for header in headers) else "atomic"
-        text = (
-            f"The composition is {', '.join(self.symbols)}, read as "
-            f"{'weight' if by_weight else basis} {measure if self.adds_up else 'ratios'}"
-        ).replace("atomic fractions", "atom fractions")
+        text = f"The composition is {', '.join(self.symbols)}, read as {self.measure}"
         if self.balance_column or self.balance:
             text += f", with {self.balance or 'the element that each row names'} as the balance"
-        if not (basis_given or any(header.basis for header in headers)):
+        if not (basis_given or any(header.basis for header in read_headers(self.amount_columns))):
             text += ". That basis was assumed: if the amounts are by weight, give --basis weight"
         return f"{text}."
 

@@ -203,6 +203,10 @@ def test_a_log_target_shifts_in_percent_and_in_its_own_unit():
     finding = replace(FINDING, size=np.log(1.5), margin=np.log(1.2), typical=np.log(40))
     sentence = word_rule(finding, Target(Feature("lifetime", "ns"), log=True)).sentence
     assert "of +50%, or +20 ns for a typical row (+25 to +80%;" in sentence
+    steep = replace(finding, size=np.log(5000))
+    sentence = word_rule(steep, Target(Feature("lifetime", "ns"), log=True)).sentence
+    assert "of a factor of 5,000, or" in sentence
+    assert "(factors of 4,200 to 6,000;" in sentence
 
 
 @given(st.floats(-1e4, 1e4), st.integers(-15, 15))

@@ -111,11 +111,12 @@ def test_two_words_are_classified(perovskites, tmp_path):
     assert answer["probability"] < 0.5
 
 
-def test_a_log_target_is_suggested_and_reported_in_the_users_unit(perovskites):
+def test_a_log_target_is_the_default_for_decades_and_reported_in_the_users_unit(perovskites):
     table = perovskites.assign(resistivity=10 ** (2 * perovskites[GAP]))
-    plain = quick(table, "resistivity", model="ensemble")
-    assert "--log-target" in " ".join(plain.results["notes"])
-    study = quick(table, "resistivity", model="compact", log_target=True)
+    plain = quick(table, "resistivity", model="ensemble", log_target=False)
+    assert not plain.results["target"]["log"]
+    study = quick(table, "resistivity", model="compact")
+    assert "fitted to its logarithm" in " ".join(study.results["notes"])
     np.testing.assert_allclose(study.predictions["measured"], table["resistivity"])
     answers, explanation = study.model.predict_table(table), study.model.explain(table[:3])
     assert np.median(abs(np.log10(answers["prediction"] / table["resistivity"]))) < 0.5

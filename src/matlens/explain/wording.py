@@ -68,14 +68,18 @@ def word_rule(finding: Finding, target: Target) -> Rule:
     # Enough digits to show the interval's width and that it leaves out zero.
     step = min(abs(size) / 10, abs(lower), abs(upper), max((upper - lower) / 2, abs(size) / 100))
     texts = [number(shift, step, signed=True) for shift in (size, lower, upper)]
-    shift = _with_unit(texts[0], unit)
+    shift, ends = _with_unit(texts[0], unit), f"{texts[1]} to {texts[2]}{'%' * target.log}"
+    if target.log and abs(finding.size) >= np.log(10):
+        factors = np.exp(finding.size + finding.margin * np.array([0, -1, 1])).tolist()
+        middle, low, high = (number(factor, factor / 10) for factor in factors)
+        shift, ends = f"a factor of {middle}", f"factors of {low} to {high}"
     if target.log:
         plain = float(np.exp(finding.typical)) * size / 100
         typical = _with_unit(number(plain, abs(plain) / 10, signed=True), target.feature.unit)
         shift += f", or {typical} for a typical row"
     sentence = (
         f"{finding.context or 'On average'}, {_action(finding)} is associated with a shift in "
-        f"{outcome_name(target)} of {shift} ({texts[1]} to {texts[2]}{'%' * target.log}; "
+        f"{outcome_name(target)} of {shift} ({ends}; "
         f"{finding.rows:,} rows; same sign in {finding.agreeing_folds} of {finding.folds} folds)."
     )
     if finding.companions:

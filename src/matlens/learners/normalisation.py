@@ -49,7 +49,8 @@ def fit_normalised(
     fit: Callable[[np.ndarray, np.ndarray], Learner], X: np.ndarray, y: np.ndarray, log: bool
 ) -> Learner:
     """The learner that ``fit`` gives for the normalised target, turned to predict ``y`` itself."""
-    unit = Normalisation.of(y, log)
+    # Measuring from the least value also undoes a shift, as from °C to K, and keeps zeros exact.
+    unit = replace(Normalisation.of(y, log), offset=float(y.min()))
     return cast(Learner, _restored(fit(X, unit.apply(y)), unit))
 
 

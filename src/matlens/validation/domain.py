@@ -7,14 +7,14 @@ import numpy as np
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.elements import ElementTable
-from matlens.chemistry.symbols import SYMBOLS
+from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.compiling import compiled
 from matlens.records import record
 from matlens.tables.samples import Samples
 from matlens.validation.proportions import Proportions, fit_proportions
-from matlens.validation.splits import sample_rows
+from matlens.validation.splits import composition_groups, sample_rows
 
-FEWEST_ROWS = 3
+FEWEST_COMPOUNDS = 3
 _AXES = (
     "electronegativity",
     "covalent radius",
@@ -27,6 +27,10 @@ _REACH_QUANTILE = 0.99
 _ROWS_FOR_REACH = 1000
 # Among many columns a typical new row is the extreme of some, so wide tables get a margin.
 _WIDE_TABLE, _WIDE_MARGIN = 20, 0.25
+# An amount may pass its range by this share of the range, or of its top if that is more.
+_AMOUNT_MARGIN, _LEAST_AMOUNT_MARGIN = 0.2, 0.05
+# Rounding a formula moves no more than this share of its atoms.
+_ROUNDING = 1e-3
 
 # Which rows fail, and the reason for one of them.
 Check = tuple[np.ndarray, Callable[[int], str]]
@@ -37,6 +41,9 @@ class ChemicalSpace:
     """The training compositions as points: means and spreads of a few element properties.
 
     ``reach`` is how far a held-out group can be from the rest, bar the farthest 1% of rows.
+    ``element_counts`` are the distinct compounds with each element. ``amounts``, (2, elements),
+    are its least and greatest atom fractions. ``repeated`` are the compounds that hold a rare
+    element, but were measured often enough to be known themselves.
     """
 
     element_counts: np.ndarray
@@ -45,6 +52,8 @@ class ChemicalSpace:
     points: np.ndarray
     reach: float
     proportions: Proportions
+    amounts: np.ndarray | None = None
+    repeated: Compositions | None = None
 
     def locate(self, compositions: Compositions) -> np.ndarray:
         """Coordinates of compositions."""
@@ -110,26 +119,39 @@ class Domain:
             if samples.unlisted[row, column]:
                 return f"this {category.name} is not in the training data"
             label = category.levels[codes[row]] if codes[row] >= 0 else "left blank"
-            return _rarity(f"{category.name} {label}", counts[row])
+            noun = "row" if self.space is None else "compound"
+            return _rarity(f"{category.name} {label}", counts[row], noun)
 
-        return counts < FEWEST_ROWS, reason
+        return counts < FEWEST_COMPOUNDS, reason
 
 
 def fit_domain(samples: Samples, groups: np.ndarray) -> Domain:
     """The domain of these training rows."""
-    numbers = samples.numbers
+    numbers, compositions = samples.numbers, samples.compositions
+    compounds = (
+        np.arange(len(samples)) if compositions is None else composition_groups(compositions)
+    )
     counts = tuple(
-        np.bincount(codes % (len(category.levels) + 1), minlength=len(category.levels) + 1)
+        _compound_counts(codes[:, None], compounds, len(category.levels) + 1)
         for category, codes in zip(samples.layout.categories, samples.categories.T, strict=True)
     )
-    compositions = samples.compositions
     return Domain(
         np.fmin.reduce(numbers, axis=0),
         np.fmax.reduce(numbers, axis=0),
-        np.isnan(samples.numbers).any(axis=0),
+        np.isnan(numbers).any(axis=0),
         counts,
         None if compositions is None else _space(compositions, samples.layout.elements, groups),
     )
+
+
+def _compound_counts(codes: np.ndarray, compounds: np.ndarray, slots: int) -> np.ndarray:
+    """How many distinct compounds have each of the ``codes``, (rows, any), which wrap around.
+
+    What every compound has is not rare for want of other compounds, so there the rows count.
+    """
+    codes = codes.astype(np.int64) % slots
+    counts = np.bincount(np.unique(compounds[:, None] * slots + codes) % slots, minlength=slots)
+    return np.where(counts > compounds.max(), np.bincount(codes.ravel(), minlength=slots), counts)
 
 
 def _space(compositions: Compositions, table: ElementTable, groups: np.ndarray) -> ChemicalSpace:
@@ -143,34 +165,79 @@ def _space(compositions: Compositions, table: ElementTable, groups: np.ndarray) 
     gaps = _nearest(points[rows], codes[rows], points, codes, 0.0)
     gaps = gaps[np.isfinite(gaps)]
     reach = max(float(np.quantile(gaps, _REACH_QUANTILE)) if len(gaps) else 0.0, 1e-3)
-    counts, proportions = compositions.element_counts(), fit_proportions(compositions, groups)
-    return ChemicalSpace(counts, axes, scales, points, reach, proportions)
+    compounds = composition_groups(compositions)
+    counts = _compound_counts(compositions.elements, compounds, ELEMENT_SLOTS)
+    _, firsts, repeats = np.unique(compounds, return_index=True, return_counts=True)
+    distinct = compositions.take(firsts)
+    is_repeated = (repeats >= FEWEST_COMPOUNDS) & _rare(distinct.elements, counts).any(axis=1)
+    fractions, proportions = distinct.dense(), fit_proportions(compositions, groups)
+    amounts = np.stack([fractions.min(axis=0), fractions.max(axis=0)])
+    return ChemicalSpace(
+        counts, axes, scales, points, reach, proportions, amounts, distinct.take(is_repeated)
+    )
+
+
+def _rare(elements: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return np.asarray((elements > 0) & (counts[elements] < FEWEST_COMPOUNDS))
+
+
+def _is_among(compositions: Compositions, known: Compositions) -> np.ndarray:
+    found = np.zeros(len(compositions), bool)
+    for fractions in known.dense():
+        shared = np.minimum(compositions.fractions, fractions[compositions.elements])
+        has_others = ((shared == 0) & (compositions.fractions > 0)).any(axis=1)
+        found |= ~has_others & (shared.sum(axis=1) > 1 - _ROUNDING)
+    return found
+
+
+def _amount_check(amounts: np.ndarray, compositions: Compositions, checked: np.ndarray) -> Check:
+    (low, high), elements, fractions = amounts, compositions.elements, compositions.fractions
+    margin = np.maximum(_AMOUNT_MARGIN * (high - low), _LEAST_AMOUNT_MARGIN * high)
+    # Only an element that every training row has can be too scarce.
+    needed = np.flatnonzero(low)
+    numbers = np.hstack([elements, np.broadcast_to(needed, (len(elements), len(needed)))])
+    shares = np.hstack([fractions, compositions.weighted_means(np.eye(len(low))[:, needed])])
+    excess = np.maximum(shares - (high + margin)[numbers], (low - margin)[numbers] - shares)
+
+    def reason(row: int) -> str:
+        z, share = numbers[row, worst := excess[row].argmax()], shares[row, worst]
+        return (
+            f"{SYMBOLS[z]} at {100 * share:.3g} at.% is outside its training range, "
+            f"{100 * low[z]:.3g} to {100 * high[z]:.3g} at.%"
+        )
+
+    return checked & (excess > 0).any(axis=1), reason
 
 
 def _chemistry_checks(space: ChemicalSpace, compositions: Compositions) -> Iterator[Check]:
     elements, counts = compositions.elements, space.element_counts
-    rare = (elements > 0) & (counts[elements] < FEWEST_ROWS)
+    rare = _rare(elements, counts)
     has_rare = rare.any(axis=1)
+    if space.repeated is not None:
+        has_rare[has_rare] = ~_is_among(compositions.take(has_rare), space.repeated)
 
     @cache
     def rarities(numbers: bytes) -> str:
-        return "; ".join(_rarity(SYMBOLS[z], counts[z]) for z in numbers)
+        return "; ".join(_rarity(SYMBOLS[z], counts[z], "compound") for z in numbers)
 
     rare_elements = elements * rare
     yield has_rare, lambda row: rarities(rare_elements[row].tobytes().replace(b"\0", b""))
     breaks = ~has_rare & (space.proportions.departures(compositions) > space.proportions.tolerance)
     yield breaks, lambda row: "it is far from the proportions that all training rows keep"
     far, unchecked = np.zeros(len(compositions), bool), ~(has_rare | breaks)
+    if space.amounts is not None:
+        yield (check := _amount_check(space.amounts, compositions, ~has_rare))
+        unchecked &= ~check[0]
     queries = space.locate(compositions.take(unchecked))
     strangers, members = np.ones(len(queries), np.int64), np.zeros(len(space.points), np.int64)
     far[unchecked] = _nearest(queries, strangers, space.points, members, space.reach) > space.reach
     yield far, lambda row: "the composition is far from every training row"
 
 
-def _rarity(name: str, rows: int) -> str:
-    if rows == 0:
+def _rarity(name: str, count: int, noun: str) -> str:
+    if count == 0:
         return f"{name} is not in the training data"
-    return f"{name} is in only {rows} training row{'s' * int(rows > 1)}"
+    return f"{name} is in only {count} training {noun}{'s' * int(count > 1)}"
 
 
 def _moments(compositions: Compositions, axes: np.ndarray) -> np.ndarray:

@@ -27,6 +27,7 @@ from matlens.studies import steps
 from matlens.studies.options import Options
 from matlens.studies.problem import pose_problem
 from matlens.tables.opening import open_table
+from matlens.validation.intervals import prediction_thirds
 
 DATA = Path(os.environ["MATLENS_DATA"]).resolve()
 LARGE = DATA / "mp_formation_energy.csv.gz"
@@ -98,6 +99,10 @@ def studies():
         for kind, entry in results["models"].items():
             scores, tested = entry["scores"], entry["test_scores"]
             constant = 2 * (predictions[kind] - predictions["measured"]).abs().quantile(0.9)
+            inside = predictions["measured"].between(
+                predictions[f"{kind}_lower"], predictions[f"{kind}_upper"]
+            )
+            thirds = prediction_thirds(predictions[kind].to_numpy())
             accuracies.append(
                 {
                     "Study": name,
@@ -105,6 +110,7 @@ def studies():
                     "MAE": scores["mae"],
                     "RMSE": scores["rmse"],
                     "Coverage": f"{scores['coverage']:.1%}",
+                    "By thirds, zeros apart": ", ".join(f"{inside[t].mean():.1%}" for t in thirds),
                     "Width against constant": f"{scores['interval_width'] / constant - 1:+.0%}",
                     "Test RMSE": tested["rmse"] if tested else "",
                 }

@@ -71,7 +71,7 @@ class Model:
         """What must be said beside any of its predictions."""
         return [
             f"In its study, the {self.kind} model of {self.target.feature.name} did not beat the "
-            "baseline by more than chance allows. Do not rely on these predictions."
+            "baseline by a clear margin. Do not rely on these predictions."
         ] * self.origin.failed_baseline
 
     @property

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -273,3 +274,36 @@ def test_the_ternary_map_has_its_end_members_at_the_corners(equation):
     axes = matlens.Screen(equation, **QUATERNARY, near=1.3).figure().axes[0]
     across = {text.get_text(): text.get_position()[0] for text in axes.texts}
     assert [across[name] for name in ("InAs", "GaAs", "AlAs")] == [0, 0.5, 1]
+
+
+def respelled(model, header):
+    """The same model, fitted on a table that calls its temperature ``header``."""
+    layout = model.model_.layout
+    roles = replace(layout.roles, numbers=(header,))
+    return replace(model.model_, layout=replace(layout, roles=roles))
+
+
+@pytest.mark.parametrize("header", ["t (k)", "T", "T(K)", "T [K]"])
+@pytest.mark.parametrize("typed", ["T", "T (K)", "t"])
+def test_one_setting_serves_models_that_spell_it_differently(mass, header, typed):
+    settings = {typed: [100, 500], "form": "bulk"}
+    for space in ({"template": "GaAs"}, {"candidates": ["GaAs"]}):
+        alone = screen(mass, set=settings, **space)
+        both = screen([mass, respelled(mass, header)], set=settings, **space)
+        assert both.columns.get_loc("mass_1_prediction") == 3
+        for number in "12":
+            assert both[f"mass_{number}_prediction"].tolist() == alone["prediction"].tolist()
+
+
+def test_a_setting_is_not_shared_between_units(mass):
+    models, space = [mass, respelled(mass, "T (°C)")], {"template": "GaAs"}
+    with pytest.raises(matlens.MatlensError, match="could be"):
+        screen(models, set={"T": 300, "form": "bulk"}, **space)
+    both = screen(models, set={"T (K)": 300, "T (°C)": 27, "form": "bulk"}, **space)
+    assert both[["T (K)", "T (°C)"]].to_numpy().tolist() == [[300, 27]]
+
+
+@pytest.mark.parametrize("header", ["formula", "Formula", "FORMULA "])
+def test_a_column_of_formulas_is_listed_once(equation, header):
+    listed = screen(equation, candidates=pd.DataFrame({header: ["GaAs", "InP"]}))
+    assert list(listed)[:2] == ["formula", "prediction"]

@@ -70,3 +70,14 @@ def test_a_colleagues_list_of_files_cannot_reach_outside_the_study(tmp_path):
     (tmp_path / "study" / "results.json").write_text(json.dumps(listing))
     publish(tmp_path / "study", {"a.txt": ""})
     assert contents(tmp_path) == {"thesis.txt": "mine"}
+
+
+def test_a_new_study_keeps_modes_and_never_takes_a_users_file(tmp_path):
+    publish(tmp_path, {"a.txt": "old"})
+    (tmp_path / "a.txt").chmod(0o600)
+    (tmp_path / "b.txt").write_text("mine")
+    with pytest.raises(MatlensError, match=r"b\.txt, which it did not write"):
+        publish(tmp_path, {"a.txt": "new", "b.txt": "new"})
+    assert contents(tmp_path) == {"a.txt": "old", "b.txt": "mine"}
+    publish(tmp_path, {"a.txt": "new"})
+    assert (tmp_path / "a.txt").stat().st_mode & 0o777 == 0o600

@@ -136,6 +136,7 @@ def _summarise(study: "Study", folder: Path) -> None:
         answers.columns,
         *study.results["audit"],
         *study.results["notes"],
+        *study.report.font_notes,
     ]:
         say(f"• {sentence}")
     say()

@@ -10,6 +10,7 @@ import pandas as pd
 from matlens.errors import MatlensError
 from matlens.models.model import Model
 from matlens.studies.screening.spaces import Mixtures, Points, Space
+from matlens.studies.screening.sweeps import without_respellings
 from matlens.tables.columns import check_conditions, input_column
 from matlens.tables.inputs import beside, encode, formula_cells
 from matlens.tables.reading import Source
@@ -45,7 +46,8 @@ class Enumerated:
                 "sweep each input with --set."
             )
         _check_inputs(models, list(conditions))
-        self.models, self.space, self.conditions = models, space, conditions
+        self.models, self.space = models, space
+        self.conditions = without_respellings(conditions, [model.layout for model in models])
         self.size = space.size * len(conditions)
         self._settings = [_encode_conditions(conditions, model) for model in models]
 
@@ -92,7 +94,8 @@ class Listed:
             table.drop(columns=replaced, errors="ignore") for table in (source.frame, source.text)
         )
         _check_inputs(models, [*self._frame, *conditions])
-        self.models, self.conditions = models, conditions
+        self.models, self._settings = models, conditions
+        self.conditions = without_respellings(conditions, [model.layout for model in models])
         self.size = len(source.frame) * len(conditions)
         # The column of formulas is found once, from the whole table, and given each model's name.
         found = {
@@ -105,7 +108,8 @@ class Listed:
 
     def encode(self, numbers: np.ndarray) -> tuple[Views, np.ndarray]:
         """These candidates for each model, and which of them can be read."""
-        frame, readable = self._rows(self._frame, numbers), np.ones(len(numbers), bool)
+        frame = self._rows(self._frame, self._settings, numbers)
+        readable = np.ones(len(numbers), bool)
         views = []
         for model in self.models:
             samples, problems = encode(frame, model.layout, model.unused)
@@ -117,19 +121,23 @@ class Listed:
         self, numbers: np.ndarray, views: Views
     ) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
         """The rows as typed, with ``formula`` among them, and each model's columns."""
-        typed, frame = self._rows(self._text, numbers), self._rows(self._frame, numbers)
+        typed = self._rows(self._text, self.conditions, numbers)
+        frame = self._rows(self._frame, self._settings, numbers)
         compositions = next((v.compositions for v in views if v.compositions is not None), None)
         if compositions is not None and self._formula != "formula":
             if self._formula is None:
                 texts = Mixtures(compositions.elements, compositions.fractions).formulas()
+            elif input_column([self._formula], "formula"):
+                texts = typed.pop(self._formula).to_numpy()
             else:
                 texts = typed[self._formula].to_numpy()
             typed = beside(typed, pd.DataFrame({"formula": texts}))
             typed = typed[[typed.columns[-1], *typed.columns[:-1]]]
         return typed, [model.predict_table(frame) for model in self.models]
 
-    def _rows(self, table: pd.DataFrame, numbers: np.ndarray) -> pd.DataFrame:
-        parts = zip((table, self.conditions), np.divmod(numbers, len(self.conditions)), strict=True)
+    @staticmethod
+    def _rows(table: pd.DataFrame, settings: pd.DataFrame, numbers: np.ndarray) -> pd.DataFrame:
+        parts = zip((table, settings), np.divmod(numbers, len(settings)), strict=True)
         return pd.concat([part.iloc[rows].reset_index(drop=True) for part, rows in parts], axis=1)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from matlens.errors import MatlensError, quoted
 from matlens.studies.screening.spaces import check_size
 from matlens.tables.cells import to_numbers
-from matlens.tables.columns import find_column
+from matlens.tables.columns import find_column, input_column
 from matlens.tables.dopant_cells import read_dopant
 from matlens.tables.roles import DopantColumns
 from matlens.tables.samples import Layout
@@ -54,14 +55,47 @@ def condition_grid(settings: Mapping[str, Any], layouts: Sequence[Layout]) -> pd
             f"--set {quoted(next(iter(settings)))} is no free amount of a template, and the model "
             "takes only a formula. Leave it out."
         )
-    given = {find_column(known, name, "--set"): value for name, value in settings.items()}
+    spellings = _spellings(layouts)
+    mains = [header for header in known if header not in spellings]
+    given = {
+        name if name in known else find_column(mains, name, "--set"): value
+        for name, value in settings.items()
+    }
+    # Two spellings stay apart only if they are given different values.
+    for other, main in spellings.items():
+        if other in given and np.array_equal(given.setdefault(main, given[other]), given[other]):
+            del given[other]
     axes = [_axis(name, given, layouts) for name in given]
     size = math.prod(map(len, axes))
     check_size(size, "combinations of conditions", MAX_SETTINGS, "Give --set fewer values.")
     grid = pd.DataFrame(index=range(1))
     for axis in axes:
         grid = grid.merge(axis, how="cross")
+    for pair in spellings.items():
+        for wanting, having in (pair, pair[::-1]):
+            if having in grid and wanting not in grid:
+                grid[wanting] = grid[having]
     return grid
+
+
+def without_respellings(grid: pd.DataFrame, layouts: Sequence[Layout]) -> pd.DataFrame:
+    """`condition_grid` as it is shown: with each condition once."""
+    pairs = [pair for pair in _spellings(layouts).items() if set(pair) <= set(grid)]
+    return grid.drop(columns=[other for other, main in pairs if grid[other].equals(grid[main])])
+
+
+def _spellings(layouts: Sequence[Layout]) -> dict[str, str]:
+    """For a header that another model spells more fully, as "T (K)" for "t", that spelling."""
+    headers = [layout.roles.conditions for layout in layouts]
+    mains: list[str] = []
+    spellings = {}
+    for header in sorted(dict.fromkeys(chain(*headers)), key=len, reverse=True):
+        others = [m for m in mains if not any(m in own and header in own for own in headers)]
+        if main := input_column(others, header):
+            spellings[header] = main
+        else:
+            mains.append(header)
+    return spellings
 
 
 def _axis(name: str, given: Mapping[str, Any], layouts: Sequence[Layout]) -> pd.DataFrame:

@@ -91,7 +91,8 @@ def _spellings(layouts: Sequence[Layout]) -> dict[str, str]:
     spellings = {}
     for header in sorted(dict.fromkeys(chain(*headers)), key=len, reverse=True):
         others = [m for m in mains if not any(m in own and header in own for own in headers)]
-        if main := input_column(others, header):
+        converse = next((main for main in others if input_column([header], main)), None)
+        if main := input_column(others, header) or converse:
             spellings[header] = main
         else:
             mains.append(header)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,8 @@ import matlens
 from matlens.cli.rows import read_rows
 from matlens.errors import MatlensError
 from matlens.models.file import load_model
-from matlens.tables.inputs import encode
+from matlens.tables.inputs import encode, make_samples
+from matlens.validation.domain import fit_domain
 
 SAVED = Path(__file__).parents[1] / "saved" / "format-1"
 
@@ -39,6 +41,21 @@ def test_polars_columns_keep_their_names_and_are_matched_by_them(doubling):
 def test_unused_inputs_are_neither_asked_for_nor_complained_of(doubling, others):
     result = doubling.predict_table(pd.DataFrame({"b": [2.0], **others})).iloc[0]
     assert (result.prediction, result.note) == (pytest.approx(4, rel=0.01), "")
+
+
+def test_a_value_given_for_an_unused_input_must_still_be_in_range(doubling):
+    result = doubling.predict_table(pd.DataFrame({"b": [2.0], "a": 1e6})).iloc[0]
+    assert result.note.startswith("a 1e+06 is outside the training range")
+
+
+def test_an_unused_dopant_is_not_taken_for_an_undoped_row():
+    X = pd.DataFrame({"host": ["MgO", "CaO"] * 3, "ion": "Eu", "charge": 3, "amount": 0.1})
+    samples = make_samples(X, dopant="ion", dopant_charge="charge", dopant_amount="amount")
+    unused = {"ion", "charge", "amount"}
+    hosts, problems = encode(X[["host"]], samples.layout, unused)
+    domain = replace(fit_domain(samples, np.arange(6) % 2), space=None)
+    assert not problems
+    assert domain.contains(hosts, unused).all()
 
 
 def test_commands_ask_only_for_used_inputs(doubling):

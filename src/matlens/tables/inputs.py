@@ -196,8 +196,12 @@ def _encode(
             column(columns.amount) if columns.amount else None,
         )
         _note(problems, {} if columns.element in unused else reasons)
-        numbers += [charges[:, slot], amounts] if columns.amount else [charges[:, slot]]
-        labels.append((dopant_role(slot), _ion_labels(elements[:, slot], charges[:, slot])))
+        ions, sizes = _ion_labels(elements[:, slot], charges[:, slot]), [charges[:, slot], amounts]
+        if input_column(frame.columns, columns.element) is None:
+            # A dopant that was not asked for is unknown, not absent.
+            ions[:], sizes = "", [np.full(rows, np.nan)] * 2
+        numbers += sizes if columns.amount else sizes[:1]
+        labels.append((dopant_role(slot), ions))
     _note(problems, unused_dopants(frame, roles))
     if learn:
         learned = (

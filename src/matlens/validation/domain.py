@@ -78,7 +78,7 @@ class Domain:
         return inside
 
     def notes(self, samples: Samples, unused: Collection[str] = ()) -> np.ndarray:
-        """Why each row is outside the domain; "" for one inside. ``unused`` conditions pass."""
+        """Why each row is outside the domain; "" for one inside. ``unused`` inputs may be blank."""
         notes = np.full(len(samples), "", dtype=object)
         for failed, reason in self._checks(samples, unused):
             rows = failed.nonzero()[0]
@@ -89,12 +89,15 @@ class Domain:
     def _checks(self, samples: Samples, unused: Collection[str]) -> Iterator[Check]:
         if self.space is not None and samples.compositions is not None:
             yield from _chemistry_checks(self.space, samples.compositions)
-        for column, name in enumerate(samples.layout.roles.number_columns):
-            if name not in unused:
-                yield self._range_check(samples, column)
-        for column, name in enumerate(samples.layout.roles.label_columns):
-            if name not in unused:
-                yield self._label_check(samples, column)
+        roles, labelled = samples.layout.roles, samples.unlisted | (samples.categories >= 0)
+        for check, names, is_given in (
+            (self._range_check, roles.number_columns, ~np.isnan(samples.numbers)),
+            (self._label_check, roles.label_columns, labelled),
+        ):
+            for column, name in enumerate(names):
+                failed, reason = check(samples, column)
+                # That an input has no effect is known only where it was measured.
+                yield failed & is_given[:, column] if name in unused else failed, reason
 
     def _range_check(self, samples: Samples, column: int) -> Check:
         values, name = samples.numbers[:, column], samples.layout.numbers[column].name

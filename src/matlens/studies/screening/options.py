@@ -98,7 +98,7 @@ class ScreenOptions:
             given is not None for given in (self.candidates, self.template, self.elements)
         )
         layouts = [model.layout for model in models]
-        needs_formulas = any(layout.roles.has_composition for layout in layouts)
+        needs_formulas = any(model.needs_composition for model in models)
         if sources > 1 or (not sources and (needs_formulas or not self.set)):
             raise MatlensError(
                 "Give one source of candidates: --candidates TABLE, --template 'Ga{x}In{1-x}As' "

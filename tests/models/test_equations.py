@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 import matlens
 from matlens.chemistry.compositions import Compositions
@@ -53,8 +55,13 @@ def quick(**options):
 
 @pytest.fixture(scope="module")
 def mixed():
-    model = quick().fit(MIXED, MIXED_Y)
-    return model.choose(len(model.front_) - 1)
+    """An equation with every kind of variable, which not every quick search finds."""
+    for seed in range(5):
+        model = quick(random_state=seed).fit(MIXED, MIXED_Y)
+        equation = model.choose(len(model.front_) - 1).model_.predictor.equation
+        if {variable.kind for variable in equation.variables} >= {"mean", "column", "category"}:
+            break
+    return model
 
 
 @pytest.fixture(scope="module")
@@ -87,8 +94,8 @@ def test_a_planted_table_comes_back_in_the_targets_unit():
 @pytest.mark.parametrize(
     ("law", "text"),
     [
-        (lambda X: 2.5e-9 * X.a * X.b / X.c, "max(0, 2.5e-09*a*b/max(0.1, c))"),
-        (lambda X: 3 * X.a - 2 * X.b - 1e6, "min(0, 3*a - 2*b - 1000000)"),
+        (lambda X: 2.5e-9 * X.a * X.b / X.c, "max(0, 2.5e-09*a*b/c)"),
+        (lambda X: 3 * X.a - 2 * X.b - 1e6, "3*a - 2*b - 1000000"),
     ],
 )
 def test_laws_of_columns_are_recovered_among_many(law, text):
@@ -100,11 +107,11 @@ def test_laws_of_columns_are_recovered_among_many(law, text):
 @pytest.mark.parametrize(
     ("law", "shape"),
     [
-        (lambda X: 2e-5 * np.exp(-9000 / X["T"]), "#*exp(-#/max(#, T))"),
-        (lambda X: 7e7 + 7.4e5 / np.sqrt(X.d), "#/sqrt(max(#, d)) + #"),
-        (lambda X: 3.2 / (X["T"] - 410), "#/max(#, T - #)"),
-        (lambda X: 1e-11 * X["T"] ** 3.3, "#*max(#, T)**#"),
-        (lambda X: X.S**2 * X["T"] / X.d, "max(#, T*S**#/max(#, d))"),
+        (lambda X: 2e-5 * np.exp(-9000 / X["T"]), "#*exp(-#/T)"),
+        (lambda X: 7e7 + 7.4e5 / np.sqrt(X.d), "#/sqrt(d) + #"),
+        (lambda X: 3.2 / (X["T"] - 410), "#/(T - #)"),
+        (lambda X: 1e-11 * X["T"] ** 3.3, "#*T**#"),
+        (lambda X: X.S**2 * X["T"] / X.d, "max(#, T*S**#/d)"),
     ],
 )
 def test_physical_laws_are_recovered_from_few_rows_and_extrapolate(law, shape):
@@ -119,7 +126,66 @@ def test_physical_laws_are_recovered_from_few_rows_and_extrapolate(law, shape):
 
 def test_one_composition_under_many_conditions_needs_no_table():
     X = pd.DataFrame({"formula": "Bi2Te3", "T": np.arange(300, 900, 40.0)})
-    assert quick().fit(X, 1000 / X["T"]).text() == "1000/max(30, T)"
+    model = quick().fit(X, 1000 / X["T"])
+    assert (model.text(), model.latex()) == ("1000/T", r"\frac{1000}{T}")
+    assert model.guards_ == ["T is taken as at least 30"]
+    exec(model.python(), module := {})
+    exported = module["predict"](T=0), float(model.sympy().subs("T", 0))
+    np.testing.assert_allclose(exported, model.predict(X[:1].assign(T=0))[0])
+
+
+T = np.arange(300, 900, 20.0)
+
+
+@pytest.mark.parametrize(
+    ("law", "log"),
+    [
+        (lambda T: T / 880, False),
+        (lambda T: T / 8.8, False),
+        (lambda T: 0.2 * T - 180, False),
+        (lambda T: 300 * np.exp(-5200 / T), True),
+        (lambda T: 400 * np.exp(-T / 150), True),
+    ],
+    ids=["up to 1", "up to 100", "never positive", "below 1", "above 1"],
+)
+def test_no_bound_is_guessed_from_the_sample(law, log):
+    settings, y = Settings(effort="quick", log=log), np.log(law(T)) if log else law(T)
+    samples = make_samples(pd.DataFrame({"T": [*T, 1100]}))
+    predictor = fit_equation(samples.take(slice(-1)), y, np.arange(len(T)), settings).predictor
+    value = predictor.evaluate(predictor.inputs(samples))[-1]
+    assert (np.exp(value) if log else value) == pytest.approx(law(1100), rel=0.01)
+
+
+def fit_in_unit(factor, log):
+    y = factor * (A * SPREAD * MIXED[HEAT].fillna(600) + 50 * B)[:60].to_numpy()
+    samples, settings = make_samples(MIXED[:60]), Settings(effort="quick", log=log)
+    fit = fit_equation(samples, np.log(y) if log else y, np.arange(60), settings)
+    values = fit.predictor.evaluate(fit.predictor.inputs(samples))
+    shown = [np.exp(v) if log else v for v in (values, fit.held_out.predictions)]
+    form = re.sub(r"-?(?<!\w)\d[\d.]*(e[-+]\d+)?", "#", fit.predictor.text()).replace("-", "+")
+    return form, shown[0] / factor, shown[1] / factor, y / factor
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_a_new_unit_multiplies_the_predictions_and_keeps_the_form(log):
+    form, values, held_out, y = fit_in_unit(1.0, log)
+
+    @settings(max_examples=2, deadline=None, derandomize=True, phases=["explicit", "generate"])
+    @given(st.floats(1e-12, 1e12))
+    @example(96.485)
+    def check(factor):
+        other_form, other_values, other_held_out, _ = fit_in_unit(factor, log)
+        assert other_form == form
+        np.testing.assert_allclose(other_held_out, held_out, rtol=1e-9)
+        assert np.mean(abs(other_values - values)) < 0.1 * np.mean(abs(values - y)) + 1e-3 * y.std()
+
+    check()
+
+
+def test_no_table_is_named_like_an_input_or_the_target():
+    X = pd.DataFrame({"formula": FORMULAS[:60], "x1 (K)": 1.0, "x₂": "same"})
+    model = quick(max_variables=1).fit(X, pd.Series(A[:60], name="x3 (eV)"))
+    assert list(model.definitions_) == ["x4"]
 
 
 def test_noise_and_small_tables_get_simple_equations():
@@ -147,7 +213,7 @@ def test_the_teacher_of_the_search_never_sees_the_rows_that_rank(monkeypatch):
     held = fit_equation(
         make_samples(FORMULAS[:80]), y, groups, Settings(effort="quick")
     ).held_out.rows
-    assert sorted([*taught[0], *y[held]]) == sorted(y)
+    np.testing.assert_allclose(sorted([*taught[0] * np.ptp(y), *y[held]]), sorted(y))
     assert np.isin(groups, groups[held]).sum() == len(held)
 
 
@@ -171,7 +237,7 @@ def test_every_export_gives_the_models_predictions(mixed, log):
     predictor = mixed.model_.predictor
     assert {v.kind for v in predictor.equation.variables} >= {"mean", "column", "category"}
     expected = np.exp(mixed.predict(MIXED)) if log else mixed.predict(MIXED)
-    files = equation_files(predictor, Target(Feature("gap"), log=log))
+    files = equation_files(predictor, mixed.model_.layout, Target(Feature("gap"), log=log))
     tables = pd.read_csv(io.StringIO(files["equation_elements.csv"].to_csv()), index_col="element")
     variables = mixed.variables(MIXED)
     for symbol in mixed.weights_:
@@ -192,14 +258,15 @@ def test_every_export_gives_the_models_predictions(mixed, log):
     columns = {
         v.symbol: HEAT if v.kind == "column" else ROUTE
         for v in predictor.equation.variables
-        if not v.on_elements
+        if not v.on_elements and "(table" not in v.feature.name
     }
-    results = [
-        module["predict"](
-            matlens.parse_formula(row["formula"]), **{s: row[c] for s, c in columns.items()}
-        )
-        for row in MIXED.to_dict("records")
-    ]
+    with pytest.warns(UserWarning, match="is blank|any other label"):
+        results = [
+            module["predict"](
+                matlens.parse_formula(row["formula"]), **{s: row[c] for s, c in columns.items()}
+            )
+            for row in MIXED.to_dict("records")
+        ]
     np.testing.assert_allclose(results, expected, atol=1e-9)
 
 

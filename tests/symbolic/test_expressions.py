@@ -16,6 +16,7 @@ from matlens.symbolic.expressions import (
     prefix,
     tables,
 )
+from matlens.symbolic.finishing import added_guards
 from matlens.symbolic.guards import guard, interval
 from matlens.symbolic.points import Shares, summarise
 from matlens.symbolic.presentation import shorten, with_powers, without_idle_constants
@@ -159,6 +160,7 @@ def test_a_guarded_tree_is_finite_far_from_the_data_and_unchanged_on_it(tree):
     ranges = dict.fromkeys(COLUMNS, (-1e6, 1e6))
     guarded = guard(tree, value_of, ranges)
     np.testing.assert_array_equal(evaluate(guarded, value_of) + np.zeros(20), expected)
+    assert 2 * len(added_guards(guarded, tree)) == len(prefix(guarded)) - len(prefix(tree))
     grid = np.meshgrid(*[[-1e6, -1, 0, 1e-300, 1, 1e6]] * 2)
     far = evaluate(guarded, dict(zip(COLUMNS, grid, strict=True)).get)
     low, high = interval(guarded, ranges)
@@ -168,6 +170,20 @@ def test_a_guarded_tree_is_finite_far_from_the_data_and_unchanged_on_it(tree):
 @given(st.text(max_size=20))
 def test_any_header_gives_a_new_plain_symbol(header):
     first = symbol_for(header, ())
-    assert eval(f"lambda {first}: {first}")(1) == 1
-    assert first.isascii()
+    assert eval(f"lambda {first}: {first}")(**{first: 1}) == 1
     assert symbol_for(header, {first}) != first
+
+
+@pytest.mark.parametrize(
+    ("header", "latex"),
+    [
+        ("温度", r"\text{温度}"),
+        ("ΔH_mix", r"{\Delta}\text{H}\_\text{mix}"),
+        ("durée", r"\text{durée}"),
+        ("दाब", r"\text{दाब}"),
+        ("total", r"\mathrm{total}"),
+    ],
+)
+def test_headers_are_shown_as_typed(header, latex):
+    symbol = symbol_for(header, ())
+    assert (to_text(symbol), str(to_sympy(symbol)), to_latex(symbol)) == (header, header, latex)

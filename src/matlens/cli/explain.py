@@ -135,6 +135,8 @@ def _show_verdict(model: "Model", subject: str, verdict: dict[Any, Any]) -> None
         for kind in ("mean", "spread"):
             if symbols := [v.symbol for v in equation.equation.variables if v.kind == kind]:
                 say(f"  {', '.join(symbols)}: {kind} over the atoms of a learned weight", data=True)
+        if guards := equation.guards(model.target.log):
+            say(f"  Only to guard against blow-ups, {'; '.join(guards)}", data=True)
 
 
 def _show_contributions(explanation: "Explanation", row: int) -> None:

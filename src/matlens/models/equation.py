@@ -16,8 +16,9 @@ from matlens.parallel import map_threads, row_blocks
 from matlens.records import record
 from matlens.symbolic.export import to_latex, to_sympy, to_text
 from matlens.symbolic.expressions import Tree, differentiate, evaluate, prefix
+from matlens.symbolic.finishing import added_guards
 from matlens.symbolic.points import Shares, summarise
-from matlens.tables.samples import Samples
+from matlens.tables.samples import Layout, Samples
 
 _BLOCK_ROWS = 8192
 # An element in fewer training rows than this owes its weights mostly to its neighbours.
@@ -80,8 +81,10 @@ class Variable:
 
 @record("equation")
 class Equation:
-    """A closed form over named variables. The tree is all of it, with guards and bounds.
+    """A closed form over named variables.
 
+    ``tree`` predicts. ``law`` is what is shown: the tree without its guards against blow-ups, which
+    act on no training row. Format 1 did not keep the two apart, so there the tree is shown.
     ``weight_count`` counts its constants and the weights of elements and labels that the training
     rows hold. ``error`` is the mean absolute error, or the log loss, of ``held_out``: predictions
     by this form with weights that had not seen those rows.
@@ -92,11 +95,12 @@ class Equation:
     weight_count: int
     error: float
     held_out: HeldOut
+    law: Tree | None = None
 
     @property
     def nodes(self) -> int:
         """Operators, variables and constants, as printed."""
-        return len(prefix(self.tree))
+        return len(prefix(self.shown_tree()))
 
     def inputs(self, samples: Samples) -> np.ndarray:
         """The variables' values, (rows, variables)."""
@@ -119,9 +123,10 @@ class Equation:
         """One item of ``values`` for each variable."""
         return {v.symbol: value for v, value in zip(self.variables, values, strict=True)}
 
-    def shown_tree(self, log: bool) -> Tree:
-        """The tree of the target itself, where its logarithm was fitted."""
-        return ("exp", self.tree) if log else self.tree
+    def shown_tree(self, log: bool = False, guarded: bool = False) -> Tree:
+        """The law or the guarded tree; of the target itself, where its logarithm was fitted."""
+        tree = self.tree if guarded or self.law is None else self.law
+        return ("exp", tree) if log else tree
 
 
 @record("equation_predictor")
@@ -225,20 +230,33 @@ class EquationPredictor:
         return np.asarray(gradient * (shares.members > 0))
 
     def text(self, log: bool = False) -> str:
-        """The equation as plain text, which is also a Python expression."""
+        """The equation as plain text, which is also a Python expression, without its `guards`."""
         return to_text(self.equation.shown_tree(log))
 
     def latex(self, log: bool = False) -> str:
-        """The equation as LaTeX, without dollar signs."""
+        """The equation as LaTeX, without dollar signs and without its `guards`."""
         return to_latex(self.equation.shown_tree(log))
 
     def sympy(self, log: bool = False) -> Any:
-        """The equation as a SymPy expression."""
-        return to_sympy(self.equation.shown_tree(log))
+        """The equation as a SymPy expression, with its guards."""
+        return to_sympy(self.equation.shown_tree(log, guarded=True))
 
-    def python(self, log: bool = False) -> str:
-        """The source of a module with a function ``predict``, which needs only `math`."""
-        return python_source(self.text(log), self.equation.variables)
+    def python(self, layout: Layout, log: bool = False) -> str:
+        """The source of a module whose ``predict`` has the guards, and reads labels as we do."""
+        expression = to_text(self.equation.shown_tree(log, guarded=True))
+        return python_source(expression, self.equation.variables, layout)
+
+    def guards(self, log: bool = False) -> list[str]:
+        """In words, what keeps the equation from blowing up far from the training rows."""
+        law, clauses = self.equation.shown_tree(), []
+        for extreme, limit, part in added_guards(self.equation.tree, law):
+            is_result = part == law or law == ("max", 0.0, part)
+            subject = "the result" if is_result else to_text(part)
+            size = f"exp({to_text(limit)})" if is_result and log else to_text(limit)
+            clauses.append(
+                f"{subject} is taken as at {'least' if extreme == 'max' else 'most'} {size}"
+            )
+        return list(dict.fromkeys(clauses))
 
     def summary(self, log: bool = False) -> dict[str, Any]:
         """Plain values that describe the equation."""

@@ -69,25 +69,30 @@ class _EquationEstimator(ModelEstimator):
         return self._predictor.definitions()
 
     @property
+    def guards_(self) -> list[str]:
+        """In words, what keeps the equation from blowing up far from the training rows."""
+        return self._predictor.guards(self.model_.target.log)
+
+    @property
     def front_(self) -> pd.DataFrame:
         """The equations that beat all smaller ones on held-out rows; see `choose`."""
         return self._predictor.front_table(self.model_.target.log)
 
     def text(self) -> str:
-        """The equation as plain text, which is also a Python expression."""
+        """The equation as plain text, which is also a Python expression, without `guards_`."""
         return self._predictor.text(self.model_.target.log)
 
     def latex(self) -> str:
-        """The equation as LaTeX, without dollar signs."""
+        """The equation as LaTeX, without dollar signs and without `guards_`."""
         return self._predictor.latex(self.model_.target.log)
 
     def sympy(self) -> Any:
-        """The equation as a SymPy expression."""
+        """The equation as a SymPy expression, with its guards."""
         return self._predictor.sympy(self.model_.target.log)
 
     def python(self) -> str:
-        """The source of a module with a function ``predict``, which needs only `math`."""
-        return self._predictor.python(self.model_.target.log)
+        """The source of a module with a function ``predict``, on the standard library alone."""
+        return self._predictor.python(self.model_.layout, self.model_.target.log)
 
     def variables(self, X: Any) -> pd.DataFrame:
         """The value of each symbol in each row."""

@@ -1,12 +1,14 @@
 """Fitting an equation: teach, search, rank the finalists on held-out rows, and refit on all."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from matlens.errors import MatlensError
 from matlens.models.contract import Fit, Settings
 from matlens.models.equation import Equation, EquationPredictor
 from matlens.models.equation_lessons import Labelled
-from matlens.models.equation_stages import MAX_NODES, Recipe, Stages, element_support
+from matlens.models.equation_stages import MAX_NODES, Finalist, Recipe, Stages, element_support
 from matlens.symbolic.expressions import Tree
 from matlens.symbolic.search import NEGLIGIBLE, Method
 from matlens.tables.samples import Samples
@@ -21,6 +23,7 @@ _PILOT_WORK = 0.04
 _TAUGHT_PRIOR = 0.15
 _UNTAUGHT = Recipe(None, 1.0)
 _ROWS_PER_ELEMENT = 2
+_Ranked = TypeVar("_Ranked", Finalist, Equation)
 
 
 def fit_equation(
@@ -48,10 +51,12 @@ def fit_equation(
     train, held = _hold_out(y[used], groups[used], settings.seed)
     stages = Stages(Labelled(samples, y), used[train], used[held], settings, max_variables)
     trees, recipe = _find_trees(stages, method, len(np.unique(groups[used[held]])))
-    front = _front(stages.conclude(trees, recipe))
-    enough = front[-1].error * (1 + TOLERANCE) + NEGLIGIBLE * stages.scaling.scale
-    chosen = next(at for at, equation in enumerate(front) if equation.error <= enough)
-    predictor = EquationPredictor(front, chosen, element_support(samples.take(used)))
+    ranked = _front(stages.conclude(trees, recipe))
+    enough = ranked[-1].error * (1 + TOLERANCE) + NEGLIGIBLE * stages.scaling.scale
+    best = next(finalist.equation for finalist in ranked if finalist.error <= enough)
+    # In the target's own unit a coefficient may be one, which shortens its equation.
+    front = _front([finalist.equation for finalist in ranked], best)
+    predictor = EquationPredictor(front, front.index(best), element_support(samples.take(used)))
     details = {"candidates": stages.fitted, "method": _method(stages, recipe)}
     notes = (f"The equation was fitted on a sample of {len(used):,} rows.",) * (len(used) < len(y))
     return Fit(predictor, predictor.equation.held_out, details, notes)
@@ -105,11 +110,11 @@ def _find_trees(stages: Stages, method: Method, held_groups: int) -> tuple[list[
     )
 
 
-def _front(equations: list[Equation]) -> tuple[Equation, ...]:
-    """Those that beat all with fewer nodes, smallest first."""
+def _front(equations: list[_Ranked], chosen: _Ranked | None = None) -> tuple[_Ranked, ...]:
+    """Those that beat all with fewer nodes, and any ``chosen`` one, smallest first."""
     ordered = sorted(equations, key=lambda equation: (equation.nodes, equation.error))
     front = ordered[:1]
     for equation in ordered[1:]:
-        if equation.error < front[-1].error and equation.nodes <= MAX_NODES:
+        if equation is chosen or (equation.error < front[-1].error and equation.nodes <= MAX_NODES):
             front.append(equation)
     return tuple(front)

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from matlens.chemistry.features import Feature
 from matlens.learners.forests import grow_forest
 from matlens.learners.preparation import column_medians, fill_missing, standard_scale
 from matlens.learners.trees import impurity_importance
+from matlens.models.contract import Settings
 from matlens.models.equation import Variable, element_shares
+from matlens.models.equation_exports import input_symbols
 from matlens.symbolic.basis import element_similarity
 from matlens.symbolic.export import symbol_for
-from matlens.symbolic.expressions import Table, Tree, substitute, variables
+from matlens.symbolic.expressions import Table, Tree, variables
 from matlens.symbolic.finishing import FAR_FROM_ZERO, Scaling
 from matlens.symbolic.points import Points, Shares
 from matlens.tables.samples import Samples
@@ -45,8 +48,11 @@ class Encoding:
     meanings : each scaled column as a tree over the user's column
     """
 
-    def __init__(self, samples: Samples, y: np.ndarray, scaling: Scaling, seed: int) -> None:
-        self.layout, self.scaling = samples.layout, scaling
+    def __init__(
+        self, samples: Samples, y: np.ndarray, scaling: Scaling, settings: Settings
+    ) -> None:
+        self.layout, self.scaling, seed = samples.layout, scaling, settings.seed
+        self._reserved = input_symbols(self.layout) | {symbol_for(settings.target_name, ())}
         self._fills = column_medians(samples.numbers)
         # A table would be a constant where all rows have one composition.
         others = self.layout.numbers or self.layout.categories
@@ -100,45 +106,43 @@ class Encoding:
         }
         return Points(self.sources(samples), columns, self.scaling.scaled(y).clip(-_WILD, _WILD))
 
-    def name(self, tree: Tree) -> tuple[Tree, tuple[Variable, ...]]:
-        """A finished tree over symbols, and the variable that each stands for."""
+    def name(self, tree: Tree) -> dict[Any, Variable]:
+        """The variable for each leaf of a finished tree: means, spreads, then columns."""
         leaves, named = variables(tree), dict[Any, Variable]()
-        elemental = [leaf for leaf in leaves if self._on_elements(leaf)]
-        for leaf in leaves:
-            if leaf not in elemental:
-                named[leaf] = self._other_variable(leaf, [v.symbol for v in named.values()])
-        counts = {"x": 0, "s": 0}
-        taken = {v.symbol for v in named.values()} | {v.feature.name for v in named.values()}
-        for table in elemental:
+        for table in sorted(filter(self._on_elements, leaves), key=lambda t: t.softness > 0):
+            taken = self._reserved | {variable.symbol for variable in named.values()}
             letter = "s" if table.softness else "x"
-            counts[letter] += 1
-            symbol = symbol_for(f"{letter}{counts[letter]}", taken)
+            symbol = next(name for at in count(1) if (name := f"{letter}{at}") not in taken)
             kind: Any = "spread" if table.softness else "mean"
             feature = Feature(symbol, "", "variable")
             named[table] = Variable(symbol, kind, feature, 0, table.weights, table.softness)
-        order = [
-            *sorted(elemental, key=lambda t: t.softness > 0),
-            *(x for x in leaves if x not in elemental),
-        ]
-        tree = substitute(tree, {leaf: variable.symbol for leaf, variable in named.items()})
-        return tree, tuple(named[leaf] for leaf in order)
+        for leaf in leaves:
+            if leaf not in named:
+                named[leaf] = self._other_variable(leaf, list(named.values()))
+        return named
 
     def _on_elements(self, leaf: Any) -> bool:
         return self.has_elements and isinstance(leaf, Table) and leaf.source == 0
 
-    def _other_variable(self, leaf: Any, taken: list[str]) -> Variable:
+    def _other_variable(self, leaf: Any, earlier: list[Variable]) -> Variable:
         if isinstance(leaf, str):
             position = int(leaf[1:])
             feature = self.layout.features[len(self.layout.descriptors) + position]
-            symbol = symbol_for(self.layout.numbers[position].name, taken)
+            symbol = self._symbol(self.layout.numbers[position].name, earlier)
             return Variable(symbol, "column", feature, position, self._fills[[position]])
         position = self._categories[leaf.source - self.has_elements]
         category = self.layout.categories[position]
-        symbol = symbol_for(category.name, taken)
         # A category may have several tables, and each needs a name of its own.
-        repeat = symbol.removeprefix(symbol_for(category.name, ())).strip("_")
-        feature = Feature(category.name + f" (table {repeat})" * bool(repeat), "", "variable")
+        repeats = sum(v.kind == "category" and v.position == position for v in earlier)
+        feature = Feature(category.name + f" (table {repeats + 1})" * bool(repeats), "", "variable")
+        symbol = self._symbol(category.name, earlier)
         return Variable(symbol, "category", feature, position, leaf.weights, 0.0, category.levels)
+
+    def _symbol(self, name: str, earlier: list[Variable]) -> str:
+        """A symbol for an input that is not the header of another, even of an unused one."""
+        inputs = (*self.layout.numbers, *self.layout.categories)
+        others = {other.name for other in inputs} - {name}
+        return symbol_for(name, others | {variable.symbol for variable in earlier})
 
 
 def _scalings(values: np.ndarray, position: int) -> dict[str, _Column]:
@@ -151,8 +155,8 @@ def _scalings(values: np.ndarray, position: int) -> dict[str, _Column]:
     return centred | scaled if abs(mean) < 100 * deviation else centred
 
 
-def _forward_selection(X: np.ndarray, y: np.ndarray, count: int) -> list[int]:
-    """Up to ``count`` columns, in the order that a linear model takes them."""
+def _forward_selection(X: np.ndarray, y: np.ndarray, most: int) -> list[int]:
+    """Up to ``most`` columns, in the order that a linear model takes them."""
     from sklearn.linear_model import orthogonal_mp
 
     if not X.size:
@@ -162,7 +166,7 @@ def _forward_selection(X: np.ndarray, y: np.ndarray, count: int) -> list[int]:
     with warnings.catch_warnings():
         # It ends early on an exact fit.
         warnings.filterwarnings("ignore", "Orthogonal matching pursuit ended")
-        path = orthogonal_mp(*problem, n_nonzero_coefs=min(count, *X.shape), return_path=True)
+        path = orthogonal_mp(*problem, n_nonzero_coefs=min(most, *X.shape), return_path=True)
     steps_in = (path.reshape(X.shape[1], path.size // X.shape[1]) != 0).sum(axis=1)
     return list(
         map(int, np.argsort(-steps_in, kind="stable")[: max(1, np.count_nonzero(steps_in))])

@@ -18,15 +18,15 @@ from matlens.validation.splits import sample_rows
 
 # Scaled errors under this count by their square.
 _SMOOTHING = 0.02
-# A prediction that a bound has cut off keeps this share of its pull, and so can come back.
+# A prediction that the floor has cut off keeps this share of its pull, and so can come back.
 _LEAK = 0.05
 _TEACHER_ROWS = 8000
-# Beyond this, the bounds of a scaled target are as good as infinite, and still fit float32.
+# Beyond this, a bound on a scaled target is as good as infinite, and still fits float32.
 _FAR = 1e30
 
 
 class Labelled(NamedTuple):
-    """Rows and their targets, in the target's own unit."""
+    """Rows and their targets, which are normalised within a fit."""
 
     samples: Samples
     y: np.ndarray
@@ -86,6 +86,6 @@ class Lessons:
         points = self.encoding.points(Samples.concatenate(samples), np.concatenate(targets))
         packed = self.space.pack(points, np.concatenate(weights), np.random.default_rng(self.seed))
         scaling = self.encoding.scaling
-        lower, upper = scaling.scaled(np.array(scaling.bounds)).clip(-_FAR, _FAR).tolist()
-        loss = Loss(scaling.classify, lower, upper, smoothing, leak)
+        floor = max(scaling.scaled(scaling.floor), -_FAR)
+        loss = Loss(scaling.classify, floor, _FAR, smoothing, leak)
         return Objective(self.space, packed, loss, prior)

@@ -6,13 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from matlens.chemistry.symbols import ELEMENT_SLOTS
+from matlens.learners.normalisation import Normalisation
 from matlens.models.contract import HeldOut, Settings
 from matlens.models.equation import Equation, Variable, rarity
 from matlens.models.equation_inputs import Encoding
 from matlens.models.equation_lessons import Labelled, Lessons, taught_rows, train_teacher
 from matlens.models.model import predict_rows
 from matlens.parallel import map_threads
-from matlens.symbolic.expressions import Tree, constants, evaluate, prefix, tables, without_bounds
+from matlens.symbolic.expressions import (
+    Tree,
+    constants,
+    evaluate,
+    prefix,
+    substitute,
+    tables,
+    without_bounds,
+)
 from matlens.symbolic.finishing import Scaling, finish
 from matlens.symbolic.fitting import Objective
 from matlens.symbolic.grammar import Dice, Grammar, Limits
@@ -72,6 +81,7 @@ class _Draft(NamedTuple):
     """An `Equation` that is yet to be scored."""
 
     tree: Tree
+    law: Tree
     variables: tuple[Variable, ...]
     weight_count: int
 
@@ -80,8 +90,19 @@ class _Draft(NamedTuple):
         return np.asarray(np.zeros(len(samples)) + evaluate(self.tree, values.__getitem__))
 
 
+class Finalist(NamedTuple):
+    """An equation, with a size and an error that are the same in any unit of the target."""
+
+    nodes: int
+    error: float
+    equation: Equation
+
+
 class Stages:
-    """One fit's training and held-out rows, and each thing that is done with them."""
+    """One fit's training and held-out rows, and each thing that is done with them.
+
+    The target is normalised, so that no choice depends on its unit.
+    """
 
     def __init__(
         self,
@@ -92,11 +113,13 @@ class Stages:
         variables: int,
     ) -> None:
         self.settings, self.held_rows = settings, held
+        self.normalisation = Normalisation.of(rows.y, settings.log)
+        rows = rows._replace(y=self.normalisation.apply(rows.y))
         self.train, self.held = rows.take(train), rows.take(held)
         self.everything = rows.take(np.concatenate([train, held]))
         self.plan = _plan(settings, len(self.everything.y))
-        self.scaling = Scaling.of(self.train.y, settings.classify, rows.y)
-        self.encoding = encoding = Encoding(*self.train, self.scaling, settings.seed)
+        self.scaling = Scaling.of(self.train.y, rows.y, settings.classify, settings.log)
+        self.encoding = encoding = Encoding(*self.train, self.scaling, settings)
         points = encoding.points(*self.train)
         sources = encoding.sources(self.everything.samples)
         seen = [np.unique(members[amounts > 0]) for members, amounts in sources]
@@ -107,7 +130,7 @@ class Stages:
         # A table costs a weight for each element, so small tables get few.
         self._table_length = max(map(len, seen), default=1)
         affordable = int(len(train) / self._table_length / 1.2)
-        # Room is left for the logistic function, or for two bounds.
+        # Room is left for the logistic function, or for the target's unit and its floor.
         nodes = min(MAX_NODES - (1 if settings.classify else 4), 11 + len(train) // 4)
         limits = Limits(variables, min(max(1, affordable), MAX_TABLES), nodes)
         self.grammar = Grammar(self.space, points, encoding.leaf_odds, encoding.meanings, limits)
@@ -169,9 +192,9 @@ class Stages:
         scoring = self.lessons.scoring((self.held, 1.0))
         return min(scoring.measure(self.space.compile(tree)) for tree in trees)
 
-    def conclude(self, trees: list[Tree], recipe: Recipe) -> list[Equation]:
+    def conclude(self, trees: list[Tree], recipe: Recipe) -> list[Finalist]:
         """Score polished trees on the held-out rows, then refit their weights on all rows."""
-        drafts = [self._equation(tree, self.train) for tree in trees]
+        drafts = [self._draft(tree, self.train, self.scaling) for tree in trees]
         predictions = [draft.predict(self.held.samples) for draft in drafts]
         errors = self._steadied_errors(drafts, predictions, recipe.teaching)
         doubts = rarity(self.held.samples, element_support(self.train.samples))
@@ -180,14 +203,14 @@ class Stages:
             lessons = taught_rows(teacher, self.everything.samples, count, self.settings.seed + 1)
             recipe = recipe._replace(teaching=recipe.teaching._replace(lessons=lessons))
         refitted = self.polish(trees, recipe, self.everything)
-        return [
-            Equation(
-                *self._equation(tree, self.everything),
-                error,
-                HeldOut(self.held_rows, values, error * doubts),
-            )
-            for tree, values, error in zip(refitted, predictions, errors, strict=True)
-        ]
+        unit, finalists = self.normalisation, []
+        for tree, values, error in zip(refitted, predictions, errors, strict=True):
+            nodes = len(prefix(self._draft(tree, self.everything, self.scaling).law))
+            shown = self._draft(tree, self.everything, self.scaling.restored(unit))
+            held = HeldOut(self.held_rows, unit.restore(values), unit.scale * error * doubts)
+            equation = Equation(**shown._asdict(), error=unit.scale * error, held_out=held)
+            finalists.append(Finalist(nodes, error, equation))
+        return finalists
 
     def _steadied_errors(
         self, drafts: list[_Draft], predictions: list[np.ndarray], teaching: Teaching | None
@@ -233,14 +256,18 @@ class Stages:
         taught = (recipe.teaching.lessons, 1 - share)
         return self.lessons.training((measured, share), taught, prior=prior)
 
-    def _equation(self, tree: Tree, measured: Labelled) -> _Draft:
+    def _draft(self, tree: Tree, measured: Labelled, scaling: Scaling) -> _Draft:
         """What a tree that was fitted to these rows prints as."""
         some = measured.take(sample_rows(len(measured.y), _FINISHING_ROWS))
         scaled, columns = self.encoding.points(*some), self.encoding.numbers(some.samples)
-        tree = finish(tree, scaled, columns, self.encoding.meanings, self.scaling)
-        weights = sum(len(self.space.sources[table.source].seen) for table in tables(tree))
-        # Outer bounds are not fitted.
-        return _Draft(*self.encoding.name(tree), weights + len(constants(without_bounds(tree))))
+        tree, law = finish(tree, scaled, columns, self.encoding.meanings, scaling)
+        weights = sum(len(self.space.sources[table.source].seen) for table in tables(law))
+        # The floor at zero is not fitted.
+        weights += len(constants(without_bounds(law)))
+        named = self.encoding.name(law)
+        symbols = {leaf: variable.symbol for leaf, variable in named.items()}
+        tree, law = substitute(tree, symbols), substitute(law, symbols)
+        return _Draft(tree, law, tuple(named.values()), weights)
 
     def _error(self, predictions: np.ndarray, y: np.ndarray) -> float:
         """The mean absolute error, or the log loss."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.models.equation import WEAK_SUPPORT, EquationPredictor
+from matlens.models.equation_exports import input_symbols
 from matlens.report.chart import Chart, fitted_unit, with_unit
 from matlens.report.equation_figures import (
     front_figure,
@@ -44,7 +45,7 @@ def equation_charts(
     ``y`` is the target of ``samples`` as it was fitted.
     """
     charts = [
-        _typeset_chart(predictor, target),
+        _typeset_chart(predictor, samples, target),
         _periodic_chart(predictor),
         _resemblance_chart(predictor, samples),
         _front_chart(predictor, target),
@@ -53,8 +54,9 @@ def equation_charts(
     return [chart for chart in charts if chart is not None]
 
 
-def _typeset_chart(predictor: EquationPredictor, target: Target) -> Chart:
-    tree, taken = predictor.equation.shown_tree(target.log), set(predictor.definitions())
+def _typeset_chart(predictor: EquationPredictor, samples: Samples, target: Target) -> Chart:
+    tree = predictor.equation.shown_tree(target.log)
+    taken = input_symbols(samples.layout) | set(predictor.definitions())
     left = symbol_for("p" if target.classify else "y", taken)
     parts: dict[str, Tree] = {}
     while len(to_text(tree)) > _LINE_LENGTH:
@@ -66,7 +68,7 @@ def _typeset_chart(predictor: EquationPredictor, target: Target) -> Chart:
         if not short:
             break
         _, path, part = max(short, key=lambda option: option[0])
-        name = symbol_for(f"u{len(parts) + 1}", taken)
+        name = symbol_for(f"u{len(parts) + 1}", taken | {target.feature.name})
         parts[name], tree = part, graft(tree, path, name)
     lines = {left: tree, **parts}
     latex = [f"{to_latex(name)} = {to_latex(part)}" for name, part in lines.items()]
@@ -74,7 +76,7 @@ def _typeset_chart(predictor: EquationPredictor, target: Target) -> Chart:
     if target.classes is not None:
         subject = f"the probability that {target.feature.name} is {target.classes[1]}"
     caption = (
-        f"{left} is {subject}. This is the whole model, bounds included; its size counts "
+        f"{left} is {subject}. The equation's size counts "
         f"{predictor.equation.nodes} operators, variables and constants."
     )
     return Chart(
@@ -132,7 +134,7 @@ def _front_chart(predictor: EquationPredictor, target: Target) -> Chart:
 def _gate_chart(
     predictor: EquationPredictor, samples: Samples, y: np.ndarray, target: Target
 ) -> Chart | None:
-    factors = operands(without_bounds(predictor.equation.tree), "*", "/")
+    factors = operands(without_bounds(predictor.equation.shown_tree()), "*", "/")
     varying = [factor for factor in factors if variables(factor[0])]
     if len(varying) < 2:
         return None
@@ -148,7 +150,7 @@ def _gate_chart(
     trees = {"gate": join([chosen], "*", "/"), "scale": join(factors, "*", "/")}
     data = pd.DataFrame({name: evaluate(tree, columns.__getitem__) for name, tree in trees.items()})
     caption = (
-        "Within its bounds, the equation is the product of these two factors. Each dot is a "
+        "Above any floor at zero, the equation is the product of these two factors. Each dot is a "
         "training row, coloured by its measured value."
     )
     if (y[rows] == 0).any():

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import pandas as pd
 
-from matlens.models.equation_exports import equation_files
+from matlens.models.equation_exports import equation_files, guard_note
 from matlens.models.model import Model
 from matlens.report.equation_charts import equation_charts
 from matlens.report.explanation_charts import explanation_charts
@@ -31,6 +31,7 @@ def equation_blocks(results: Results, model: Model) -> list[Block]:
         typeset,
         Code(predictor.text(target.log)),
         *([Table(caption, symbols)] if len(symbols) else []),
+        *filter(None, [guard_note(predictor, target.log)]),
         *charts,
     ]
 
@@ -102,7 +103,8 @@ def save_model_tables(results: Results, models: dict[str, Model], folder: Path) 
     if "explanation" in details:
         files |= {f"{name}.csv": table for name, table in details["explanation"].tables.items()}
     if "equation" in models:
-        files |= equation_files(cast(Any, models["equation"].predictor), results.target)
+        model = models["equation"]
+        files |= equation_files(cast(Any, model.predictor), model.layout, results.target)
     for name, content in files.items():
         if isinstance(content, str):
             (folder / name).write_text(content, encoding="utf-8")

@@ -12,31 +12,24 @@ import numpy as np
 from matlens.symbolic.expressions import FUNCTIONS, Tree
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
-# Names that the exported Python module uses.
-_RESERVED = {
-    *FUNCTIONS,
-    "composition",
-    "fractions",
-    "math",
-    "mean",
-    "spread",
-    "sum",
-    "TABLES",
-    "total",
+# The names in the exported Python module, but for those that start with an underscore.
+_RESERVED = {*FUNCTIONS, "composition", "TABLES"}
+# The letters that LaTeX has commands for. Unicode spells lambda without its b.
+_GREEK = {
+    letter: (str.title if letter.isupper() else str.lower)(
+        unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    )
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
 }
-_GREEK = re.compile(r"GREEK (?:SMALL|CAPITAL) LETTER (\w+)$")
 
 
 def symbol_for(label: str, taken: Collection[str]) -> str:
-    """A name for a user's column that is safe in Python and LaTeX, and not among ``taken``."""
-    letters = unicodedata.normalize("NFKD", label)
-    spelled = "".join(
-        greek[1].lower() + "_" if (greek := _GREEK.match(unicodedata.name(letter, ""))) else letter
-        for letter in letters
-        if not unicodedata.combining(letter)
-    )
-    base = re.sub(r"[^A-Za-z0-9]+", "_", spelled)[:30].strip("_") or "column"
-    if base[0].isdigit() or keyword.iskeyword(base) or base in _RESERVED:
+    """A header as a Python name that is not among ``taken``. Letters of any script are kept."""
+    # Python reads names in this normal form.
+    letters = unicodedata.normalize("NFKC", label)
+    spelled = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in letters)
+    base = re.sub("_+", "_", spelled)[:30].strip("_") or "column"
+    if not base.isidentifier() or keyword.iskeyword(base) or base in _RESERVED:
         base = f"column_{base}"
     name, number = base, 1
     while name in taken:
@@ -142,6 +135,11 @@ def _number(number: float, latex: bool) -> str:
 
 
 def _symbol(name: str) -> str:
-    if indexed := re.fullmatch(r"([A-Za-z])(\d+)", name):
+    if indexed := re.fullmatch(r"([A-Za-z])([0-9]+)", name):
         return f"{indexed[1]}_{{{indexed[2]}}}"
-    return name if len(name) == 1 else r"\mathrm{" + name.replace("_", r"\_") + "}"
+    if name.isascii():
+        return name if len(name) == 1 else r"\mathrm{" + name.replace("_", r"\_") + "}"
+    # Mathematics has commands for Greek, and takes other letters beyond ASCII only as text.
+    commands = {"_": r"\_"} | {letter: rf"{{\{word}}}" for letter, word in _GREEK.items()}
+    runs = filter(None, re.split(f"([{''.join(commands)}])", name))
+    return "".join(commands.get(run) or rf"\text{{{run}}}" for run in runs)

@@ -1,12 +1,13 @@
 """From a fitted tree in scaled units to the equation that is printed, and that predicts."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
 
+from matlens.learners.normalisation import Normalisation
 from matlens.symbolic.expressions import (
     Table,
     Tree,
@@ -41,19 +42,20 @@ FAR_FROM_ZERO = 4.0
 
 @dataclass(frozen=True)
 class Scaling:
-    """The target is ``centre + scale × tree``, held between the bounds that the data obey."""
+    """The target is ``centre + scale × tree``, and not below ``floor``."""
 
     classify: bool
     centre: float = 0.0
     scale: float = 1.0
-    bounds: Interval = (-np.inf, np.inf)
+    floor: float = -np.inf
     observed: Interval = (0.0, 1.0)
 
     @classmethod
-    def of(cls, y: np.ndarray, classify: bool, everything: np.ndarray) -> Self:
-        """The scaling of ``y``, with bounds that hold for ``everything``, of which it is a part.
+    def of(cls, y: np.ndarray, everything: np.ndarray, classify: bool, log: bool) -> Self:
+        """The scaling of ``y``, with a floor at zero if ``everything`` measured allows one.
 
-        A target near zero is not centred, so that products stay products.
+        A target near zero is not centred, so that products stay products. The zero of a logarithm
+        is an accident of the unit, so that is always centred, and has no floor.
         """
         if classify:
             return cls(True)
@@ -62,13 +64,14 @@ class Scaling:
         deviations = abs(y - middle)
         most = 10 * np.quantile(deviations, 0.9, method="lower") or np.inf
         scale = float(deviations.clip(max=most).mean()) or abs(middle) or 1.0
-        lower = 0.0 if low >= 0 else -np.inf
-        upper = 0.0 if high <= 0 > low else np.inf
-        # Fractions and percentages that reach the top of their range.
-        if low >= 0 and (0.9 < high <= 1 or high == 100):
-            upper = 1.0 if high <= 1 else 100.0
-        centre = middle if abs(middle) > FAR_FROM_ZERO * scale else 0.0
-        return cls(False, centre, scale, (lower, upper), (low, high))
+        centre = middle if log or abs(middle) > FAR_FROM_ZERO * scale else 0.0
+        return cls(False, centre, scale, -np.inf if log or low < 0 else 0.0, (low, high))
+
+    def restored(self, normalisation: Normalisation) -> Self:
+        """The scaling that gives the same trees in the unit that ``normalisation`` took away."""
+        centre, *observed = normalisation.restore(np.array([self.centre, *self.observed])).tolist()
+        scale = self.scale * normalisation.scale
+        return replace(self, centre=centre, scale=scale, observed=(observed[0], observed[1]))
 
     def scaled(self, y: Any) -> Any:
         """Values of the target as the search sees them."""
@@ -81,10 +84,10 @@ def finish(
     columns: Mapping[str, np.ndarray],
     meanings: Mapping[str, Tree],
     scaling: Scaling,
-) -> Tree:
-    """A tree in the user's units, with short constants, and with its guards and bounds written out.
+) -> tuple[Tree, Tree]:
+    """A tree in the user's units and with short constants: with its guards, and without them.
 
-    ``scaled`` holds rows that the tree was fitted to, and ``columns`` their unscaled columns.
+    The two agree on the fitted rows, which ``scaled`` holds; ``columns`` are theirs, unscaled.
     """
 
     @cache
@@ -98,22 +101,42 @@ def finish(
         tolerance = scaling.scale * _tolerance(evaluate(tree, value_of), scaled.targets, scaling)
         tree = shorten(("+", ("*", scaling.scale, substitute(tree, meanings)), scaling.centre))
         tree = substitute(tree, {table: _tidy(table) for table in tables(tree)})
-        # Dropping a zero or a one can merge further constants.
-        tree = simplify(_round_constants(tree, value_of, tolerance / 10))
-        tree = without_idle_constants(_round_constants(with_powers(tree), value_of, tolerance))
-    leaves = variables(tree)
+        # Terms are dropped first, as the rounding of the others depends on the target's unit.
+        tree = simplify(_round_constants(tree, value_of, tolerance, _zero_term))
+        # Dropping a one can merge further constants.
+        tree = simplify(_round_constants(tree, value_of, tolerance / 10, _roundings))
+        tree = _round_constants(with_powers(tree), value_of, tolerance, _roundings)
+    law = without_idle_constants(tree)
     ranges = {
-        leaf: table_range(leaf) if isinstance(leaf, Table) else _ANY_NUMBER for leaf in leaves
+        leaf: table_range(leaf) if isinstance(leaf, Table) else _ANY_NUMBER
+        for leaf in variables(law)
     }
-    tree = guard(tree, value_of, ranges)
+    tree = guard(law, value_of, ranges)
     if scaling.classify:
-        return ("logistic", tree)
+        return ("logistic", tree), ("logistic", law)
     if any(scaled.sources[table.source].members.shape[1] > 1 for table in tables(tree)):
         seen = {name: (values.min(), values.max()) for name, values in columns.items()}
         near_data = interval(tree, ranges | seen)
     else:
         near_data = _usual_range(tree, value_of)
-    return _bound(tree, scaling, interval(tree, ranges), near_data)
+    needs_floor = not interval(tree, ranges)[0] >= scaling.floor
+    tree = _guard_result(tree, scaling, near_data, evaluate(tree, value_of))
+    if needs_floor and np.isfinite(scaling.floor):
+        return ("max", scaling.floor, tree), ("max", scaling.floor, law)
+    return tree, law
+
+
+def added_guards(guarded: Tree, law: Tree) -> list[tuple[str, float, Tree]]:
+    """Each guard that `finish` added: "max" or "min", its constant, and the part that it holds."""
+    if not isinstance(guarded, tuple):
+        return []
+    is_limit = guarded[0] in ("max", "min") and isinstance(guarded[1], float)
+    if is_limit and not (isinstance(law, tuple) and law[:2] == guarded[:2]):
+        return [(guarded[0], guarded[1], law), *added_guards(guarded[2], law)]
+    assert isinstance(law, tuple)
+    return [
+        found for pair in zip(guarded[1:], law[1:], strict=True) for found in added_guards(*pair)
+    ]
 
 
 def _usual_range(tree: Tree, value_of: ValueOf) -> Interval:
@@ -128,7 +151,7 @@ def _tolerance(outputs: np.ndarray, targets: np.ndarray, scaling: Scaling) -> fl
     """How far rounding may move a scaled equation: digits far below its error mean nothing."""
     if scaling.classify:
         return _ROUNDING_OF_ERROR / 2
-    errors = abs(np.clip(outputs, *scaling.scaled(np.array(scaling.bounds))) - targets)
+    errors = abs(np.maximum(outputs, scaling.scaled(scaling.floor)) - targets)
     return _ROUNDING + _ROUNDING_OF_ERROR * float(np.median(errors))
 
 
@@ -141,15 +164,25 @@ def _tidy(table: Table) -> Table:
     )
 
 
-def _round_constants(tree: Tree, value_of: ValueOf, tolerance: float) -> Tree:
-    """Give each constant the fewest digits that leave the predictions as they are."""
+def _zero_term(_constant: float, operator: str) -> list[float]:
+    return [0.0] if operator in "+-" else []
+
+
+def _roundings(constant: float, _operator: str) -> list[float]:
+    return [significant(constant, digits) for digits in range(1, 17)]
+
+
+def _round_constants(
+    tree: Tree,
+    value_of: ValueOf,
+    tolerance: float,
+    options: Callable[[float, str], Iterable[float]],
+) -> Tree:
+    """Give each constant the first of its ``options`` that leaves the predictions as they are."""
     reference, nodes = evaluate(tree, value_of), dict(subtrees(tree))
     found = [(path, node) for path, node in nodes.items() if path and isinstance(node, float)]
     for done, (path, constant) in enumerate(found, 1):
-        options = [significant(constant, digits) for digits in range(1, 17)]
-        if nodes[path[:-1]][0] in "+-":  # type: ignore[index]
-            options.insert(0, 0.0)
-        for option in options:
+        for option in options(constant, nodes[path[:-1]][0]):  # type: ignore[index]
             trial = graft(tree, path, option)
             if np.mean(abs(evaluate(trial, value_of) - reference)) <= tolerance * done / len(found):
                 tree = trial
@@ -157,17 +190,14 @@ def _round_constants(tree: Tree, value_of: ValueOf, tolerance: float) -> Tree:
     return tree
 
 
-def _bound(tree: Tree, scaling: Scaling, anywhere: Interval, near_data: Interval) -> Tree:
-    """Hold a tree within the data's bounds, and near their range if it could run far beyond."""
-    (low, high), (lower, upper) = scaling.observed, scaling.bounds
+def _guard_result(tree: Tree, scaling: Scaling, near_data: Interval, fitted: np.ndarray) -> Tree:
+    """Stop a tree that could blow up on inputs like the data's, clear of its ``fitted`` values."""
+    low, high = scaling.observed
     span = high - low
-    digits = 1 - int(np.floor(np.log10(span or 1.0)))
-    if np.isinf(upper) and not near_data[1] <= high + 3 * span:
-        upper = round(high + span / 2, digits)
-    if np.isinf(lower) and not near_data[0] >= low - 3 * span:
-        lower = round(low - span / 2, digits)
-    if np.isfinite(upper) and not anywhere[1] <= upper:
-        tree = ("min", upper, tree)
-    if np.isfinite(lower) and not anywhere[0] >= lower:
-        tree = ("max", lower, tree)
+    digits = int(np.floor(np.log10(span or 1.0))) - 2
+    step = 10.0**digits
+    if not near_data[1] <= high + 3 * span:
+        tree = ("min", round(max(high + span / 2, float(np.max(fitted)) + step), -digits), tree)
+    if np.isinf(scaling.floor) and not near_data[0] >= low - 3 * span:
+        tree = ("max", round(min(low - span / 2, float(np.min(fitted)) - step), -digits), tree)
     return tree

@@ -137,6 +137,8 @@ def _table_forms(x: Callable[[], Tree]) -> list[Tree]:
 def _spread_forms(x: Callable[[], Tree], s: Callable[[], Tree]) -> list[Tree]:
     return [
         s(),
+        # Unlike a mean, a spread cannot take in the offset of a centred target.
+        ("+", s(), -1.0),
         ("+", x(), s()),
         ("-", x(), s()),
         ("*", x(), s()),

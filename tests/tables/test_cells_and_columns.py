@@ -92,11 +92,11 @@ def test_a_duration_is_read_in_the_headers_unit(seconds, unit):
 
 
 def test_a_duration_needs_a_unit_in_the_header():
-    cells = ["2:30:00", "1:45", "1 h 15 min"]
+    cells = ["2:30:00", "1:45", "1 h 15 min", "PT26H15M00S"]
     values, reasons = to_numbers(pd.Series(cells, name="anneal time"))
     assert np.isnan(values).all()
     advised = re.search("as in '(.*)'", reasons[0])[1]
-    assert to_numbers(pd.Series(cells, name=advised))[0].tolist() == [2.5, 1.75, 1.25]
+    assert to_numbers(pd.Series(cells, name=advised))[0].tolist() == [2.5, 1.75, 1.25, 26.25]
 
 
 def test_formulas_are_not_blank():

@@ -11,9 +11,10 @@ _STATED = re.compile(
     r"(?:^|[(\[_,]|\s|(?i:time|duration|^t)/)((?i:hrs?|hours?|mins?|minutes?|secs?|seconds?|days?)"
     r"|[hsd])\.?[)\]]?$"
 )
+# 2:20:00, 1 day, 2:20:00, 2 h 20 min, or PT26H20M00S as an ODS file stores it.
 CLOCK = re.compile(
-    r"(?:(?P<d>[0-9]+) days?,? )?(?P<h>[0-9]+)(?::| ?h ?)(?P<min>[0-5][0-9])"
-    r"(?::(?P<s>[0-5][0-9](?:[.,][0-9]+)?)|(?P<spelled> ?min))?"
+    r"(?:(?P<d>[0-9]+) days?,? |PT)?(?P<h>[0-9]+)(?::|H(?=..M)| ?h ?)(?P<min>[0-5][0-9])"
+    r"(?:[:M](?P<s>[0-5][0-9](?:[.,][0-9]+)?)S?|(?P<spelled> ?min))?"
 )
 
 

@@ -130,7 +130,7 @@ def _only_table(book: Any, load: Callable[[str], Any]) -> str:
     if len(tables) > 1:
         raise MatlensError(
             f"the sheets {', '.join(map(quoted, tables))} all hold tables. Choose one, as in "
-            f"--sheet {quoted(tables[0])}."
+            f"--sheet {quoted(tables[0])}. A table for --test needs a file of its own."
         )
     return str(tables[0])
 

@@ -33,8 +33,10 @@ def importance_table(
 
     ``trend`` is the rank correlation of the feature's values with its contributions.
     """
+    # Equal contributions must tie in any unit, whatever their rounding errors.
+    shares = (contributions / (abs(contributions).max(initial=0) or 1.0)).round(8)
     with np.errstate(invalid="ignore", divide="ignore"):
-        trends = pd.DataFrame(X).rank().corrwith(pd.DataFrame(contributions).rank()).fillna(0)
+        trends = pd.DataFrame(X).rank().corrwith(pd.DataFrame(shares).rank()).fillna(0)
     table = pd.DataFrame(
         {"feature": list(names), "importance": abs(contributions).mean(axis=0), "trend": trends}
     )

@@ -33,7 +33,7 @@ def fit_baseline(samples: Samples, y: np.ndarray, groups: np.ndarray, classify: 
                 _candidates(samples.take(train), y[train], classify)
             ):
                 losses[number] += row_losses(y[test], predict(held_out), classify).sum()
-    return candidates[int(losses.argmin())]
+    return candidates[int((losses <= (1 + 1e-9) * losses.min()).argmax())]
 
 
 def name_baselines(names: list[str]) -> str:
@@ -71,7 +71,8 @@ def _best_line(samples: Samples, y: np.ndarray, classify: bool) -> Simple:
     X = fill_missing(samples.matrix, fills)
     means, scales = standard_scale(X)
     slopes = (y - y.mean()) @ ((X - means) / scales) / len(y)
-    best = int(abs(slopes).argmax())
+    # Of inputs that serve equally, the first is taken in any unit.
+    best = int((abs(slopes) >= (1 - 1e-9) * abs(slopes).max()).argmax())
 
     def line(new: Samples) -> np.ndarray:
         values = fill_missing(new.matrix[:, best], fills[best])

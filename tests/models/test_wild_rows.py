@@ -74,3 +74,16 @@ def test_a_rare_class_stays_whole():
     table, classes = X.copy(), np.zeros(len(X))
     table[SPOILT, 0], classes[SPOILT] = -999, 1
     assert found(table, classes) == []
+
+
+@pytest.mark.parametrize("kind", ["Equation", "Compact", "Ensemble"])
+def test_every_kind_learns_a_far_family_of_one_chemical_system(kind):
+    words = (
+        "Al 1.18 In 3.41 Sn 3.72 Ta 4.47 V 5.4 Zn 0.85 La 4.9 Pb 7.2 Au2Bi 1.8 CuS 1.6 "
+        "CuRh2S4 4.7 Zr2Co 5 BaBi3 5.7 YB6 6 NbS2 6.1 Sr2RuO4 1.5 RbOs2O6 6.3 YPd2Sn 4.6 "
+        "BaTi2Sb2O 1.2 CaAlSi 7.8 YBa2Cu3O7 92 YBa2Cu3O6.95 93 YBa2Cu3O6.9 90"
+    )
+    formulas, kelvin = words.split()[::2], np.array(words.split()[1::2], float)
+    model = getattr(matlens, f"{kind}Regressor")(effort="quick").fit(formulas, kelvin)
+    assert model.wild_rows_ == []
+    assert model.predict(["YBa2Cu3O7"])[0] == pytest.approx(92, rel=0.15)

@@ -77,7 +77,8 @@ def _hold_out(y: np.ndarray, groups: np.ndarray, seed: int) -> tuple[np.ndarray,
     return min(
         fold_pairs(group_folds(groups, 5, seed)),
         key=lambda pair: (
-            np.ptp(y[pair[0]]) == 0,
+            # A family of extreme rows that the search never sees is missing from the equation.
+            np.ptp(y[pair[0]]) <= np.ptp(y) / 2,
             np.ptp(y[pair[1]]) == 0,
             round(abs(len(pair[1]) / len(y) - 0.2), 2),
         ),

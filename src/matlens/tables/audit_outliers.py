@@ -54,7 +54,7 @@ def find_outliers(
     others = [suspect for suspect in suspects if not suspect.cause]
     findings = []
     if slips:
-        advice = f"It may be {slips[0].cause}; mend or remove it."
+        advice = f"It may be {slips[0].cause}. Check it against its source."
         serious = slips[0].column is target
         findings.append(_finding("unit_slip", "Likely unit slips", slips, rows, advice, serious))
     if others:

@@ -4,6 +4,8 @@ import pytest
 
 from matlens.chemistry.features import Feature
 from matlens.models.equation import Equation, EquationPredictor, Variable
+from matlens.report.equation_figures import typeset_figure
+from matlens.symbolic.export import to_latex
 from matlens.tables.inputs import encode, make_samples
 
 
@@ -91,3 +93,9 @@ def test_what_the_model_refuses_as_an_ion_is_refused(ions, ion, charge):
     assert model(ion, charge) is None
     with pytest.raises(ValueError, match="not one ion"):
         predict(ion, charge)
+
+
+@pytest.mark.filterwarnings("error")
+def test_names_beyond_ascii_are_typeset_without_a_missing_glyph():
+    line = to_latex(("/", ("*", "ΔH_mix", "durée"), ("^", 2.0, "Давление")))
+    typeset_figure(pd.DataFrame({"latex": [line]})).draw_without_rendering()

@@ -14,7 +14,7 @@ from matlens.tables.reading import read_table
 FORMULAS = ["MgO", "CaO", "SrO"]
 
 
-@pytest.fixture(params=["xlsx"])
+@pytest.fixture(params=["xlsx", "xls"])
 def saved(request, tmp_path):
     def save(columns, number_format="General", more=()):
         """``more`` holds further (row, column, value), from 0."""

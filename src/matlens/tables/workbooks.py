@@ -25,7 +25,9 @@ from matlens.tables.limits import check_limit, check_shape
 from matlens.tables.sheet_markup import (
     ODS,
     XLSX,
+    check_reach,
     check_xlsx_sheet,
+    is_percent,
     percent_text,
     percents_as_durations,
     readable_ods,
@@ -82,7 +84,30 @@ def _zipped_rows(data: bytes, sheet: str | int | None) -> Rows:
 
 def _xls_rows(data: bytes, sheet: str | int | None) -> Rows:
     cells = _chosen_sheet(data, sheet)
-    return _rows(cells, cells.merged_cell_ranges)
+    import xlrd
+
+    try:
+        book = xlrd.open_workbook(
+            file_contents=data,
+            logfile=io.StringIO(),
+            formatting_info=True,
+            on_demand=True,
+            ragged_rows=True,
+            ignore_workbook_corruption=True,
+        )
+        styled = book.sheet_by_name(cells.name)
+        marks = [is_percent(book.format_map[xf.format_key].format_str or "") for xf in book.xf_list]
+    except Exception as error:  # xlrd has no one class for a damaged file.
+        raise _unopened(error) from None
+    filled = [
+        (row, column)
+        for row in range(styled.nrows)
+        for column, value in enumerate(styled.row_values(row))
+        if value != ""
+    ]
+    check_reach(cells.name, {r + 1 for r, _ in filled}, {c + 1: r + 1 for r, c in filled})
+    percents = (cell for cell in filled if marks[styled.cell_xf_index(*cell)])
+    return _rows(cells, cells.merged_cell_ranges, percents)
 
 
 def _rows(cells: Any, merges: Iterable[Any], percents: Iterable[tuple[int, int]] = ()) -> Rows:

@@ -20,6 +20,39 @@ from matlens.tables.reading import read_table
 
 with (Path(__file__).parent / "formulas.tsv").open(encoding="utf-8") as file:
     LISTED = [(row["text"], row["expected"]) for row in csv.DictReader(file, delimiter="\t")]
+BRACKETS = {
+    "(NiCoV)90Al10": "Ni30Co30V30Al10",
+    "(NiCoV)0.9Al0.1": "Ni0.3Co0.3V0.3Al0.1",
+    "(Fe80B20)96Nb4": "Fe76.8B19.2Nb4",
+    "(Ge20Se80)0.9Ag0.1": "Ge0.18Se0.72Ag0.1",
+    "0.9(Fe80B20)-0.1Nb": "Fe0.72B0.18Nb0.1",
+    "(CoCrNi)90(AlTi)10": "Co30Cr30Ni30Al5Ti5",
+    "(FeCoNi)75(SiB)25": "Fe25Co25Ni25Si12.5B12.5",
+    "(Ni3Al)96B4": "Ni72Al24B4",
+    "[(FeCo)0.8B0.2]95Nb5": "Fe38Co38B19Nb5",
+    "CoCrFeNi-4at%Al": "Co24Cr24Fe24Ni24Al4",
+    "(70SiO2-30Na2O)90(CaO)10": "Si63Na54Ca10O163",
+    "(TiZrHfVNb)C": "Ti0.2Zr0.2Hf0.2V0.2Nb0.2C",
+    "(TiZrHfNb)B2": "Ti0.25Zr0.25Hf0.25Nb0.25B2",
+    "(CoCrFeMnNi)3O4": "Co0.6Cr0.6Fe0.6Mn0.6Ni0.6O4",
+    "(LaNdSmGd)2Zr2O7": "La0.5Nd0.5Sm0.5Gd0.5Zr2O7",
+    "Ba(TiZrHfSn)O3": "BaTi0.25Zr0.25Hf0.25Sn0.25O3",
+    "(TiZrHfNb)NiSn": "Ti0.25Zr0.25Hf0.25Nb0.25NiSn",
+    # These multiply out.
+    "(Li2O)50(P2O5)50": "Li100P100O300",
+    "(AlTi)0.7NiCoFe1.5Cr1.5": "Al0.7Ti0.7NiCoFe1.5Cr1.5",
+    "Ca3(PO4)2": "Ca3P2O8",
+    "Ca(OH)2": "CaO2H2",
+    "Sr2(FeMo)O6": "Sr2FeMoO6",
+    "(NaBi)0.5TiO3": "Na0.5Bi0.5TiO3",
+    "(TiZrHfVNb)C5": "TiZrHfVNbC5",
+    "(TiZrHfVNb)0.2C": "Ti0.2Zr0.2Hf0.2V0.2Nb0.2C",
+    "Al0.5(CoCrFeNi)C0.1": "Al0.5CoCrFeNiC0.1",
+    "(Mg2Si)0.6(Mg2Sn)0.4": "Mg2Si0.6Sn0.4",
+    "Ba(FeAs)2": "BaFe2As2",
+    "Fe(SCN)3": "FeS3C3N3",
+}
+ABBREVIATIONS = ["KNNS", "BCY10", "PPS", "YVO", "NVOPF", "CBN", "(KNNS)0.96Li0.04", "KNNS:1%Mn"]
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -82,6 +115,10 @@ def test_listed_spellings(text, expected):
         ("LiNi1-x-yCoxDyyO2 (x=0.1, y=0.2)", "LiNi0.7Co0.1Dy0.2O2"),
         ("(1-x)BiFeO3-xBaTiO3 (x=0.3)", "Bi0.7Fe0.7Ba0.3Ti0.3O3"),
         ("1%Nd:Y3Al5O12", "Y3Al5O12Nd0.01"),
+        *((text, "MgO") for text in ("'MgO'", '"MgO"', " “MgO” ", "‘MgO’", "«MgO»", "'MgO")),
+        ("'1T'-MoTe2'", "MoTe2"),
+        *((text, text) for text in ("KOH", "KCN", "HCN", "BN", "KSCN", "HCOOH", "YOF", "BCN")),
+        *BRACKETS.items(),
     ],
 )
 def test_other_spellings(text, plain):
@@ -105,6 +142,8 @@ def test_other_spellings(text, plain):
         ("La2-xSrxCuO4 (x = 0.1, 0.2)", "variable amount"),
         ("Bi2Sr2CaCu2OY", "variable amount Y"),
         *((text, "abbreviation") for text in ("Zn(OAc)2", "Bi2212", "0.96KNN-0.04BiFeO3")),
+        *((text, "abbreviation") for text in ABBREVIATIONS),
+        *((text, "shared site") for text in ("Pb(ZrTi)O3", "(BiSb)2Te3", "Nd2(FeCo)14B")),
         ("Sn (white)", "a name or a note"),
         ("18Cr8Ni", "number comes first"),
         ("63Sn-37Pb", "weight or atomic"),
@@ -184,6 +223,10 @@ def test_the_compiled_path_gives_the_same_bits_or_declines():
     random = np.random.default_rng(0)
     texts = ["".join(random.choice(PIECES, random.integers(1, 8))) for _ in range(20_000)]
     texts += [text for text, _ in LISTED] + ["Zn(OAc)2", "Ti(OPr)4", "CaCu2OY", "TiO2 SiO2"]
+    texts += [*BRACKETS, *ABBREVIATIONS, "Pb(ZrTi)O3", "(BFO)2La"]
+    units = ["(NiCo)", "(TiZrHf)", "(Fe80B20)", "(Li2O)", "[(FeCo)0.8B0.2]", "(OPS)", "Al", "O"]
+    terms = [unit + count for unit in units for count in ("", "2", "0.1", "0.9", "10", "90")]
+    texts += ["".join(random.choice(terms, random.integers(1, 4))) for _ in range(5000)]
     compiled = parse_plain(texts, MAX_LENGTH)
     taken = np.flatnonzero(compiled.elements[:, 0])
     expected = Compositions.from_amounts([parse_formula(texts[row]) for row in taken])

@@ -15,6 +15,7 @@ from matlens.chemistry.ions import (
     packing_descriptors,
     runner_up_descriptors,
 )
+from matlens.chemistry.rounding import unrounded
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.compiling import compiled
 
@@ -48,7 +49,10 @@ def descriptor_features(
             Feature(f"atom fraction of {SYMBOLS[z]}", "", "fraction", family="atom fractions")
             for z in elements
         ),
-        *(Feature(*key, "composition") for key in _host_columns(nothing, dopant_slots)),
+        *(
+            Feature(*key, "composition")
+            for key in _host_columns(nothing, np.zeros(0), dopant_slots)
+        ),
         *(
             Feature(*key, "dopant")
             for key in _dopant_columns(nothing, no_dopants, no_dopants * 1.0)
@@ -71,25 +75,28 @@ def write_descriptors(
     start = len(_STATISTICS) * table.summarised
     fraction_columns = np.full(ELEMENT_SLOTS, -1)
     fraction_columns[elements] = start + np.arange(len(elements))
+    # Means and spreads are smooth in the amounts. Counts, ranks and charges are not.
+    whole, atoms = unrounded(compositions)
     _summarise(
         compositions.elements,
         compositions.fractions,
+        whole.fractions,
         np.ascontiguousarray(table.values[:, : table.summarised]),
         table.column("electronegativity"),
         fraction_columns,
         out,
     )
-    ions = Ions(compositions, table)
+    ions = Ions(whole, table)
     columns = [
-        *_host_columns(ions, dopant_elements.shape[1]).values(),
+        *_host_columns(ions, atoms, dopant_elements.shape[1]).values(),
         *_dopant_columns(ions, dopant_elements, dopant_charges).values(),
     ]
     start += len(elements)
     out[:, start : start + len(columns)] = np.array(columns).T
 
 
-def _host_columns(ions: Ions, dopant_slots: int) -> Columns:
-    columns = ion_descriptors(ions) | electron_descriptors(ions)
+def _host_columns(ions: Ions, atoms: np.ndarray, dopant_slots: int) -> Columns:
+    columns = ion_descriptors(ions) | electron_descriptors(ions, atoms)
     columns |= family_descriptors(ions) | packing_descriptors(ions) | runner_up_descriptors(ions)
     return columns | (host_descriptors(ions) if dopant_slots else {})
 
@@ -105,6 +112,7 @@ def _dopant_columns(ions: Ions, elements: np.ndarray, charges: np.ndarray) -> Co
 def _summarise(
     elements: np.ndarray,
     fractions: np.ndarray,
+    whole_fractions: np.ndarray,
     values: np.ndarray,
     electronegativity: np.ndarray,
     fraction_columns: np.ndarray,
@@ -116,7 +124,7 @@ def _summarise(
         size, main_share, most, least = 0, 0.0, present[0], present[0]
         while size < len(present) and present[size] > 0:
             z = present[size]
-            main_share = max(main_share, shares[size])
+            main_share = max(main_share, whole_fractions[row, size])
             most = z if electronegativity[z] > electronegativity[most] else most
             least = z if electronegativity[z] < electronegativity[least] else least
             if fraction_columns[z] >= 0:
@@ -130,7 +138,7 @@ def _summarise(
                 mean += shares[slot] * value
                 lowest, highest = min(lowest, value), max(highest, value)
                 # Equally abundant elements share the part of the main one.
-                if shares[slot] > main_share - 1e-9:
+                if whole_fractions[row, slot] > main_share - 1e-9:
                     main, ties = main + value, ties + 1
             # Rounding must not give a spread to equal values.
             mean = min(max(mean, lowest), highest)

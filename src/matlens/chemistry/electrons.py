@@ -4,23 +4,20 @@ import numpy as np
 
 from matlens.chemistry.elements import SHELL_CAPACITY
 from matlens.chemistry.ions import Columns, Ions, row_sums, weighted_mean
+from matlens.chemistry.rounding import LARGEST_UNIT, stray_electrons
 from matlens.compiling import compiled
 
-# A composition that needs more atoms than this to come out whole is taken as a solid solution.
-_LARGEST_UNIT = 200
-_WHOLE_TOLERANCE = 2e-4
-# A count per atom of some kind is zero where such atoms are only a trace.
-_LEAST_SHARE = 0.02
+# A count per atom of some kind is zero where such atoms are only a trace: under 2%, less rounding.
+_LEAST_SHARE = 0.0199
 
 
-def electron_descriptors(ions: Ions) -> Columns:
-    """Electron counts per atom and per formula unit, open shells, and a rigid-band picture."""
-    return _counts(ions) | _open_shells(ions) | _frontier_orbitals(ions)
+def electron_descriptors(ions: Ions, atoms: np.ndarray) -> Columns:
+    """Electron counts per atom and per formula unit of ``atoms``, open shells and rigid bands."""
+    return _counts(ions, atoms) | _open_shells(ions) | _frontier_orbitals(ions)
 
 
-def _counts(ions: Ions) -> Columns:
+def _counts(ions: Ions, atoms: np.ndarray) -> Columns:
     fractions, group = ions.fractions, ions.of("group")
-    atoms = _formula_unit_atoms(fractions)
     # A filled d shell is left out from group 13 on, and for the octet count from group 11 on.
     bonding = row_sums(fractions * (group - 10 * (group >= 13)))
     octet = row_sums(fractions * (group - 10 * (group >= 11)))
@@ -29,7 +26,7 @@ def _counts(ions: Ions) -> Columns:
         np.where((share := row_sums(fractions * chosen)) >= _LEAST_SHARE, share, np.inf)
         for chosen in (ions.states < 0, group >= 13, (group > 3) & (group < 13))
     )
-    whole = atoms < _LARGEST_UNIT
+    whole = atoms < LARGEST_UNIT
     return {
         ("atoms per formula unit", ""): atoms,
         ("odd electron count", ""): np.where(whole, odd, 0.5),
@@ -85,22 +82,6 @@ def _frontier_orbitals(ions: Ions) -> Columns:
 
 
 @compiled()
-def _formula_unit_atoms(fractions: np.ndarray) -> np.ndarray:
-    """The fewest atoms that hold a whole number, at least one, of each element."""
-    atoms = np.empty(len(fractions))
-    for row in range(len(fractions)):
-        count, slot = 1, 0
-        while count < _LARGEST_UNIT and slot < fractions.shape[1] and fractions[row, slot] > 0:
-            amount = count * fractions[row, slot]
-            if amount > 0.5 and abs(amount - np.rint(amount)) < _WHOLE_TOLERANCE:
-                slot += 1
-            else:
-                count, slot = count + 1, 0
-        atoms[row] = count
-    return atoms
-
-
-@compiled()
 def _fill_levels(
     elements: np.ndarray,
     fractions: np.ndarray,
@@ -133,11 +114,11 @@ def _fill_levels(
                     count += 1
         if count == 0:
             continue
-        homo = 0
-        while homo < count - 1 and left > rooms[homo] + 1e-6:
+        homo, stray = 0, stray_electrons(fractions[row])
+        while homo < count - 1 and left > rooms[homo] + stray:
             left -= rooms[homo]
             homo += 1
-        full = left > rooms[homo] - 1e-6
+        full = left > rooms[homo] - stray
         lumo = min(homo + full, count - 1)
         found[0, row], found[1, row] = energies[homo], energies[lumo]
         found[2, row], found[3, row] = shells[homo], shells[lumo]

@@ -6,6 +6,7 @@ It gives the same bits as the full grammar, and declines whatever that might rea
 import numpy as np
 
 from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.formula_brackets import SHARE_TOLERANCE
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, ELEMENT_SLOTS
 from matlens.compiling import compiled
 
@@ -42,13 +43,15 @@ def _parse_all(
     found, shares = np.empty(data.size, np.uint8), np.empty(data.size)
     ends = np.zeros(lengths.size + 1, np.int64)
     atoms, amounts = np.empty(max_length, np.uint8), np.empty(max_length)
-    groups = np.empty((_MAX_DEPTH, 2), np.int64)
+    # For each open bracket: its first term and its place; and the sum of the amounts in it.
+    groups, sums = np.empty((_MAX_DEPTH, 2), np.int64), np.empty(_MAX_DEPTH + 1)
     totals = np.zeros(ELEMENT_SLOTS)
     start, width = 0, 1
     for row in range(lengths.size):
         count = 0
         if 0 < lengths[row] <= max_length:
-            count = _read_terms(data, start, start + lengths[row], numbers, atoms, amounts, groups)
+            end = start + lengths[row]
+            count = _read_terms(data, start, end, numbers, atoms, amounts, groups, sums)
         ends[row + 1] = _add_up(atoms, amounts, count, totals, found, shares, ends[row])
         width = max(width, ends[row + 1] - ends[row])
         start += lengths[row] + 2
@@ -70,13 +73,14 @@ def _read_terms(
     atoms: np.ndarray,
     amounts: np.ndarray,
     groups: np.ndarray,
+    sums: np.ndarray,
 ) -> int:
     """Fill ``atoms`` and ``amounts`` and return their count, or 0 to decline."""
     at, count, depth = start, 0, 0
     if data[end - 1] == _SPACE or (data[end - 1] == _Y and data[end - 2] == _O):
         return 0
     is_formula = loose = decimal_oxygen = False
-    words = 1
+    words, last_bracket, sums[0] = 1, -1, 0.0
     while at < end:
         byte, first, opened = data[at], count, -1
         if _A <= byte <= _Z:
@@ -93,12 +97,21 @@ def _read_terms(
         elif byte in (_OPEN, _SQUARE_OPEN) and depth < _MAX_DEPTH:
             groups[depth, 0], groups[depth, 1] = count, at
             depth += 1
+            sums[depth], last_bracket = 0.0, at
             at += 1
             continue
         elif byte in (_CLOSE, _SQUARE_CLOSE) and depth > 0:
             depth -= 1
             first, opened = groups[depth, 0], groups[depth, 1]
             if first == count or (data[opened] == _OPEN) != (byte == _CLOSE):
+                return 0
+            if last_bracket > opened and _is_whole(sums[depth + 1]):
+                return 0
+            # A list of bare symbols may share a site, or be an abbreviation.
+            bare = 0
+            for term in range(first, count):
+                bare += amounts[term] == 1
+            if bare > 2 or (bare == 2 and atoms[first] != _OXYGEN and _more_follows(data, at, end)):
                 return 0
             # (OPr) and (OAc) are ligands.
             if atoms[count - 1] in (_PRASEODYMIUM, _ACTINIUM) and data[at - 1] >= _SMALL_A:
@@ -116,6 +129,7 @@ def _read_terms(
             return 0
         for term in range(first, count):
             amounts[term] *= amount
+        sums[depth] += amount
         if at > digits and data[at] == _SPACE:
             is_formula = spaced = True
             at += 1
@@ -123,10 +137,22 @@ def _read_terms(
         loose |= spaced or decimal
         decimal_oxygen |= decimal and atoms[count - 1] == _OXYGEN
     # Words of several elements may be separate compounds.
-    if 1 < words < count:
+    if 1 < words < count or (last_bracket >= 0 and _is_whole(sums[0])):
         return 0
     # Unbroken capitals, and a lone element, may be names: YBCO, Al6061.
     return count if depth == 0 and is_formula and count > 1 else 0
+
+
+@compiled(inline="always")
+def _is_whole(total: float) -> bool:
+    """Whether amounts with this sum may be shares, as in (NiCoV)90Al10."""
+    return min(abs(total - 1), abs(total / 100 - 1)) < 2 * SHARE_TOLERANCE
+
+
+@compiled(inline="always")
+def _more_follows(data: np.ndarray, bracket: int, end: int) -> bool:
+    """Whether anything but an amount comes after this closing bracket."""
+    return _read_amount(data, bracket + 1)[0] < end
 
 
 @compiled(inline="always")

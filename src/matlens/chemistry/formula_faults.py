@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from matlens.chemistry.formula_abbreviations import find_abbreviation
+from matlens.chemistry.formula_advice import Misspelling
 from matlens.chemistry.formula_grammar import NUMBER, unstated_basis
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, SYMBOLS
 from matlens.errors import FormulaError
@@ -36,15 +38,6 @@ _ALLOY_NAME = re.compile(
 _TRADE_WORD = re.compile(
     r"(?i)[aeo]ll?oy|steel|inconel|monel|nimonic|nitinol|invar|kovar|haynes|stellite|brass|bronze"
     r"|ren[eé] |cmsx|udimet|duralumin|nichrome|mar-m|grade"
-)
-_ABBREVIATION = re.compile(
-    r"(?:(?<=[-+·/@])|^)[0-9.]*"
-    r"(?:YBCO|BSCCO|[NPS]BCO|[NP]CCO|BSCF|SSC|KNN|[BCN]FO|BBO|BSO|PV[CP]|PVDF|FCC|BCC|HCP|CIS|NVPF?"
-    r"|YAG|YIG|YAP|YSZ|LAO|LCO|LMO|LFP|LTO|NCA|NMC|NCM|CNT|SBN|PAN|PES|PCBM|PSS|HOPG|ZIF|MOF|UiO)"
-    r"(?:-?\d{3,4}|-\d+)?(?![^-+·/@])"
-    # Numbered frameworks and cathodes, cuprates by their cations, didymium, and ligands.
-    r"|^(?:NU|NC|PCN)-?\d{3,4}$|^(?:Y|Gd|Nd|Sm)-?(?:123|211)$|^(?:Bi|Tl|Hg)-?[12]2[0-3][1-4]$"
-    r"|^DD(?=0)|(?<=\()(?:O?Ac|OPr|BDC|NDC|BPDC)(?=\))"
 )
 _ORGANIC_CATION = re.compile(r"(?<![A-Z])(?:MA|FA|PEA|BA|GA|EA)(?![a-z])|MA(?=Pb|Sn)|FA(?=Pb|Sn)")
 # In capitals these spell one-letter elements, but such compounds are far rarer than the slip.
@@ -89,15 +82,18 @@ def refuse_names(text: str) -> None:
         )
     if text in GLUED_ALLOY_NAMES:
         raise unstated_basis(GLUED_ALLOY_NAMES[text])
-    if short := _ABBREVIATION.search(text):
-        raise _abbreviation(short[0])
     if _ALLOY_NAME.fullmatch(text):
         raise _alloy_name()
-    if text.isupper() and text.isalnum() and _SHOUTED.search(text) and (mended := _recase(text)):
-        raise _letter_case(mended)
+    short = find_abbreviation(text)
+    shouted = text.isupper() and text.isalnum() and _SHOUTED.search(text)
+    # SIC and CUO are slips; PBCO and PCBM only look like them.
+    if shouted and not (short and len(short) > 3) and (mended := _recase(text)):
+        raise _letter_case(mended, may_be_short=bool(short))
+    if short:
+        raise _abbreviation(short)
     if _ANY_SLIP.search(text):
         pattern, mended, cause = next(slip for slip in _SLIPS if re.search(slip[0], text))
-        raise FormulaError(f"{cause}. Did you mean '{re.sub(pattern, mended, text)}'?", cause)
+        raise Misspelling(cause, cause, "Did you mean {}?", re.sub(pattern, mended, text))
     if re.search(r"\dOY$", text):
         raise _variable_amount("Y")
     if text.isdigit():
@@ -110,17 +106,19 @@ def explain(text: str) -> FormulaError | None:
     """The deeper cause of a failure to read ``text``, where its letters or brackets show one."""
     if _TRADE_WORD.search(text):
         return _alloy_name()
-    return _look_alike(text) or _stray_letters(text) or _unbalanced(text) or _range(text)
+    fault = _look_alike(text) or _stray_letters(text) or _unbalanced(text)
+    return fault or _additive(text) or _range(text)
 
 
 def _look_alike(text: str) -> FormulaError | None:
     latin = text.translate(_LOOK_ALIKES)
     for typed, meant in zip(text, latin, strict=True):
         if typed != meant:
-            return FormulaError(
-                f"{typed} is a non-Latin look-alike letter ({unicodedata.name(typed).lower()}). "
-                f"Type it again as '{latin}'.",
+            return Misspelling(
+                f"{typed} is a non-Latin look-alike letter ({unicodedata.name(typed).lower()})",
                 "non-Latin look-alike letter",
+                "Type it again as {}.",
+                latin,
             )
     return None
 
@@ -162,11 +160,12 @@ def _short_name(text: str, letters: str, mended: str | None) -> FormulaError | N
         return _abbreviation(cation[0])
     if _GENERIC.fullmatch(text):
         return None
-    if text.isupper() and mended:
+    word = re.search(r"(?<![A-Za-z])[A-Z]{3,}(?![A-Za-z0-9])", text)
+    # Mixtures are written with short names far more often than in the wrong case.
+    if text.isupper() and mended and not (word and re.search("[-+·/]", text)):
         return _letter_case(mended, may_be_short=letters == text)
     if _DESIGNATION.fullmatch(text):
         return _alloy_name()
-    word = re.search(r"(?<![A-Za-z])[A-Z]{3,}(?![A-Za-z0-9])", text)
     return _abbreviation(word[0]) if word else None
 
 
@@ -182,13 +181,15 @@ def _unknown_element(letters: str, mended: str | None) -> FormulaError:
             "a name or a note, not a formula. Write element symbols and amounts, as in 'Fe2O3'.",
             "not a formula",
         )
-    hint = f" If the letter case is wrong, write '{mended}'." if mended else ""
-    hint = hint or (" If AI stands for Al, the I is a look-alike." if "AI" in letters else "")
-    return FormulaError(
-        f"{unknown} is not an element. Put the symbol of an element from H to Lr in place of "
-        f"a placeholder or an abbreviation.{hint}",
-        "not an element",
+    fault = f"{unknown} is not an element"
+    advice = (
+        "Put the symbol of an element from H to Lr in place of a placeholder or an abbreviation."
     )
+    if mended:
+        advice += " If the letter case is wrong, write {}."
+        return Misspelling(fault, "not an element", advice, mended)
+    hint = " If AI stands for Al, the I is a look-alike." if "AI" in letters else ""
+    return FormulaError(f"{fault}. {advice}{hint}", "not an element")
 
 
 def _unknown_symbol(letters: str) -> str | None:
@@ -237,6 +238,27 @@ def _unbalanced(text: str) -> FormulaError | None:
     )
 
 
+def _additive(text: str) -> FormulaError | None:
+    """A compound and a little of another, as in NaNbO3-0.004Sm, though not Fe0.9Ni0.1-0.2S."""
+    found = re.fullmatch(
+        r"((?:[A-Z(][a-z]?[0-9.)]*){2,}) ?[-+] ?(0\.[0-9]+) ?([A-Z][A-Za-z0-9.()]*)", text
+    )
+    if not found or re.search(r"(?<![0-9])0\.[0-9]+$", found[1]):
+        return None
+    host, amount, added = found.groups()
+    # In Bi2Te3-0.1Se0.1 the sign is a subtraction, and in CuFe2-0.5O4 a range.
+    if re.fullmatch(r"[A-Z][a-z]?[0-9.]+", added):
+        return None
+    return Misspelling(
+        f"a mixture with amounts missing: {host} has no share",
+        "mixture without amounts",
+        f"Write {{}}: the first adds {amount} {added} to one {host}, and the second replaces that "
+        "much of it.",
+        f"{host}:{amount}{added}",
+        f"{1 - float(amount):.12g}{host}-{amount}{added}",
+    )
+
+
 def _range(text: str) -> FormulaError | None:
     span = r"[0-9.]+ ?[-~] ?[0-9.]+"
     found = re.search(rf"(?<=[A-Za-z(])({span})(?:$|\)|[A-Z][a-z]?[0-9.]*$)|\(({span})\)", text)
@@ -250,9 +272,8 @@ def _range(text: str) -> FormulaError | None:
 
 def _letter_case(mended: str, may_be_short: bool = False) -> FormulaError:
     other = " If it is an abbreviation, not a formula, write it out." if may_be_short else ""
-    return FormulaError(
-        f"the letter case looks wrong. Did you mean '{mended}'?{other}", "letter case"
-    )
+    advice = f"Did you mean {{}}?{other}"
+    return Misspelling("the letter case looks wrong", "letter case", advice, mended)
 
 
 def _abbreviation(name: str) -> FormulaError:

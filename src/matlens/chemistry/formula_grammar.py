@@ -5,11 +5,21 @@ import math
 import re
 from typing import NamedTuple
 
+from matlens.chemistry.formula_advice import Misspelling
+from matlens.chemistry.formula_brackets import (
+    Terms,
+    Unit,
+    are_shares,
+    as_atomic_shares,
+    multiplied_out,
+    shared_site_fault,
+    with_shared_sites,
+    without_inner_percent,
+)
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import FormulaError
 
 Amounts = dict[str, float]
-Terms = list[tuple[str, float]]
 
 MAX_DEPTH = 20
 NUMBER = r"(?:[0-9]+/[0-9]+|(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
@@ -32,7 +42,7 @@ _NEXT_SHARE = re.compile(rf"(?<=[A-Za-z0-9)\]])[,;]? (?=({NUMBER}) ?[A-Z(])")
 class _Part(NamedTuple):
     """One compound of a mixture."""
 
-    terms: Terms
+    units: list[Unit]
     coefficient: float | None
     bracketed: bool  # Written as (GeTe)0.85, which states a share too.
 
@@ -45,7 +55,7 @@ def read_mixture(text: str) -> Amounts:
     terms = _simple_terms(text)
     if terms is None:
         reader = _Reader(_TOKEN.findall(_spell_out(text)))
-        terms = reader.mixture(depth=0)
+        terms = reader.mixture(depth=0).terms
         reader.expect("")
     return add_up(terms)
 
@@ -74,10 +84,8 @@ def read_number(text: str) -> float:
 
 def unstated_basis(text: str) -> FormulaError:
     """The error for an alloy whose percentages could be by weight or by atoms."""
-    return FormulaError(
-        f"weight or atomic percent not stated. Write '{text} (wt%)' or '{text} (at%)'.",
-        "weight or atomic percent not stated",
-    )
+    cause = "weight or atomic percent not stated"
+    return Misspelling(cause, cause, "Write {}.", f"{text} (wt%)", f"{text} (at%)")
 
 
 def _join_shares(text: str) -> str:
@@ -101,7 +109,7 @@ def _refuse_spaced_compounds(text: str) -> None:
         if (repeats or _ENDS_IN_ANION.search(word)) and word[-1] not in "·+-,.":
             raise FormulaError(
                 f"{following} may be a note, or a second compound with amounts missing. Remove "
-                "it, or the space before it, or give shares, as in '0.7TiO2-0.3SiO2'.",
+                "it, or write one formula with no space, or give shares, as in '0.7TiO2-0.3SiO2'.",
                 "mixture without amounts",
             )
 
@@ -135,7 +143,7 @@ def _spell_out(text: str) -> str:
     if note and not re.fullmatch(r"OH|[A-Z][a-z]?[0-9]?O[0-9]", note[1]):
         raise FormulaError(
             f"({note[1]}) may be a note, a dopant with its amount missing, or part of the formula. "
-            "Remove it, or remove the space before it.",
+            "Remove it, or write its elements into the formula with their amounts.",
             "note in brackets",
         )
     return text
@@ -164,11 +172,7 @@ def _shared_site(found: re.Match[str]) -> str:
     members = found[0][1:-1].split(",")
     if all(re.fullmatch(rf" ?[A-Z][a-z]? ?{NUMBER} ?", member) for member in members):
         return found[0].replace(",", " ")
-    raise FormulaError(
-        f"{found[0]} is a shared site without amounts. Give each element its amount, as in "
-        "'Pb(Zr0.52Ti0.48)O3'.",
-        "shared site without amounts",
-    )
+    raise shared_site_fault(found[0])
 
 
 class _Reader:
@@ -177,7 +181,7 @@ class _Reader:
     def __init__(self, tokens: list[str]) -> None:
         self.tokens = ["", *reversed(tokens)]
 
-    def mixture(self, depth: int) -> Terms:
+    def mixture(self, depth: int) -> Unit:
         if depth > MAX_DEPTH:
             raise FormulaError(
                 f"brackets are nested too deeply; the limit is {MAX_DEPTH}.", "brackets too deep"
@@ -187,15 +191,18 @@ class _Reader:
             joints.add(self.tokens.pop())
             parts.append(self.part(depth))
         _check_shares(parts, joints)
-        return [
-            (symbol, amount if part.coefficient is None else amount * part.coefficient)
-            for part in parts
-            for symbol, amount in part.terms
-        ]
+        if all(part.coefficient is None for part in parts) and "·" not in joints:
+            # One compound, or brackets that carry their own shares: (GeTe)0.85-(AgSbTe2)0.15.
+            units = [unit for part in parts for unit in part.units]
+            units = _settled(units) if are_shares(units) or not joints else units
+        else:
+            units = [_joined(_settled(part.units), part.coefficient) for part in parts]
+            units = without_inner_percent(units) if are_shares(units) else units
+        return _joined(units)
 
     def part(self, depth: int) -> _Part:
         coefficient = self.number()
-        terms: Terms = []
+        units: list[Unit] = []
         shares = []
         while (token := self.tokens[-1]) in _CLOSERS or token in ATOMIC_NUMBERS or token == "D":
             self.tokens.pop()
@@ -203,17 +210,15 @@ class _Reader:
                 unit = self.mixture(depth + 1)
                 self.expect(_CLOSERS[token])
             else:
-                unit = [("H" if token == "D" else token, 1.0)]
+                unit = Unit([("H" if token == "D" else token, 1.0)])
             count = self.number()
-            if token in _CLOSERS and count is None and terms:
-                _refuse_bare_element(unit)
-            terms += [
-                (symbol, amount * (1.0 if count is None else count)) for symbol, amount in unit
-            ]
+            if token in _CLOSERS and count is None and units:
+                _refuse_bare_element(unit.terms)
+            units.append(unit if count is None else unit._replace(count=count))
             shares.append(token in _CLOSERS and count is not None)
-        if not terms:
+        if not units:
             raise _unexpected(self.tokens[-1])
-        return _Part(terms, coefficient, all(shares))
+        return _Part(units, coefficient, all(shares))
 
     def number(self) -> float | None:
         token = self.tokens[-1]
@@ -223,6 +228,17 @@ class _Reader:
         if self.tokens[-1] != token:
             raise _unexpected(self.tokens[-1])
         self.tokens.pop()
+
+
+def _settled(units: list[Unit]) -> list[Unit]:
+    return as_atomic_shares(units) if are_shares(units) else with_shared_sites(units)
+
+
+def _joined(units: list[Unit], count: float | None = None) -> Unit:
+    """Several units as one. Brackets round a whole text change nothing in it."""
+    lone = len(units) == 1 and units[0].count == 1
+    written = units[0].written if lone else sum(unit.count for unit in units)
+    return Unit(multiplied_out(units), 1.0 if count is None else count, written)
 
 
 def _refuse_bare_element(unit: Terms) -> None:
@@ -244,7 +260,8 @@ def _check_shares(parts: list[_Part], joints: set[str]) -> None:
                 "number before the formula",
             )
     elif joints == {"·"}:
-        if any(len(part.terms) == 1 and part.coefficient is not None for part in parts[1:]):
+        counted = [part.units for part in parts[1:] if part.coefficient is not None]
+        if any(len(multiplied_out(units)) == 1 for units in counted):
             raise FormulaError(
                 "malformed number: a dot joins compounds, as in 'CuSO4·5H2O'. Write decimals with "
                 "a full stop, and O as a letter.",

@@ -2,6 +2,8 @@
 
 import re
 
+from matlens.chemistry.formula_advice import Misspelling
+from matlens.chemistry.formula_brackets import Unit, as_atomic_shares
 from matlens.chemistry.formula_grammar import (
     NUMBER,
     Amounts,
@@ -39,7 +41,7 @@ def read_percentages(text: str) -> Amounts | None:
     if doped := _split_doping(body):
         return _read_doped(*doped, basis)
     if overall or "%" in body or "pct" in body:
-        return _read_alloy(body, basis)
+        return _read_alloy(body, basis, molar="mol" in text.lower())
     if _DASHED_ALLOY.fullmatch(text):
         shares = [float(share) for share in re.findall(r"[0-9]*\.?[0-9]+", text)]
         if text[0].isalpha() or abs(sum(shares) - 1) > 1e-6:
@@ -69,7 +71,7 @@ def _molar_mass(amounts: Amounts) -> float:
 
 
 def _split_share(text: str) -> tuple[str, float | None, str | None]:
-    """The substance, its share and its percent sign in '6Al', '2 wt% Al' or 'Al (2%)'."""
+    """The substance, its share and its percent sign in 6Al, 2 wt% Al or Al (2%)."""
     text = text.strip()
     if found := _SHARE_FIRST.fullmatch(text):
         return found[3], read_number(found[1]), found[2]
@@ -78,7 +80,7 @@ def _split_share(text: str) -> tuple[str, float | None, str | None]:
     return re.sub(r"(?i)^bal(?:ance|\.)? | ?\(bal(?:ance|\.)?\)$", "", text), None, None
 
 
-def _read_alloy(text: str, overall: str | None) -> Amounts:
+def _read_alloy(text: str, overall: str | None, molar: bool) -> Amounts:
     parts = [_split_share(part) for part in _JOINT.split(text)]
     bases = {overall, *(_basis_of(percent) for _, _, percent in parts)} - {None}
     if not bases:
@@ -97,6 +99,10 @@ def _read_alloy(text: str, overall: str | None) -> Amounts:
     else:
         substances = [read_mixture(substance) for substance, _, _ in parts]
         shares = _fill_balance([share for _, share, _ in parts])
+        if not by_weight and not molar:
+            # CoCrFeNi-5at%Al has 5 atoms of Al in 100, not 5 to 95 formula units.
+            units = [Unit(list(one.items()), written=sum(one.values())) for one in substances]
+            substances = [dict(unit.terms) for unit in as_atomic_shares(units)]
     if by_weight:
         shares = [share / _molar_mass(one) for one, share in zip(substances, shares, strict=True)]
     amounts = _combine(substances, shares)
@@ -151,16 +157,12 @@ def _read_doped(host: str, dopants: str, overall: str | None) -> Amounts:
     substances, shares = [read_mixture(host)], [1.0]
     by_weight = {}
     uncharged = " ".join(_CHARGE.sub(" ", dopants).split())
-    for entry in re.split(r"[,;:]|/(?![0-9]+[A-Z])| and ", uncharged):
-        dopant, share, percent = _split_share(entry)
+    entries = [_split_share(e) for e in re.split(r"[,;:]|/(?![0-9]+[A-Z])| and ", uncharged)]
+    for dopant, share, percent in entries:
         substances.append(read_mixture(dopant))
         in_percent = bool(percent or overall)
         if share is None or (not in_percent and share >= 1):
-            raise FormulaError(
-                f"dopant amount missing, or without its percent sign. Write it as in "
-                f"'{host}:2%{dopant}'.",
-                "dopant amount missing",
-            )
+            raise _unstated_dopant(host, entries, overall)
         shares.append(share / 100 if in_percent else share)
         if (_basis_of(percent) or overall) == "weight":
             by_weight[len(shares) - 1] = shares[-1]
@@ -171,3 +173,22 @@ def _read_doped(host: str, dopants: str, overall: str | None) -> Amounts:
         mass_ratio = _molar_mass(substances[0]) / _molar_mass(substances[place])
         shares[place] = weight / host_weight * mass_ratio
     return _combine(substances, shares)
+
+
+def _unstated_dopant(
+    host: str, entries: list[tuple[str, float | None, str | None]], overall: str | None
+) -> FormulaError:
+    """Advice that keeps every dopant, and every amount that was given."""
+    usual = "wt%" if overall == "weight" else "%"
+    dopants = []
+    for dopant, share, percent in entries:
+        is_fraction = share is not None and share < 1 and not overall
+        sign = percent or ("" if is_fraction else usual)
+        dopants.append(f"{2 if share is None else share:g}{sign}{dopant}")
+    missing = any(share is None for _, share, _ in entries)
+    return Misspelling(
+        "dopant amount missing, or without its percent sign",
+        "dopant amount missing",
+        "Give the true amount in place of 2 in {}." if missing else "If it is percent, write {}.",
+        f"{host}:{';'.join(dopants)}",
+    )

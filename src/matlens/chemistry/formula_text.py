@@ -21,6 +21,8 @@ _PUNCTUATION = str.maketrans(
 )
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _FOOTNOTE_MARK = re.compile(r"(?<=\w)(?:[*†‡§]{1,3}|[ªᵃᵇᶜᵈᵉᶠᵍ])\s*$")
+# A spreadsheet marks text with an opening apostrophe alone.
+_QUOTED = re.compile(r"""\s*(?:['"`´‘’‚“”„«»‹›「]+(.*?)['"`´‘’“”«»‹›」]+[,;]?|'(.*))\s*""")
 _NEEDS_CLEANING = re.compile(r"[^A-Za-z0-9.()]|\.$")
 
 _PHASE = (
@@ -53,9 +55,11 @@ _OXIDATION_STATE = re.compile(r"(?<=[A-Za-z0-9])\((?:II|III|IV|VI|VII|[1-7]?\+|\
 
 
 def plain_text(typed: str) -> str:
-    """The text without markup, invisible characters, charges and typographic forms."""
+    """The text without quotes, markup, invisible characters, charges and typographic forms."""
     if not _NEEDS_CLEANING.search(typed):
         return typed
+    if inside := _QUOTED.fullmatch(typed):
+        typed = inside[1] or inside[2] or ""
     text = _FOOTNOTE_MARK.sub("", typed)
     if "<" in text or "&" in text:
         text = _without_html(text)

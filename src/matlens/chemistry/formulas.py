@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.formula_advice import with_working_advice
 from matlens.chemistry.formula_faults import GLUED_ALLOY_NAMES, explain, refuse_names
 from matlens.chemistry.formula_grammar import Amounts, read_mixture
 from matlens.chemistry.formula_percent import read_percentages
@@ -45,12 +46,10 @@ def parse_formula(text: Any) -> dict[str, float]:
     {'Cu': 1.0, 'S': 1.0, 'O': 9.0, 'H': 10.0}
     """
     try:
-        amounts = _read_mapping(text) if isinstance(text, Mapping) else _read_text(_as_text(text))
-        if not 0 < sum(amounts.values()) < math.inf:
-            raise FormulaError("the amounts are all zero, or too large.", "malformed number")
+        return _read(text)
     except FormulaError as error:
-        raise FormulaError(f"{quoted(text)}: {error}", error.cause) from None
-    return {symbol: amount for symbol, amount in amounts.items() if amount > 0}
+        advised = with_working_advice(error, _read)
+        raise FormulaError(f"{quoted(text)}: {advised}", error.cause) from None
 
 
 def parse_many(values: Iterable[Any]) -> tuple[Compositions, dict[int, FormulaError]]:
@@ -101,6 +100,13 @@ def _with_rows(whole: Compositions, rows: np.ndarray, part: Compositions) -> Com
         elements, fractions = np.pad(elements, padding), np.pad(fractions, padding)
     elements[rows, :width], fractions[rows, :width] = part.elements, part.fractions
     return Compositions(elements, fractions)
+
+
+def _read(value: Any) -> Amounts:
+    amounts = _read_mapping(value) if isinstance(value, Mapping) else _read_text(_as_text(value))
+    if not 0 < sum(amounts.values()) < math.inf:
+        raise FormulaError("the amounts are all zero, or too large.", "malformed number")
+    return {symbol: amount for symbol, amount in amounts.items() if amount > 0}
 
 
 def _as_text(value: Any) -> str:

@@ -9,6 +9,7 @@ tried and the least strained kept.
 import numpy as np
 
 from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.rounding import stray_electrons
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, ELEMENT_SLOTS
 from matlens.compiling import compiled
 from matlens.records import record
@@ -74,7 +75,7 @@ def oxidation_ladders() -> Ladders:
 def oxidation_states(
     compositions: Compositions, ladders: Ladders, electronegativity: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Assign charges that sum to zero; all zero in a metal.
+    """Assign charges that sum to zero, to within rounding; all zero in a metal or an element.
 
     Returns
     -------
@@ -110,7 +111,8 @@ def _assign(
     for row in range(rows):
         present, shares = elements[row], fractions[row]
         least, cut = np.inf, np.inf
-        while True:
+        # An element alone has nothing to take electrons from.
+        while shares[0] < 1:
             previous, cut = cut, 0.0
             for z in present:
                 if anion[z] < 0 and cut < electronegativity[z] < previous:
@@ -148,13 +150,13 @@ def _climb(
     rung: np.ndarray,
 ) -> tuple[float, float]:
     """Oxidise the cations of ``trial`` towards neutrality. Returns the charge left, and strain."""
-    charge, strain = 0.0, 0.0
+    charge, strain, stray = 0.0, 0.0, stray_electrons(shares)
     for slot, z in enumerate(present):
         charge += shares[slot] * trial[slot]
         for step in range(_MOST_STEPS):
             if rung[slot] == 0 and costs[z, step] < 0:
                 strain -= shares[slot] * costs[z, step] * (states[z, step + 1] - states[z, step])
-    while charge < -1e-9:
+    while charge < -stray:
         easiest, cost = -1, np.inf
         for slot, z in enumerate(present):
             if rung[slot] >= 0 and costs[z, rung[slot]] < cost:
@@ -163,8 +165,8 @@ def _climb(
             break
         rung[easiest] += 1
         room = states[present[easiest], rung[easiest]] - trial[easiest]
-        rise = min(room, -charge / shares[easiest])
+        rise = room if charge + room * shares[easiest] <= stray else -charge / shares[easiest]
         trial[easiest] += rise
         charge += rise * shares[easiest]
         strain += rise * shares[easiest] * cost
-    return (charge if abs(charge) > 1e-9 else 0.0), max(strain, 0.0)
+    return (charge if abs(charge) > stray else 0.0), max(strain, 0.0)

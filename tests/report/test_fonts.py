@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from matlens.report.chart import Chart, named_lines
+from matlens.report.equation_figures import typeset_figure
 from matlens.report.fonts import font_notes
 from matlens.report.guided_figures import elimination_figure
 
@@ -29,14 +30,20 @@ def test_a_header_is_drawn_in_a_font_that_has_it(header):
     draw_without_warning(Chart("name", "", "", pd.DataFrame(), draw).figure)
 
 
+@pytest.mark.parametrize("word", ["温度", "твёрдость", "ℊ", "\U00016fe4"])
+def test_an_equation_takes_words_of_any_script(word, caplog):
+    lines = pd.DataFrame({"latex": [rf"y = \frac{{2 \text{{{word}}}}}{{x_{{1}}}}"]})
+    draw_without_warning(Chart("name", "", "", lines, typeset_figure).figure)
+    assert "does not have a glyph" not in caplog.text
+
+
 def test_characters_that_no_font_has_are_named(monkeypatch):
     monkeypatch.setattr("matlens.report.fonts._lender", lambda _: None)
     assert font_notes(["T (°C)", "Eu²⁺\nσ"]) == []
     assert "characters '硬度'" in font_notes(["硬度 (HV)", "度"])[0]
 
 
-@pytest.mark.parametrize("factor", [1.0, 1e6, 1e12, 1e15])
-def test_equal_inflation_factors_give_no_warning(factor):
+def test_inflation_factors_that_differ_by_rounding_give_no_warning():
     step = {"dropped": "a", "kept": "b", "accepted": True, "rmse": 1.0, "rmse_sd": 0.1}
-    steps = pd.DataFrame([step | {"max_vif": factor}] * 2)
+    steps = pd.DataFrame([step | {"max_vif": factor} for factor in (1e6, 1e6 + 5e-10)])
     draw_without_warning(lambda: elimination_figure(steps, 1.0, "RMSE"))

@@ -23,7 +23,7 @@ from matlens.report.chart import (
     new_figure,
     plain,
 )
-from matlens.report.fonts import lend_fonts
+from matlens.report.fonts import in_one_font
 
 _PERIOD_STARTS = (1, 3, 11, 19, 37, 55, 87, 119)
 _MOST_POINTS = 1500
@@ -35,11 +35,9 @@ def typeset_figure(lines: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(WIDTH, heights.sum() + 0.1))
     middles = 1 - (heights.cumsum() - heights / 2 + 0.05) / (heights.sum() + 0.1)
     for line, middle in zip(lines["latex"], middles, strict=True):
-        shown = "$" + line.replace(r"\frac", r"\dfrac").replace(r"\text{", r"\mathregular{") + "$"
+        shown, family = in_one_font("$" + line.replace(r"\frac", r"\dfrac") + "$")
         text = figure.text(0.02, middle, shown, va="center", size=14, math_fontfamily="cm")
-        # Mathematics takes only the first of a text's fonts, so a borrowed one must lead.
-        lend_fonts(figure)
-        text.set_fontfamily(text.get_fontfamily()[::-1])
+        text.set_fontfamily(family)
         text.set_fontsize(14 * min(1.0, 0.96 * figure.bbox.width / text.get_window_extent().width))
     return figure
 

@@ -22,6 +22,21 @@ def lend_fonts(figure: Figure) -> Figure:
     return figure
 
 
+def in_one_font(latex: str) -> tuple[str, str]:
+    """Mathematics and the font family for its words, since mathtext falls back on no other.
+
+    A character that this family lacks becomes a box.
+    """
+    families = {_HOUSE_FONT, *filter(None, _lenders([latex]).values())}
+    lacking = {
+        family: {c for c in latex if not c.isascii() and ord(c) not in _family_characters(family)}
+        for family in sorted(families)
+    }
+    family = min(lacking, key=lambda name: len(lacking[name]))
+    boxed = "".join("□" if character in lacking[family] else character for character in latex)
+    return boxed.replace(r"\text{", r"\mathdefault{"), family
+
+
 def figure_texts(figure: Figure) -> list[str]:
     """All that is written in a figure."""
     return [text.get_text() for text in figure.findobj(Text)]
@@ -38,7 +53,7 @@ def font_notes(texts: Iterable[str]) -> list[str]:
 
 def _lenders(texts: Iterable[str]) -> dict[str, str | None]:
     """For each character that the usual font lacks, the family of the first that has it."""
-    usual = _characters(font_manager.findfont(_HOUSE_FONT))
+    usual = _family_characters(_HOUSE_FONT)
     lacking = [c for c in dict.fromkeys("".join(texts)) if c.isprintable() and ord(c) not in usual]
     return {character: _lender(character) for character in lacking}
 
@@ -58,6 +73,10 @@ def _installed() -> list[FontEntry]:
     # Last Resort has a box for every character.
     fonts = [f for f in fontManager.ttflist if f.style == "normal" and "Resort" not in f.name]
     return sorted(fonts, key=lambda f: (f.weight != 400, "Sans" not in f.name, f.name, f.fname))
+
+
+def _family_characters(family: str) -> frozenset[int]:
+    return _characters(font_manager.findfont(font_manager.FontProperties(family=[family])))
 
 
 @cache

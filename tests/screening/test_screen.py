@@ -251,8 +251,8 @@ def test_mistakes_are_named(equation, options, message):
 
 
 def test_a_missing_condition_and_an_unfitted_model_are_named(mass):
-    with pytest.raises(MatlensError, match="also needs 'form'"):
-        screen(mass, **MIXED, set={"T": 300})
+    with pytest.raises(MatlensError, match=r"also needs 'T \(K\)'\."):
+        screen(mass, **MIXED)
     with pytest.raises(MatlensError, match="not a fitted matlens model"):
         screen(matlens.CompactRegressor(), **MIXED)
 

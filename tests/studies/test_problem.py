@@ -60,7 +60,7 @@ def test_a_word_for_missing_is_a_blank_target(perovskites):
 
 
 def test_labels_that_only_name_a_row_get_no_column(perovskites):
-    table = perovskites.assign(batch=["Old", "old", *(f"b{row}" for row in range(70))])
+    table = perovskites.assign(batch=[*["Old", "old"] * 18, *(f"b{row}" for row in range(36))])
     assert pose(table, feature="batch").rows.samples.layout.categories[0].levels == ("Old",)
 
 

@@ -258,7 +258,7 @@ def _suggest_composition(frame: pd.DataFrame, headers: list[Header]) -> bool:
     """Whether headers that do not add up are elements all the same."""
     # Impurities in ppm are no composition by themselves.
     shares = [h for h in headers if (h.basis or h.unit) and h.unit != "ppm"]
-    has_balance = _read_cells(frame[[header.column for header in headers]].head(2000))[1].any()
+    has_balance = bool(_read_cells(frame[[h.column for h in headers]].head(2000))[1].any())
     symbols = [h for h in headers if h.is_unmistakable or h.symbol == "C"]
     return len(shares) >= 2 or len(symbols) >= 3 or (has_balance and len(headers) >= 2)
 

@@ -215,7 +215,7 @@ def _amount_check(amounts: np.ndarray, compositions: Compositions, checked: np.n
 def _chemistry_checks(space: ChemicalSpace, compositions: Compositions) -> Iterator[Check]:
     elements, counts = compositions.elements, space.element_counts
     rare = _rare(elements, counts)
-    has_rare = rare.any(axis=1)
+    has_rare = np.asarray(rare.any(axis=1))
     if space.repeated is not None:
         has_rare[has_rare] = ~_is_among(compositions.take(has_rare), space.repeated)
 

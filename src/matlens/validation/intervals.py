@@ -75,7 +75,7 @@ def fit_intervals(
 def prediction_thirds(predictions: np.ndarray) -> list[np.ndarray]:
     """The rows of the lowest, middle and highest third of the predictions that are not zero."""
     rows = np.flatnonzero(predictions)
-    edges = np.quantile(predictions[rows], [1 / 3, 2 / 3]) if len(rows) else []
+    edges = np.quantile(predictions[rows], [1 / 3, 2 / 3]) if len(rows) else np.zeros(2)
     places = np.searchsorted(edges, predictions[rows])
     return [rows[places == third] for third in range(3)]
 

@@ -101,10 +101,15 @@ def _ion(dopant, charge):
 """
 
 
+def input_names(layout: Layout) -> set[str]:
+    """The inputs' headers, with and without their units."""
+    numbers = (number.name for number in layout.numbers)
+    return {*layout.columns, *numbers, *(category.name for category in layout.categories)}
+
+
 def input_symbols(layout: Layout) -> set[str]:
     """The names that would be taken for an input, whether or not an equation uses it."""
-    names = [*layout.columns, *(item.name for item in (*layout.numbers, *layout.categories))]
-    return {symbol_for(name, ()) for name in names}
+    return {symbol_for(name, ()) for name in input_names(layout)}
 
 
 def guard_note(predictor: "EquationPredictor", log: bool) -> str:

@@ -13,7 +13,7 @@ from matlens.learners.preparation import column_medians, fill_missing, standard_
 from matlens.learners.trees import impurity_importance
 from matlens.models.contract import Settings
 from matlens.models.equation import Variable, element_shares
-from matlens.models.equation_exports import input_symbols
+from matlens.models.equation_exports import input_names, input_symbols
 from matlens.symbolic.basis import element_similarity
 from matlens.symbolic.export import symbol_for
 from matlens.symbolic.expressions import Table, Tree, variables
@@ -140,8 +140,7 @@ class Encoding:
 
     def _symbol(self, name: str, earlier: list[Variable]) -> str:
         """A symbol for an input that is not the header of another, even of an unused one."""
-        inputs = (*self.layout.numbers, *self.layout.categories)
-        others = {other.name for other in inputs} - {name}
+        others = input_names(self.layout) - {name}
         return symbol_for(name, others | {variable.symbol for variable in earlier})
 
 

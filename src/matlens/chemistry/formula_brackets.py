@@ -33,7 +33,7 @@ class Unit(NamedTuple):
     """
 
     terms: Terms
-    count: float = 1.0
+    amount: float = 1.0
     written: float = 1.0
 
     @property
@@ -43,7 +43,7 @@ class Unit(NamedTuple):
 
     def divided(self, divisor: float) -> "Unit":
         """The same unit, with less in it."""
-        return Unit([(symbol, amount / divisor) for symbol, amount in self.terms], self.count)
+        return Unit([(symbol, amount / divisor) for symbol, amount in self.terms], self.amount)
 
     def as_one_atom(self) -> "Unit":
         """The unit with amounts that add up to one."""
@@ -53,12 +53,12 @@ class Unit(NamedTuple):
 
 def multiplied_out(units: list[Unit]) -> Terms:
     """The terms of all units, each times its count."""
-    return [(symbol, amount * unit.count) for unit in units for symbol, amount in unit.terms]
+    return [(symbol, amount * unit.amount) for unit in units for symbol, amount in unit.terms]
 
 
 def are_shares(units: list[Unit]) -> bool:
     """Whether the counts make a whole, in percent or in fractions."""
-    total = sum(unit.count for unit in units)
+    total = sum(unit.amount for unit in units)
     return len(units) > 1 and (_is_near(total, 100) or _is_near(total, 1))
 
 
@@ -96,7 +96,7 @@ def with_shared_sites(units: list[Unit]) -> list[Unit]:
 
     def charge_ratio(reading: list[Unit]) -> float:
         cations = [u for at, u in enumerate(reading) if at in sites] + [
-            Unit([term for term in u.terms if term[0] not in anions], u.count)
+            Unit([term for term in u.terms if term[0] not in anions], u.amount)
             for at, u in enumerate(reading)
             if at not in sites
         ]
@@ -123,7 +123,7 @@ def shared_site_fault(site: str) -> FormulaError:
 def _may_be_site(unit: Unit) -> bool:
     bare = sum(amount == 1 for _, amount in unit.terms)
     # In (NaBi)0.5TiO3 the count has shared the site out already.
-    listed = (bare > 2 or bare == len(unit.terms) == 2) and unit.count > 0.5
+    listed = (bare > 2 or bare == len(unit.terms) == 2) and unit.amount > 0.5
     return listed and len(unit.symbols) == len(unit.terms) and not unit.symbols & _NON_METALS
 
 

@@ -214,7 +214,7 @@ class _Reader:
             count = self.number()
             if token in _CLOSERS and count is None and units:
                 _refuse_bare_element(unit.terms)
-            units.append(unit if count is None else unit._replace(count=count))
+            units.append(unit if count is None else unit._replace(amount=count))
             shares.append(token in _CLOSERS and count is not None)
         if not units:
             raise _unexpected(self.tokens[-1])
@@ -236,8 +236,8 @@ def _settled(units: list[Unit]) -> list[Unit]:
 
 def _joined(units: list[Unit], count: float | None = None) -> Unit:
     """Several units as one. Brackets round a whole text change nothing in it."""
-    lone = len(units) == 1 and units[0].count == 1
-    written = units[0].written if lone else sum(unit.count for unit in units)
+    lone = len(units) == 1 and units[0].amount == 1
+    written = units[0].written if lone else sum(unit.amount for unit in units)
     return Unit(multiplied_out(units), 1.0 if count is None else count, written)
 
 

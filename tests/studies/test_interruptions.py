@@ -69,7 +69,7 @@ def test_a_full_disk_is_reported_and_the_run_resumes(cli, tmp_path, unbroken, mo
 
     with monkeypatch.context() as patch:
         patch.setattr(tasks, "write_records", fill_up)
-        status, _, messages = cli(*FIT, "--out", "full")
+        status, _, messages = cli(*FIT, "--out", "full", "--jobs", "1")
     assert status == 1
     assert "No space left on device" in messages
     assert "Resumed: 3 steps" in cli(*FIT, "--out", "full")[2]

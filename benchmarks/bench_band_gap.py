@@ -14,10 +14,10 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVR
 
 from matlens import TunedSVR
+from matlens.learners.kernels.svr import PAPER_GRID
 from matlens.learners.lasso import PENALTIES, fit_lasso
-from matlens.learners.svr import PAPER_GRID
-from matlens.papers import band_gap_published as paper
-from matlens.papers.band_gap import paper_splits, paper_tables, reproduce
+from matlens.papers.band_gap import published as paper
+from matlens.papers.band_gap.band_gap_recipe import paper_splits, paper_tables, reproduce
 from matlens.parallel import available_cores, cores
 
 ALL = "18 band-gap features"

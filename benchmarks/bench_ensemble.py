@@ -19,13 +19,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from matlens import EnsembleClassifier, EnsembleRegressor
-from matlens.learners.boosting import fit_boosting
-from matlens.learners.forests import grow_forest
-from matlens.papers.phosphor_pool import load_phosphors
-from matlens.papers.phosphors import host_folds
+from matlens.learners.trees.boosting import fit_boosting
+from matlens.learners.trees.forests import grow_forest
+from matlens.papers.phosphors.phosphor_recipe import host_folds
+from matlens.papers.phosphors.pool import load_phosphors
 from matlens.parallel import available_cores, cores
-from matlens.tables.datasets import load_dataset
-from matlens.tables.inputs import make_samples
+from matlens.tables.datasets.catalogue import load_dataset
+from matlens.tables.inputs.encoding import make_samples
 from matlens.validation.intervals import conformal_quantile
 from matlens.validation.scores import class_cut, scores
 from matlens.validation.splits import default_groups, fold_pairs, group_folds

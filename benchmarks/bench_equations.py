@@ -8,19 +8,19 @@ from equations_baseline import SMOOTHING, fit_plainly
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from matlens.models.contract import Settings
-from matlens.models.equation_fit import fit_equation
-from matlens.models.equation_lessons import Labelled
-from matlens.models.equation_stages import Recipe, Stages
+from matlens.models.equation.distillation import Labelled
+from matlens.models.equation.stages import Recipe, Stages
+from matlens.models.equation.training import fit_equation
 from matlens.parallel import available_cores, cores, map_threads
 from matlens.symbolic.basis import element_similarity
 from matlens.symbolic.expressions import tables
-from matlens.symbolic.fitting import Objective
-from matlens.symbolic.grammar import Dice, Grammar, Limits
-from matlens.symbolic.kernels import Loss
+from matlens.symbolic.interpreter import Loss
 from matlens.symbolic.points import Points, Shares
+from matlens.symbolic.search.grammar import Dice, Grammar, Limits
 from matlens.symbolic.simplify import simplify, tokens
 from matlens.symbolic.space import Space
-from matlens.tables.inputs import make_samples
+from matlens.symbolic.weight_fitting import Objective
+from matlens.tables.inputs.encoding import make_samples
 from matlens.validation.scores import class_cut
 from matlens.validation.splits import default_groups, fold_pairs, group_folds
 

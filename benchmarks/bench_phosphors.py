@@ -18,12 +18,12 @@ from sklearn.preprocessing import scale
 
 from matlens import CompactClassifier, CompactRegressor
 from matlens.learners.preparation import column_medians, fill_missing
-from matlens.models.compact_fit import fit_compact
+from matlens.models.compact.training import fit_compact
 from matlens.models.contract import Settings
 from matlens.models.model import predict_rows
-from matlens.papers import phosphor_sweep as sweeps
-from matlens.papers.phosphor_pool import load_phosphors
-from matlens.papers.phosphors import host_folds, reproduce
+from matlens.papers.phosphors import ranker_sweep as sweeps
+from matlens.papers.phosphors.phosphor_recipe import host_folds, reproduce
+from matlens.papers.phosphors.pool import load_phosphors
 from matlens.parallel import cores, map_threads
 from matlens.validation.scores import scores
 from matlens.validation.splits import default_groups

@@ -14,8 +14,8 @@ import pandas as pd
 from common import print_table, run_parts, timed
 
 import matlens
-from matlens.chemistry.formulas import parse_many
-from matlens.tables.datasets import load_dataset
+from matlens.chemistry.formulas.parsing import parse_many
+from matlens.tables.datasets.catalogue import load_dataset
 from matlens.validation.splits import composition_groups, system_groups
 
 ELEMENTS = (

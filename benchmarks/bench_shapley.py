@@ -14,7 +14,7 @@ from sklearn.svm import SVR
 from matlens import Descriptors, shapley_interactions, shapley_values
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.parallel import cores
-from matlens.tables.datasets import load_dataset
+from matlens.tables.datasets.catalogue import load_dataset
 
 SEVEN = [
     "dopant radius",

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from matlens.papers.equations import matbench_folds
+from matlens.papers.equation_recipe import matbench_folds
 from matlens.parallel import cores
-from matlens.tables.datasets import load_dataset
+from matlens.tables.datasets.catalogue import load_dataset
 
 HERE = Path(__file__).resolve().parent
 MATMINER_PYTHON = os.environ.get("MATMINER_PYTHON", HERE.parent / ".venv-matminer/bin/python")

@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,10 @@ ROOT = Path(matlens.__file__).parent
 LAYERS = [
     "cli",
     "papers",
+    "planning",
     "studies",
     "report",
+    "estimators",
     "models",
     "selection",
     "symbolic",
@@ -21,6 +24,7 @@ LAYERS = [
     "validation",
     "tables",
     "chemistry",
+    "storage",
 ]
 
 
@@ -48,13 +52,19 @@ def test_every_package_has_a_place_in_the_order():
     assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(LAYERS)
 
 
+def test_a_module_is_found_by_its_name_alone():
+    """Each kind of model has a predictor and a training; every other name occurs once."""
+    counts = Counter(path.stem for path in ROOT.rglob("*.py"))
+    assert {name for name in counts if counts[name] > 1} == {"__init__", "predictor", "training"}
+
+
 @pytest.mark.parametrize(
     ("modules", "barred"),
     [
         ("matlens.cli.main", {"numpy", "pandas", "numba"}),
         (
-            "matlens.cli.rows, matlens.models.file, matlens.models.compact, "
-            "matlens.models.equation, matlens.models.ensemble",
+            "matlens.cli.rows, matlens.models.file, matlens.models.compact.predictor, "
+            "matlens.models.equation.predictor, matlens.models.ensemble.predictor",
             {"sklearn", "sympy", "pymatgen", "matplotlib", "scipy.stats", "joblib"},
         ),
     ],

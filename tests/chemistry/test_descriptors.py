@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from pymatgen.core import Composition, Element
 
 import matlens
-from matlens.chemistry.ions import Ions
+from matlens.chemistry.descriptors.ions import Ions
 from matlens.chemistry.symbols import SYMBOLS
-from matlens.tables.datasets import BUNDLED
-from matlens.tables.inputs import make_samples
+from matlens.tables.datasets.catalogue import BUNDLED
+from matlens.tables.inputs.encoding import make_samples
 
 amounts = st.dictionaries(st.sampled_from(SYMBOLS[1:]), st.floats(1e-3, 50), min_size=1, max_size=9)
 

@@ -6,7 +6,7 @@ from pymatgen.core import Composition
 from pymatgen.core.molecular_orbitals import MolecularOrbitals
 
 from matlens.chemistry.symbols import SYMBOLS
-from matlens.tables.inputs import make_samples
+from matlens.tables.inputs.encoding import make_samples
 
 
 def describe(X, **roles):

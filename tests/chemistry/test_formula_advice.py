@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import matlens.chemistry
-from matlens.chemistry.formulas import parse_formula
+from matlens.chemistry.formulas.parsing import parse_formula
 from matlens.errors import FormulaError
 
 

@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from matlens.chemistry.compositions import Compositions
-from matlens.chemistry.formula_bytes import parse_plain
-from matlens.chemistry.formulas import MAX_LENGTH, parse_formula, parse_many
+from matlens.chemistry.formulas.parsing import MAX_LENGTH, parse_formula, parse_many
+from matlens.chemistry.formulas.plain import parse_plain
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.errors import FormulaError
-from matlens.tables.reading import read_table
+from matlens.tables.reading.reader import read_table
 
 with (Path(__file__).parent / "formulas.tsv").open(encoding="utf-8") as file:
     LISTED = [(row["text"], row["expected"]) for row in csv.DictReader(file, delimiter="\t")]
@@ -251,8 +251,8 @@ def test_a_column_keeps_its_order_and_its_failures(copies):
 
 def test_a_few_formulas_need_neither_numba_nor_pymatgen():
     code = (
-        "import sys; from matlens.chemistry.formulas import parse_many; parse_many(['Fe2O3']);"
-        "print({'numba', 'pymatgen'} & set(sys.modules))"
+        "import sys; from matlens.chemistry.formulas.parsing import parse_many;"
+        "parse_many(['Fe2O3']); print({'numba', 'pymatgen'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

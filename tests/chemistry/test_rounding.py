@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import matlens
-from matlens.chemistry.formulas import parse_formula, parse_many
+from matlens.chemistry.formulas.parsing import parse_formula, parse_many
 from matlens.chemistry.rounding import unrounded
 from matlens.chemistry.symbols import SYMBOLS
 

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import matlens
-from matlens.tables.formats import save_table
+from matlens.tables.writing.formats import save_table
 
 QUICK = ["--model", "ensemble", "--effort", "quick", "--folds", 2, "--jobs", 1]
 READERS = {

@@ -11,7 +11,7 @@ from matlens.explain.importances import (
     refitted_importances,
     side_by_side,
 )
-from matlens.explain.summaries import dependence_table, importance_table
+from matlens.explain.shapley.summaries import dependence_table, importance_table
 
 
 @pytest.fixture

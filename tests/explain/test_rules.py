@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matlens.chemistry.features import Feature
-from matlens.explain.effects import Change, Effect, Estimate
-from matlens.explain.rules import _beyond_luck, _Candidate, find_rules
-from matlens.explain.wording import Finding, number, word_rule
-from matlens.learners.forests import grow_forest
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.explain.rules.design_rules import _beyond_luck, _Candidate, find_rules
+from matlens.explain.rules.effects import Change, Effect, Estimate
+from matlens.explain.rules.sentences import Finding, number, word_rule
 from matlens.learners.preparation import column_medians, fill_missing
-from matlens.tables.inputs import make_samples
-from matlens.tables.target import Target
+from matlens.learners.trees.forests import grow_forest
+from matlens.tables.inputs.encoding import make_samples
+from matlens.tables.inputs.target import Target
 from matlens.validation.splits import fold_pairs, group_folds
 
 EMISSION = Target(Feature("emission", "nm"))

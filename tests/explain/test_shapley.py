@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matlens.errors import MatlensError
-from matlens.explain.games import pairs_from_coalitions, shapley_from_coalitions
-from matlens.explain.kernels import kernel_worths
-from matlens.explain.sampling import enumerates, sampled_shapley
-from matlens.explain.shapley import exact_shapley
-from matlens.explain.trees import tree_interactions
-from matlens.learners.boosting import fit_boosting
-from matlens.learners.forests import grow_forest
-from matlens.learners.kernels import KernelMachine
+from matlens.explain.shapley.exact import exact_shapley
+from matlens.explain.shapley.games import pairs_from_coalitions, shapley_from_coalitions
+from matlens.explain.shapley.kernel_values import kernel_worths
+from matlens.explain.shapley.sampling import enumerates, sampled_shapley
+from matlens.explain.shapley.tree_values import tree_interactions
+from matlens.learners.kernels.machines import KernelMachine
+from matlens.learners.trees.boosting import fit_boosting
+from matlens.learners.trees.forests import grow_forest
 from matlens.parallel import cores
 
 seeds = st.integers(0, 10_000)

@@ -6,9 +6,9 @@ from hypothesis.extra.numpy import arrays
 from sklearn import datasets, ensemble, metrics
 
 from matlens.errors import MatlensError
-from matlens.learners.boosting import fit_boosting
-from matlens.learners.forests import grow_forest
-from matlens.learners.trees import impurity_importance
+from matlens.learners.trees.boosting import fit_boosting
+from matlens.learners.trees.forests import grow_forest
+from matlens.learners.trees.nodes import impurity_importance
 from matlens.parallel import cores
 
 X, Y = datasets.make_friedman1(1500, 20, noise=1.0, random_state=0)

@@ -11,11 +11,11 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVR
 
 from matlens.errors import MatlensError
-from matlens.learners import gaussian_process
-from matlens.learners.gaussian_process import fit_gaussian_process
-from matlens.learners.kernels import KernelMachine, decay, machine_from_sklearn
+from matlens.learners.kernels import gaussian_process
+from matlens.learners.kernels.gaussian_process import fit_gaussian_process
+from matlens.learners.kernels.machines import KernelMachine, decay, machine_from_sklearn
+from matlens.learners.kernels.svr import fit_svr
 from matlens.learners.lasso import PENALTIES, fit_lasso
-from matlens.learners.svr import fit_svr
 
 LEARNERS = [fit_gaussian_process, fit_svr, fit_lasso]
 

@@ -9,11 +9,11 @@ from sklearn.svm import SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from matlens import TunedSVR
-from matlens.learners import racing, svr
-from matlens.learners.active_set import solve, workspace
-from matlens.learners.racing import consecutive_folds, race, rbf_kernels
-from matlens.learners.svr import PAPER_GRID
-from matlens.papers.band_gap import paper_splits, paper_tables
+from matlens.learners.kernels import racing, svr
+from matlens.learners.kernels.active_set import solve, workspace
+from matlens.learners.kernels.racing import consecutive_folds, race, rbf_kernels
+from matlens.learners.kernels.svr import PAPER_GRID
+from matlens.papers.band_gap.band_gap_recipe import paper_splits, paper_tables
 
 
 def table(rows, seed=0, columns=2):

@@ -5,8 +5,8 @@ import pytest
 from sklearn import ensemble, linear_model, tree
 
 from matlens.errors import MatlensError
-from matlens.learners.tree_import import trees_from_sklearn
-from matlens.learners.trees import impurity_importance
+from matlens.learners.trees.importing import trees_from_sklearn
+from matlens.learners.trees.nodes import impurity_importance
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(1200, 5))

@@ -10,18 +10,18 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.preprocessing import scale
 
-from matlens.chemistry.features import Feature
+from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.learners.network import fit_network
-from matlens.models import compact_fit
-from matlens.models.compact_fit import fit_compact, refit_learner
+from matlens.models.compact import training as compact_fit
+from matlens.models.compact.training import fit_compact, refit_learner
 from matlens.models.contract import Settings
 from matlens.parallel import cores
-from matlens.records import read_content, write_records
-from matlens.report.stability_charts import stability_charts
-from matlens.selection.learners import LEARNERS
-from matlens.tables.inputs import make_samples
-from matlens.tables.target import Target
+from matlens.report.figures.stability_plots import stability_charts
+from matlens.selection.contenders import LEARNERS
+from matlens.storage.records import read_content, write_records
+from matlens.tables.inputs.encoding import make_samples
+from matlens.tables.inputs.target import Target
 
 QUICK = Settings(effort="quick")
 

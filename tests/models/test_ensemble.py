@@ -16,15 +16,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import matlens
-from matlens.models import ensemble_fit
 from matlens.models.contract import Settings
-from matlens.models.ensemble_fit import fit_ensemble, fit_teacher
-from matlens.models.ensemble_members import BUDGETS, Budget, Task, Views, candidates, fit_forest
-from matlens.models.ensemble_weights import Judge
+from matlens.models.ensemble import training as ensemble_fit
+from matlens.models.ensemble.members import BUDGETS, Budget, Task, Views, candidates, fit_forest
+from matlens.models.ensemble.training import fit_ensemble, fit_teacher
+from matlens.models.ensemble.weights import Judge
 from matlens.parallel import cores
-from matlens.records import read_content, write_records
-from matlens.tables.datasets import load_dataset
-from matlens.tables.inputs import make_samples
+from matlens.storage.records import read_content, write_records
+from matlens.tables.datasets.catalogue import load_dataset
+from matlens.tables.inputs.encoding import make_samples
 from matlens.validation.splits import default_groups
 
 X, Y = make_friedman1(1200, 6, noise=0.5, random_state=0)

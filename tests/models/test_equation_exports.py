@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from matlens.chemistry.features import Feature
-from matlens.models.equation import Equation, EquationPredictor, Variable
-from matlens.report.equation_figures import typeset_figure
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.models.equation.predictor import Equation, EquationPredictor, Variable
+from matlens.report.figures.equation_plots import typeset_figure
 from matlens.symbolic.export import to_latex
-from matlens.tables.inputs import encode, make_samples
+from matlens.tables.inputs.encoding import encode, make_samples
 
 
 def exported(samples, tree, variables):

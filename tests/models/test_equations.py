@@ -12,19 +12,19 @@ from hypothesis import strategies as st
 
 import matlens
 from matlens.chemistry.compositions import Compositions
-from matlens.chemistry.features import Feature
+from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.errors import MatlensError
-from matlens.explain.sampling import sampled_shapley
-from matlens.models import equation_stages
+from matlens.explain.shapley.sampling import sampled_shapley
 from matlens.models.contract import Settings
-from matlens.models.equation_exports import equation_files
-from matlens.models.equation_fit import fit_equation
-from matlens.report.equation_charts import equation_charts
+from matlens.models.equation import stages as equation_stages
+from matlens.models.equation.export_files import equation_files
+from matlens.models.equation.training import fit_equation
+from matlens.report.sections.equation_section import equation_charts
 from matlens.symbolic.expressions import prefix
-from matlens.tables.datasets import load_dataset
-from matlens.tables.inputs import make_samples
-from matlens.tables.target import Target
+from matlens.tables.datasets.catalogue import load_dataset
+from matlens.tables.inputs.encoding import make_samples
+from matlens.tables.inputs.target import Target
 
 ELEMENTS = ["Li", "Na", "K", "Mg", "Ca", "Al", "Si", "Ti", "Fe", "Cu", "O", "S"]
 RNG = np.random.default_rng(0)

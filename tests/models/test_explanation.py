@@ -8,20 +8,20 @@ import pandas as pd
 import pytest
 
 import matlens
-from matlens.chemistry.features import Feature
-from matlens.explain.games import coalitions, pairs_from_coalitions
-from matlens.learners.forests import grow_forest
-from matlens.learners.gaussian_process import fit_gaussian_process
-from matlens.models.compact_fit import fit_compact
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.estimators.loading import as_estimator
+from matlens.explain.shapley.games import coalitions, pairs_from_coalitions
+from matlens.learners.kernels.gaussian_process import fit_gaussian_process
+from matlens.learners.trees.forests import grow_forest
+from matlens.models.compact.explanation import explain_compact
+from matlens.models.compact.training import fit_compact
 from matlens.models.contract import Settings
-from matlens.models.explanation import explain_compact
-from matlens.models.loading import as_estimator
 from matlens.models.model import assemble_model, training_rows
-from matlens.records import read_content, write_records
 from matlens.report.contributions import contribution_table
-from matlens.report.explanation_charts import contribution_chart, explanation_charts
-from matlens.tables.inputs import make_samples
-from matlens.tables.target import Target
+from matlens.report.sections.explanation_section import contribution_chart, explanation_charts
+from matlens.storage.records import read_content, write_records
+from matlens.tables.inputs.encoding import make_samples
+from matlens.tables.inputs.target import Target
 from matlens.validation.splits import fold_pairs, group_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore:No exact routine")

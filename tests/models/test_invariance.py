@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import matlens
 from matlens.learners.normalisation import Normalisation
-from matlens.tables.inputs import make_samples
+from matlens.tables.inputs.encoding import make_samples
 from matlens.validation.splits import canonical_order
 
 QUICK = {"effort": "quick", "n_jobs": 1}

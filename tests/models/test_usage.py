@@ -10,7 +10,7 @@ import matlens
 from matlens.cli.rows import read_rows
 from matlens.errors import MatlensError
 from matlens.models.file import load_model
-from matlens.tables.inputs import encode, make_samples
+from matlens.tables.inputs.encoding import encode, make_samples
 from matlens.validation.domain import fit_domain
 
 SAVED = Path(__file__).parents[1] / "saved" / "format-1"

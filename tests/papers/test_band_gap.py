@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from matlens.learners.lasso import fit_lasso
-from matlens.papers import band_gap
-from matlens.papers import band_gap_published as paper
+from matlens.papers.band_gap import band_gap_recipe as band_gap
+from matlens.papers.band_gap import published as paper
 from matlens.selection.trials import Trials
 
 DATA = "GWgap_predictor_data_PRB_93_115104_2016.csv"

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from matlens.models.equation_lessons import Labelled
-from matlens.papers import equations
-from matlens.tables.inputs import make_samples
+from matlens.models.equation.distillation import Labelled
+from matlens.papers import equation_recipe as equations
+from matlens.tables.inputs.encoding import make_samples
 
 
 def test_the_relu_model_finds_planted_weights():

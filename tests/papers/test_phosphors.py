@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from matlens.papers import phosphor_sweep, phosphors
-from matlens.papers.phosphor_pool import NAMES, SEVEN, load_phosphors
-from matlens.selection.rankers import twelve_rankers
-from matlens.tables.datasets import DATASETS
+from matlens.papers.phosphors import phosphor_recipe as phosphors
+from matlens.papers.phosphors import ranker_sweep as phosphor_sweep
+from matlens.papers.phosphors.pool import NAMES, SEVEN, load_phosphors
+from matlens.selection.rankers.twelve import twelve_rankers
+from matlens.tables.datasets.catalogue import DATASETS
 
 
 @pytest.fixture(scope="module")

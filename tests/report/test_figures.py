@@ -7,9 +7,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 import matlens
-from matlens.report.chart import Chart
+from matlens.report.figures.chart import Chart
+from matlens.report.figures.validation_plots import parity_figure
 from matlens.report.page import render
-from matlens.report.validation_charts import parity_figure
 
 
 def test_a_users_matplotlibrc_changes_no_saved_figure():

@@ -4,10 +4,10 @@ import warnings
 import pandas as pd
 import pytest
 
-from matlens.report.chart import Chart, named_lines
-from matlens.report.equation_figures import typeset_figure
-from matlens.report.fonts import font_notes
-from matlens.report.guided_figures import elimination_figure
+from matlens.report.figures.chart import Chart, named_lines
+from matlens.report.figures.equation_plots import typeset_figure
+from matlens.report.figures.fonts import font_notes
+from matlens.report.figures.guided_plots import elimination_figure
 
 
 def draw_without_warning(make):
@@ -38,7 +38,7 @@ def test_an_equation_takes_words_of_any_script(word, caplog):
 
 
 def test_characters_that_no_font_has_are_named(monkeypatch):
-    monkeypatch.setattr("matlens.report.fonts._lender", lambda _: None)
+    monkeypatch.setattr("matlens.report.figures.fonts._lender", lambda _: None)
     assert font_notes(["T (°C)", "Eu²⁺\nσ"]) == []
     assert "characters '硬度'" in font_notes(["硬度 (HV)", "度"])[0]
 

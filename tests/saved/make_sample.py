@@ -11,7 +11,7 @@ import pandas as pd
 
 import matlens
 from matlens.models.file import FORMAT
-from matlens.records import _CLASSES
+from matlens.storage.records import _CLASSES
 
 TARGET, CONDITIONS = "made-up emission (nm)", ["temperature (K)", "route"]
 ROLES = {"formula": "host", "dopant": "ion", "dopant_charge": "charge", "dopant_amount": "amount"}

@@ -7,18 +7,18 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import ShuffleSplit
 
-from matlens.chemistry.features import Feature
-from matlens.learners.gaussian_process import fit_gaussian_process
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.learners.kernels.gaussian_process import fit_gaussian_process
 from matlens.parallel import cores
-from matlens.report.guided_charts import guided_charts
-from matlens.selection.evidence import guided_evidence
+from matlens.report.sections.guided_section import guided_charts
 from matlens.selection.guided.elimination import eliminate
-from matlens.selection.guided.ranking import guided_ranking, steady_signs
+from matlens.selection.guided.evidence import guided_evidence
+from matlens.selection.guided.importance_ranking import guided_ranking, steady_signs
 from matlens.selection.guided.shift import feature_shift
 from matlens.selection.guided.size_curve import choose_size, size_curve
 from matlens.selection.redundancy import drop_near_copies, pearson, spearman, variance_inflation
 from matlens.selection.trials import Trials, paired_test
-from matlens.tables.target import Target
+from matlens.tables.inputs.target import Target
 
 NAMES = list("abcdef")
 

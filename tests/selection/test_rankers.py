@@ -15,12 +15,13 @@ from sklearn.feature_selection import (
 )
 from sklearn.linear_model import Lasso, Ridge
 
-from matlens.chemistry.features import Feature
-from matlens.selection import rankers, wrappers
-from matlens.selection.information import mutual_information
+from matlens.chemistry.descriptors.feature import Feature
 from matlens.selection.labels import aliases_last, without_aliases
-from matlens.selection.neighbours import neighbour_elimination
 from matlens.selection.pools import Table, make_pool
+from matlens.selection.rankers import twelve as rankers
+from matlens.selection.rankers import wrappers
+from matlens.selection.rankers.information import mutual_information
+from matlens.selection.rankers.neighbourhood import neighbour_elimination
 from matlens.selection.readability import GIVEN, obscurities
 from matlens.selection.shortlist import shortlist
 

@@ -14,10 +14,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from matlens import MatlensError, StabilitySelector
 from matlens.selection.choice import best_larger, choose, race
-from matlens.selection.election import elect, prune
-from matlens.selection.learners import Learner
+from matlens.selection.contenders import Learner
 from matlens.selection.pools import Table, make_pool
-from matlens.selection.rankers import twelve_rankers
+from matlens.selection.rank_aggregation import elect, prune
+from matlens.selection.rankers.twelve import twelve_rankers
 from matlens.selection.stability import (
     consensus_table,
     recurring_table,

@@ -7,7 +7,7 @@ import pytest
 from sklearn import metrics
 
 import matlens
-from matlens.report.answers import answer
+from matlens.report.sections.answers import answer
 
 GAP, KELVIN = "gap (eV)", "temperature (K)"
 KINDS = ["equation", "compact", "ensemble"]

@@ -7,18 +7,18 @@ import pytest
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.elements import element_table
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
+from matlens.models.equation.augmentation import nearby_compositions
 from matlens.parallel import cores
 from matlens.symbolic.basis import element_similarity
 from matlens.symbolic.expressions import Table, evaluate
-from matlens.symbolic.fitting import Objective
-from matlens.symbolic.grammar import Grammar, Limits
-from matlens.symbolic.kernels import Loss
-from matlens.symbolic.neighbours import nearby_compositions
-from matlens.symbolic.pipeline import run_pipeline
+from matlens.symbolic.interpreter import Loss
 from matlens.symbolic.points import Points, Shares, summarise
-from matlens.symbolic.search import Contest, Search
+from matlens.symbolic.search.grammar import Grammar, Limits
+from matlens.symbolic.search.hybrid import Contest, Search
+from matlens.symbolic.search.pipeline import run_pipeline
 from matlens.symbolic.simplify import tokens
 from matlens.symbolic.space import Space
+from matlens.symbolic.weight_fitting import Objective
 
 SIMILARITY = element_similarity(element_table())
 ABSOLUTE = Loss(False, -1e30, 1e30, 1e-6, 0.0)

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from matlens.chemistry.formulas import parse_many
+from matlens.chemistry.formulas.parsing import parse_many
 from matlens.errors import MatlensError
-from matlens.tables.alloys import find_element_columns
-from matlens.tables.inputs import encode, learn_samples
-from matlens.tables.roles import study_roles
+from matlens.tables.inputs.element_columns import find_element_columns
+from matlens.tables.inputs.encoding import encode, learn_samples
+from matlens.tables.inputs.roles import study_roles
 
 CR, NI, FE = [18, 12, 25], [8, np.nan, 20], [74, 88, 55]
 STEELS = ["Fe-18Cr-8Ni", "Fe-12Cr", "Fe-25Cr-20Ni"]

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from matlens.chemistry.features import Feature
-from matlens.tables.audit import audit
-from matlens.tables.inputs import encode, make_samples
-from matlens.tables.reading import read_table
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.tables.audit.checks import audit
+from matlens.tables.inputs.encoding import encode, make_samples
+from matlens.tables.reading.reader import read_table
 
 ROWS = 120
 

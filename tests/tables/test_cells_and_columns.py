@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matlens.errors import MatlensError
-from matlens.tables.cells import is_blank, to_numbers
-from matlens.tables.columns import find_column, formula_columns, is_identifier
-from matlens.tables.reading import read_table
-from matlens.tables.units import unit_of
+from matlens.tables.inputs.columns import find_column, formula_columns, is_identifier
+from matlens.tables.inputs.units import unit_of
+from matlens.tables.reading.cells import is_blank, to_numbers
+from matlens.tables.reading.reader import read_table
 
 NAN = np.nan
 

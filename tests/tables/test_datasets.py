@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from matlens.errors import MatlensError
-from matlens.tables.bowing import ternaries
-from matlens.tables.datasets import DATASETS, find_dataset, load_dataset
+from matlens.tables.datasets.bowing import ternaries
+from matlens.tables.datasets.catalogue import DATASETS, find_dataset, load_dataset
 
 CONTENT = b'{"columns": ["composition", "yield strength"], "data": [["Fe", 1.5], ["Ni", 2]]}'
 
@@ -33,7 +33,8 @@ def test_names():
 
 
 def test_listing_imports_nothing_heavy():
-    code = "import sys, matlens.tables.datasets; print({'pandas', 'pooch'} & set(sys.modules))"
+    code = "import sys, matlens.tables.datasets.catalogue;"
+    code += "print({'pandas', 'pooch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

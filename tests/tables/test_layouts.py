@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from matlens.errors import MatlensError
-from matlens.tables.reading import read_source, read_table
+from matlens.tables.reading.reader import read_source, read_table
 
 ROWS = "GaN,3.19,3.4\nZnO,3.25,3.3\nAlN,3.11,6.2\n"
 VALUES = [["GaN", 3.19, 3.4], ["ZnO", 3.25, 3.3], ["AlN", 3.11, 6.2]]

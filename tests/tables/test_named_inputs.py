@@ -7,7 +7,7 @@ import pytest
 from matlens.errors import MatlensError
 from matlens.studies.options import Options
 from matlens.studies.problem import pose_problem
-from matlens.tables.inputs import make_samples
+from matlens.tables.inputs.encoding import make_samples
 from matlens.tables.opening import open_table
 
 METALS = ["Mg", "Ca", "Sr", "Ba", "Zn", "Ni", "Co", "Mn", "Cd", "Be", "Cu", "Fe"]

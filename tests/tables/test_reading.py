@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matlens.errors import MatlensError
-from matlens.tables import limits
-from matlens.tables.cells import to_numbers
-from matlens.tables.reading import read_source, read_table
-from matlens.tables.writing import write_csv
+from matlens.tables.reading import limits
+from matlens.tables.reading.cells import to_numbers
+from matlens.tables.reading.reader import read_source, read_table
+from matlens.tables.writing.csv_text import write_csv
 
 CLEAN = pd.DataFrame(
     {

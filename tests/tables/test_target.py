@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from matlens.tables.target import wants_logarithm
+from matlens.tables.inputs.target import wants_logarithm
 
 DECADES = np.logspace(-9, 0, 40)
 ORDINARY = np.linspace(1, 8, 40)

@@ -8,8 +8,8 @@ import pytest
 import xlwt
 
 from matlens.errors import MatlensError
-from matlens.tables.cells import to_numbers
-from matlens.tables.reading import read_table
+from matlens.tables.reading.cells import to_numbers
+from matlens.tables.reading.reader import read_table
 
 FORMULAS = ["MgO", "CaO", "SrO"]
 

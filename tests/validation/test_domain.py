@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from matlens.tables.inputs import encode, make_samples
+from matlens.tables.inputs.encoding import encode, make_samples
 from matlens.validation.domain import fit_domain
 from matlens.validation.splits import default_groups
 

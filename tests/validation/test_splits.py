@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matlens import MatlensError
-from matlens.tables.inputs import make_samples
+from matlens.tables.inputs.encoding import make_samples
 from matlens.validation.splits import (
     element_folds,
     fold_pairs,

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, ELEMENT_SLOTS, SYMBOLS
-from matlens.records import record
+from matlens.storage.records import record
 
 
 @record("compositions")

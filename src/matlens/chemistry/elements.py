@@ -9,7 +9,7 @@ import numpy as np
 
 from matlens.chemistry.oxidation import Ladders, oxidation_ladders
 from matlens.chemistry.symbols import ELEMENT_SLOTS
-from matlens.records import record
+from matlens.storage.records import record
 
 MAX_CHARGE = 8
 SHELL_CAPACITY = {"s": 2, "p": 6, "d": 10, "f": 14}

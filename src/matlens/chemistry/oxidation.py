@@ -12,7 +12,7 @@ from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.rounding import stray_electrons
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, ELEMENT_SLOTS
 from matlens.compiling import compiled
-from matlens.records import record
+from matlens.storage.records import record
 
 _ANIONS = {
     -1: "H F Cl Br I At",

@@ -5,7 +5,7 @@ from matlens.cli.terminal import say, show_table
 
 def datasets() -> None:
     """List the public data sets, whose names can stand for a table."""
-    from matlens.tables.datasets import DATASETS
+    from matlens.tables.datasets.catalogue import DATASETS
 
     rows = [
         {

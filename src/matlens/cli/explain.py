@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from matlens.models.model import Explanation, Model
-    from matlens.tables.reading import Source
+    from matlens.tables.reading.reader import Source
 
 # More columns than this do not fit a terminal.
 _MOST_COLUMNS = 9
@@ -58,8 +58,8 @@ def explain(
     from matlens.cli.rows import read_rows
     from matlens.models.file import load_model
     from matlens.models.neighbours import nearest_rows
-    from matlens.studies.outputs import check_figure_output, check_table_output, names_figure
-    from matlens.tables.inputs import encode
+    from matlens.models.outputs import check_figure_output, check_table_output, names_figure
+    from matlens.tables.inputs.encoding import encode
 
     if min(neighbours, limit) < 1:
         raise MatlensError(f"--neighbours is {neighbours} and --limit {limit}. Use 1 or more.")
@@ -97,7 +97,7 @@ def explain(
 
 def _subjects(model: "Model", source: "Source", rows: list[int]) -> list[str]:
     """A name for each row: its formula, and its number where that alone would not tell it apart."""
-    from matlens.tables.inputs import formula_cells
+    from matlens.tables.inputs.encoding import formula_cells
 
     cells = formula_cells(source.frame, model.layout.roles)
     if cells is None:
@@ -110,7 +110,7 @@ def _subjects(model: "Model", source: "Source", rows: list[int]) -> list[str]:
 
 def _verdict_lines(model: "Model", subject: str, verdict: dict[Any, Any]) -> list[str]:
     """The prediction with its interval, and the domain's note."""
-    from matlens.explain.wording import outcome_name
+    from matlens.explain.rules.sentences import outcome_name
 
     target = model.target
     if target.classify:
@@ -189,7 +189,7 @@ def _contribution_rows(
     """Every row as `predict` gives it, then the mean prediction and each contribution."""
     import pandas as pd
 
-    from matlens.tables.inputs import beside
+    from matlens.tables.inputs.encoding import beside
 
     names = [f"contribution of {feature.name}" for feature in explanation.features]
     parts = pd.DataFrame(explanation.contributions, index=readable, columns=names)
@@ -205,8 +205,8 @@ def _figure_files(out: Path, rows: list[int]) -> list[Path]:
 def _figure(
     model: "Model", explanation: "Explanation", row: int, subject: str, verdict: dict[Any, Any]
 ) -> "Figure":
-    from matlens.report.chart import plain
-    from matlens.report.explanation_charts import contribution_chart
+    from matlens.report.figures.chart import plain
+    from matlens.report.sections.explanation_section import contribution_chart
 
     figure = contribution_chart(explanation, row, model.target, subject).figure()
     lines = _verdict_lines(model, subject, verdict)

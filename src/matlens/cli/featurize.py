@@ -51,11 +51,11 @@ def featurize(
     import numpy as np
     import pandas as pd
 
+    from matlens.models.outputs import check_table_output
     from matlens.parallel import row_blocks
-    from matlens.studies.outputs import check_table_output
-    from matlens.tables.inputs import beside, learn_samples
+    from matlens.tables.inputs.encoding import beside, learn_samples
+    from matlens.tables.inputs.roles import study_roles
     from matlens.tables.opening import open_table
-    from matlens.tables.roles import study_roles
 
     check_table_output(out, [table])
     announce_compiling()

@@ -14,9 +14,9 @@ _DOTS_PER_INCH = 200
 
 def save_figure(draw: Callable[[], "Figure"], path: Path) -> None:
     """Draw and write a figure. An earlier file stays whole if this fails."""
-    from matlens.files import replacing
-    from matlens.report.chart import house_style
-    from matlens.report.fonts import figure_texts, font_notes, lend_fonts
+    from matlens.report.figures.chart import house_style
+    from matlens.report.figures.fonts import figure_texts, font_notes, lend_fonts
+    from matlens.storage.safe_writing import replacing
 
     with house_style(), replacing(path) as file:
         figure = lend_fonts(draw())

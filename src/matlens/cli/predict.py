@@ -33,8 +33,8 @@ def predict(
     """
     from matlens.cli.rows import read_rows
     from matlens.models.file import load_model
-    from matlens.studies.outputs import check_table_output
-    from matlens.tables.inputs import beside
+    from matlens.models.outputs import check_table_output
+    from matlens.tables.inputs.encoding import beside
 
     announce_compiling()
     loaded = load_model(model)

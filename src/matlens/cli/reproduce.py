@@ -6,6 +6,12 @@ from typing import Literal
 
 from matlens.cli.terminal import announce_compiling, progress_display, say, show_table
 
+_RECIPES = {
+    "band-gap": "matlens.papers.band_gap.band_gap_recipe",
+    "equations": "matlens.papers.equation_recipe",
+    "phosphors": "matlens.papers.phosphors.phosphor_recipe",
+}
+
 
 def reproduce(
     paper: Literal["band-gap", "equations", "phosphors"], /, *, out: Path | None = None
@@ -24,7 +30,7 @@ def reproduce(
     from matlens.parallel import cores
     from matlens.studies.folder import claim_folder
 
-    recipe = import_module(f"matlens.papers.{paper.replace('-', '_')}")
+    recipe = import_module(_RECIPES[paper])
     announce_compiling()
     with claim_folder(out, content="reproduction") if out else nullcontext() as folder:
         with cores(None), progress_display(f"Reproducing {paper}") as show:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from matlens.errors import MatlensError
 from matlens.models.model import Model
-from matlens.tables.columns import check_conditions, find_column, input_column
-from matlens.tables.datasets import find_dataset
+from matlens.tables.datasets.catalogue import find_dataset
+from matlens.tables.inputs.columns import check_conditions, find_column, input_column
 from matlens.tables.opening import frame_source, open_table
-from matlens.tables.reading import Source
+from matlens.tables.reading.reader import Source
 
 _TABLE_ENDING = re.compile(r"(?i)\.(?:[ct]sv|txt|dat|xls[xmb]?|ods|jsonl?|parquet|gz)$")
 

@@ -106,9 +106,9 @@ def screen(
     scheduler
         The address of a Dask scheduler to spread the work over.
     """
-    from matlens.files import behind_links
-    from matlens.studies.outputs import check_figure_output, check_table_output, names_figure
-    from matlens.studies.screening.screen import Screen
+    from matlens.models.outputs import check_figure_output, check_table_output, names_figure
+    from matlens.planning.screening.run import Screen
+    from matlens.storage.safe_writing import behind_links
     from matlens.tables.opening import open_table
 
     if out and not figure and names_figure(out):

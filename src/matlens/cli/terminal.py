@@ -101,7 +101,7 @@ def progress_display(title: str) -> Iterator[Callable[[str, float], None]]:
 
 def emit_table(parts: "Iterable[pd.DataFrame]", out: Path | None) -> None:
     """Write tables with the same columns as one: to a file, or as CSV to standard output."""
-    from matlens.tables.formats import save_table, write_delimited
+    from matlens.tables.writing.formats import save_table, write_delimited
 
     if out:
         save_table(parts, out)

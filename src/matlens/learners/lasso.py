@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from matlens.compiling import compiled
-from matlens.learners.active_set import JITTER, Workspace, solve, workspace
+from matlens.learners.kernels.active_set import JITTER, Workspace, solve, workspace
+from matlens.learners.kernels.racing import consecutive_folds
 from matlens.learners.preparation import standard_scale
-from matlens.learners.racing import consecutive_folds
 
 # In standard deviations of the target.
 PENALTIES = np.geomspace(1e2, 1e-6, 200)

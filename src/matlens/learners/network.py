@@ -3,7 +3,7 @@
 import numpy as np
 
 from matlens.learners.preparation import standard_scale
-from matlens.records import record
+from matlens.storage.records import record
 
 _UNITS = 32
 _STEPS = 400

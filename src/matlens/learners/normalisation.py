@@ -6,9 +6,9 @@ from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
-from matlens.learners.kernels import KernelMachine
+from matlens.learners.kernels.machines import KernelMachine
 from matlens.learners.network import Network
-from matlens.learners.trees import Trees
+from matlens.learners.trees.nodes import Trees
 
 # About eight digits: far finer than a measurement, and far coarser than rounding errors.
 _BITS = 28

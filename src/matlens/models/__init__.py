@@ -1,1 +1,1 @@
-"""The compact, equation and ensemble models, and the model file."""
+"""The kinds of model, and what a fitted one holds."""

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from matlens.learners.preparation import column_medians, fill_missing, standard_scale
-from matlens.tables.findings import counted, listed
-from matlens.tables.samples import Samples
+from matlens.tables.audit.findings import counted, listed
+from matlens.tables.inputs.samples import Samples
 from matlens.validation.calibration import fit_platt
 from matlens.validation.scores import row_losses
 from matlens.validation.splits import fold_pairs, group_folds, sample_rows

@@ -10,10 +10,10 @@ from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
-from matlens.chemistry.features import Feature
-from matlens.records import record
-from matlens.tables.samples import Samples
-from matlens.tables.target import Target
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.storage.records import record
+from matlens.tables.inputs.samples import Samples
+from matlens.tables.inputs.target import Target
 
 Effort = Literal["quick", "normal", "thorough"]
 

@@ -11,12 +11,12 @@ from typing import IO, TypeVar
 
 from matlens import __version__
 from matlens.errors import MatlensError
-from matlens.files import behind_links, replacing, user_path
 from matlens.models.model import MODEL_KINDS, Model
 from matlens.models.origin import Origin
-from matlens.protection import check_output, saved_results
-from matlens.records import read_content, read_header, write_records
-from matlens.tables.formats import names_table
+from matlens.storage.protection import check_output, saved_results
+from matlens.storage.records import read_content, read_header, write_records
+from matlens.storage.safe_writing import behind_links, replacing, user_path
+from matlens.tables.writing.formats import names_table
 
 FORMAT = 1
 Content = TypeVar("Content")
@@ -89,7 +89,7 @@ def read_file(path: Path, expected: type[Content]) -> Content:
 def import_kinds(kinds: Iterable[str]) -> None:
     """Make the records of these kinds of model known, so that they can be read."""
     for kind in set(MODEL_KINDS) & set(kinds):
-        import_module(f"matlens.models.{kind}")
+        import_module(f"matlens.models.{kind}.predictor")
 
 
 def check_format(number: int, path: Path) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from matlens.models.contract import Fit, Settings
 from matlens.models.model import ModelKind
-from matlens.tables.samples import Samples
+from matlens.tables.inputs.samples import Samples
 
 
 def fit_kind(
@@ -18,7 +18,7 @@ def fit_kind(
     **options: object,
 ) -> Fit:
     """Fit one kind. Only its own code is imported."""
-    fit = getattr(import_module(f"matlens.models.{kind}_fit"), f"fit_{kind}")
+    fit = getattr(import_module(f"matlens.models.{kind}.training"), f"fit_{kind}")
     # Inner folds need some groups to hold out.
     _, codes = np.unique(groups, return_inverse=True)
     found: Fit = fit(

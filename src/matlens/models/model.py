@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from matlens.chemistry.compositions import Compositions
-from matlens.chemistry.features import Feature
-from matlens.explain.sampling import enumerates, sampled_shapley
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.explain.shapley.sampling import enumerates, sampled_shapley
 from matlens.models.contract import Fit, HeldOut, Predictor
 from matlens.models.origin import Origin
 from matlens.models.usage import used_columns
 from matlens.parallel import map_threads, row_blocks
-from matlens.records import record
-from matlens.tables.inputs import as_frame, encode, formula_cells
-from matlens.tables.samples import Layout, Samples
-from matlens.tables.target import Target
+from matlens.storage.records import record
+from matlens.tables.inputs.encoding import as_frame, encode, formula_cells
+from matlens.tables.inputs.samples import Layout, Samples
+from matlens.tables.inputs.target import Target
 from matlens.validation.domain import Domain, fit_domain
 from matlens.validation.intervals import Intervals, fit_intervals
 from matlens.validation.scores import class_cut

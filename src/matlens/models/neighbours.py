@@ -7,8 +7,8 @@ import pandas as pd
 
 from matlens.errors import MatlensError
 from matlens.models.model import Model
-from matlens.tables.inputs import beside
-from matlens.tables.samples import Samples, equal_rows
+from matlens.tables.inputs.encoding import beside
+from matlens.tables.inputs.samples import Samples, equal_rows
 
 # Beside a formula, conditions matter, but less than which compound it is.
 _CONDITION_WEIGHT = 0.1

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from matlens.protection import TableMark, table_marks
-from matlens.records import record
+from matlens.storage.protection import TableMark, table_marks
+from matlens.storage.records import record
 
 
 @record("origin")

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from matlens.models.compact import CompactPredictor
+from matlens.models.compact.predictor import CompactPredictor
 from matlens.models.contract import Predictor
-from matlens.models.ensemble import Ensemble
-from matlens.models.equation import EquationPredictor
-from matlens.tables.samples import Layout
+from matlens.models.ensemble.predictor import Ensemble
+from matlens.models.equation.predictor import EquationPredictor
+from matlens.tables.inputs.samples import Layout
 
 
 def used_columns(predictor: Predictor, layout: Layout) -> set[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from matlens.report.chart import Chart
+from matlens.report.figures.chart import Chart
 from matlens.report.page import Page, Section, Table
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.models.model import Explanation
-from matlens.tables.findings import amount
+from matlens.tables.audit.findings import amount
 
 _MOST_STEPS = 10
 # Among more features than this, an effect is spread too thinly to show without its family.

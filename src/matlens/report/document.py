@@ -4,10 +4,12 @@ from functools import cached_property
 from pathlib import Path
 
 from matlens.models.model import Model
-from matlens.report.answers import answer
-from matlens.report.fonts import font_notes
-from matlens.report.methods import citations, methods_paragraph
-from matlens.report.model_sections import (
+from matlens.report.figures.fonts import font_notes
+from matlens.report.page import Block, Bullets, Code, Page, Section, Table
+from matlens.report.results import Results
+from matlens.report.sections.answers import answer
+from matlens.report.sections.methods import citations, methods_paragraph
+from matlens.report.sections.model_sections import (
     compact_blocks,
     ensemble_blocks,
     equation_blocks,
@@ -15,11 +17,9 @@ from matlens.report.model_sections import (
     rule_blocks,
     save_model_tables,
 )
-from matlens.report.page import Block, Bullets, Code, Page, Section, Table
-from matlens.report.results import Results
-from matlens.report.validation_section import test_table_blocks, validation_blocks
-from matlens.tables.findings import counted
-from matlens.tables.writing import write_csv
+from matlens.report.sections.validation_section import test_table_blocks, validation_blocks
+from matlens.tables.audit.findings import counted
+from matlens.tables.writing.csv_text import write_csv
 
 _MOST_FINDING_ROWS = 6
 

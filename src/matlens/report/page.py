@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from matlens import __version__
-from matlens.report.chart import Chart, house_style
-from matlens.tables.findings import amount
-from matlens.tables.writing import write_csv
+from matlens.report.figures.chart import Chart, house_style
+from matlens.tables.audit.findings import amount
+from matlens.tables.writing.csv_text import write_csv
 
 _MOST_TABLE_ROWS, _MOST_CELL_CHARACTERS = 20, 300
 _RASTER_DPI = 130

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from matlens.models.model import TrainingRows
-from matlens.records import record
-from matlens.tables.audit import Finding
-from matlens.tables.samples import Samples
-from matlens.tables.target import Target
+from matlens.storage.records import record
+from matlens.tables.audit.checks import Finding
+from matlens.tables.inputs.samples import Samples
+from matlens.tables.inputs.target import Target
 
 
 @record("results")

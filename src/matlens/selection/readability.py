@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from matlens.chemistry.features import Feature
+from matlens.chemistry.descriptors.feature import Feature
 
 # The obscurity of the user's own columns; computed descriptors start at zero.
 GIVEN = -1

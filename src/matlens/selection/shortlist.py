@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from matlens.learners.forests import grow_forest
-from matlens.learners.gaussian_process import Evidence, tune
-from matlens.learners.trees import impurity_importance
-from matlens.selection.paths import forward_order
+from matlens.learners.kernels.gaussian_process import Evidence, tune
+from matlens.learners.trees.forests import grow_forest
+from matlens.learners.trees.nodes import impurity_importance
 from matlens.selection.pools import STAND_IN, Pool
-from matlens.selection.rankers import falling
+from matlens.selection.rankers.paths import forward_order
+from matlens.selection.rankers.twelve import falling
 from matlens.selection.readability import EVIDENCE_COST, GIVEN, IMPORTANCE_COST
 
 _SPARE_COLUMNS = 38

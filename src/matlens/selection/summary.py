@@ -7,9 +7,9 @@ import pandas as pd
 
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.selection.choice import best_larger, difference
+from matlens.selection.inner_search import Selection
 from matlens.selection.pools import STAND_IN
 from matlens.selection.redundancy import similarity
-from matlens.selection.search import Selection
 from matlens.selection.stability import consensus_table, recurring_table, selections
 from matlens.validation.splits import sample_rows
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.parallel import map_threads
-from matlens.selection.learners import LEARNERS, Learner
+from matlens.selection.contenders import LEARNERS, Learner
 from matlens.selection.pools import Pool, Table
-from matlens.selection.rankers import Ranker
+from matlens.selection.rankers.twelve import Ranker
 from matlens.selection.stability import stability_table
 from matlens.validation.scores import row_losses
 from matlens.validation.splits import Pairs

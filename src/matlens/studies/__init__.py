@@ -1,1 +1,1 @@
-"""Running, checkpointing and saving a study; screening candidates."""
+"""Running, checkpointing and saving a study, and its verdict."""

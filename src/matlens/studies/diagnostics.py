@@ -7,11 +7,11 @@ so they describe the table rather than any one model.
 import numpy as np
 import pandas as pd
 
-from matlens.learners.forests import grow_forest
 from matlens.learners.normalisation import Normalisation
 from matlens.learners.preparation import column_medians, fill_missing
+from matlens.learners.trees.forests import grow_forest
 from matlens.parallel import map_threads
-from matlens.tables.samples import Samples
+from matlens.tables.inputs.samples import Samples
 from matlens.validation.scores import row_losses
 from matlens.validation.splits import Pairs, fold_pairs, group_folds
 

@@ -12,8 +12,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from matlens.errors import MatlensError
-from matlens.files import behind_links, inherit_access
-from matlens.protection import RESULTS, saved_results
+from matlens.storage.protection import RESULTS, saved_results
+from matlens.storage.safe_writing import behind_links, inherit_access
 
 _WORK, _LOCK = ".matlens-work", ".matlens-lock"
 

@@ -7,8 +7,8 @@ from typing import Literal, get_args
 from matlens.errors import MatlensError
 from matlens.models.contract import Effort
 from matlens.models.model import MODEL_KINDS, ModelKind
+from matlens.tables.inputs.roles import Names, as_list
 from matlens.tables.opening import Table
-from matlens.tables.roles import Names, as_list
 from matlens.validation.splits import SplitKind
 
 _RANGES = {"folds": (2, 100), "seed": (0, 2**31 - 1)}

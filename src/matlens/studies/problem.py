@@ -8,15 +8,21 @@ import pandas as pd
 
 from matlens.errors import FormulaError, MatlensError
 from matlens.studies.options import Options
-from matlens.tables.body import NOT_DATA
-from matlens.tables.cells import is_blank
-from matlens.tables.columns import find_column
-from matlens.tables.inputs import Problems, check_inputs_vary, encode, learn_samples, unused_dopants
+from matlens.tables.audit.outliers import wild_rows
+from matlens.tables.inputs.columns import find_column
+from matlens.tables.inputs.encoding import (
+    Problems,
+    check_inputs_vary,
+    encode,
+    learn_samples,
+    unused_dopants,
+)
+from matlens.tables.inputs.roles import Roles, as_list, find_formula_column, study_roles
+from matlens.tables.inputs.samples import Layout, Samples
+from matlens.tables.inputs.target import Target, find_target
 from matlens.tables.opening import Table
-from matlens.tables.outliers import wild_rows
-from matlens.tables.roles import Roles, as_list, find_formula_column, study_roles
-from matlens.tables.samples import Layout, Samples
-from matlens.tables.target import Target, find_target
+from matlens.tables.reading.body import NOT_DATA
+from matlens.tables.reading.cells import is_blank
 from matlens.validation.splits import (
     Grouping,
     Pairs,

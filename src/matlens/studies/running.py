@@ -15,7 +15,7 @@ from matlens.studies.options import Options
 from matlens.studies.problem import BLANK_TARGET, Problem
 from matlens.studies.scoring import score_study
 from matlens.studies.tasks import Runner, Task
-from matlens.tables.findings import counted
+from matlens.tables.audit.findings import counted
 
 # Rough times, for ordering the tasks and for the estimate of time remaining.
 _FIT_COSTS = {"equation": 3.0, "compact": 1.0, "ensemble": 1.0}

@@ -10,7 +10,7 @@ from matlens.models.file import FORMAT
 from matlens.models.model import Model, is_non_negative
 from matlens.studies.problem import BLANK_TARGET, Problem, Rows
 from matlens.studies.verdict import BASELINE, compare_models, recommend
-from matlens.tables.target import Target
+from matlens.tables.inputs.target import Target
 from matlens.validation.breakdowns import error_by_element, error_by_range, reliability
 from matlens.validation.intervals import held_out_intervals
 from matlens.validation.scores import class_cut, fold_scores, row_losses, scores

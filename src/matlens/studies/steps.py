@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from matlens.explain.summaries import importance_table
+from matlens.explain.shapley.summaries import importance_table
 from matlens.models.baseline import Simple, fit_baseline, name_baselines
+from matlens.models.compact.explanation import Evidence, explain_compact
 from matlens.models.contract import Fit, Predictor, Settings
-from matlens.models.explanation import Evidence, explain_compact
 from matlens.models.fitting import fit_kind
 from matlens.models.model import Model, ModelKind, predict_rows
-from matlens.records import record
+from matlens.storage.records import record
 from matlens.studies.diagnostics import probe_table
 from matlens.studies.problem import Problem
-from matlens.tables.audit import Finding, audit
+from matlens.tables.audit.checks import Finding, audit
 from matlens.validation.splits import sample_rows, sampled_pairs
 
 PROBE_ROWS = 5000
@@ -96,7 +96,7 @@ def probe(problem: Problem, settings: Settings) -> pd.DataFrame:
 
 def analyse_descriptors(problem: Problem, settings: Settings) -> dict[str, pd.DataFrame]:
     """The band-gap paper's analysis of all rows. It informs the reader and chooses nothing."""
-    from matlens.selection.evidence import guided_evidence
+    from matlens.selection.guided.evidence import guided_evidence
 
     samples, test = problem.rows.samples, problem.test
     return guided_evidence(

@@ -11,15 +11,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from matlens.errors import MatlensError
-from matlens.files import user_path
-from matlens.models.estimators import ModelEstimator
+from matlens.estimators.base import ModelEstimator
+from matlens.estimators.loading import as_estimator
 from matlens.models.file import load_model, read_file, save_model, write_file
-from matlens.models.loading import as_estimator
 from matlens.models.model import MODEL_KINDS, Model
 from matlens.models.origin import Origin
 from matlens.parallel import Progress, cores
 from matlens.report.document import Report
 from matlens.report.results import Results
+from matlens.storage.safe_writing import user_path
 from matlens.studies.cluster import connect
 from matlens.studies.folder import StudyFolder, claim_folder
 from matlens.studies.options import Options
@@ -28,7 +28,7 @@ from matlens.studies.running import run_study
 from matlens.studies.tasks import versions
 from matlens.studies.verdict import BASELINE
 from matlens.tables.opening import TableLike, open_table
-from matlens.tables.writing import write_csv
+from matlens.tables.writing.csv_text import write_csv
 
 _EVIDENCE = "evidence.zip"
 

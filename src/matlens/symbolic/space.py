@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from matlens.learners.lanes import LANES
-from matlens.symbolic import kernels
+from matlens.learners.simd import LANES
+from matlens.symbolic import interpreter as kernels
 from matlens.symbolic.basis import find_coordinates
 from matlens.symbolic.expressions import Table, Tree, map_leaves
 from matlens.symbolic.guards import floor_of
-from matlens.symbolic.kernels import BATCH, BLOCK, Basis, Frames, Rows, Tape
+from matlens.symbolic.interpreter import BATCH, BLOCK, Basis, Frames, Rows, Tape
 from matlens.symbolic.points import Points
 
 MAX_TABLES = LANES

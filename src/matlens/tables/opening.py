@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from matlens.errors import MatlensError
-from matlens.files import user_path
-from matlens.tables.columns import formula_columns
-from matlens.tables.datasets import Dataset, dataset_path, find_dataset, load_dataset
-from matlens.tables.inputs import as_frame, from_arrow
-from matlens.tables.reading import Source, read_source
+from matlens.storage.safe_writing import user_path
+from matlens.tables.datasets.catalogue import Dataset, dataset_path, find_dataset, load_dataset
+from matlens.tables.inputs.columns import formula_columns
+from matlens.tables.inputs.encoding import as_frame, from_arrow
+from matlens.tables.reading.reader import Source, read_source
 
 TableLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 

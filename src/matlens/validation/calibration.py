@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from matlens.records import record
+from matlens.storage.records import record
 
 
 @record("platt")

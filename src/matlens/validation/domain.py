@@ -9,8 +9,8 @@ from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.elements import ElementTable
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.compiling import compiled
-from matlens.records import record
-from matlens.tables.samples import Samples
+from matlens.storage.records import record
+from matlens.tables.inputs.samples import Samples
 from matlens.validation.proportions import Proportions, fit_proportions
 from matlens.validation.splits import composition_groups, sample_rows
 

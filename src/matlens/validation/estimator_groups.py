@@ -9,10 +9,10 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from matlens.errors import MatlensError
-from matlens.tables.inputs import make_samples
-from matlens.tables.outliers import wild_rows, wild_values
-from matlens.tables.samples import Samples
-from matlens.tables.target import wants_logarithm
+from matlens.tables.audit.outliers import wild_rows, wild_values
+from matlens.tables.inputs.encoding import make_samples
+from matlens.tables.inputs.samples import Samples
+from matlens.tables.inputs.target import wants_logarithm
 from matlens.validation.splits import canonical_order, default_groups, label_groups
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from matlens.records import record
+from matlens.storage.records import record
 
 COVERAGE = 0.9
 # With fewer residuals, choosing the shape of the interval would overfit them.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from matlens.chemistry.compositions import Compositions
-from matlens.records import record
+from matlens.storage.records import record
 from matlens.validation.splits import TRACE_FRACTION, fold_pairs, group_folds, sample_rows
 
 _MOST_ROWS = 5000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from matlens.records import record
+from matlens.storage.records import record
 
 _RESAMPLES = 1000
 _MOST_BUNDLES = 2000

@@ -9,9 +9,9 @@ import pandas as pd
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.errors import MatlensError
-from matlens.records import record
-from matlens.tables.inputs import label_texts
-from matlens.tables.samples import Samples, equal_rows
+from matlens.storage.records import record
+from matlens.tables.inputs.encoding import label_texts
+from matlens.tables.inputs.samples import Samples, equal_rows
 
 SplitKind = Literal["system", "composition", "element", "cluster", "random"]
 # Each fold's training rows and held-out rows.

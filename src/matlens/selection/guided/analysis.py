@@ -10,7 +10,7 @@ import pandas as pd
 from matlens.learners.lasso import Lasso
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.selection.guided.elimination import eliminate
-from matlens.selection.guided.ranking import Importances, importances, steady_signs
+from matlens.selection.guided.importance_ranking import Importances, importances, steady_signs
 from matlens.selection.guided.shift import feature_shift, subsampling
 from matlens.selection.guided.size_curve import Test, choose_size, size_curve
 from matlens.selection.redundancy import pearson, spearman

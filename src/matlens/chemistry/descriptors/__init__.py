@@ -1,0 +1,1 @@
+"""Descriptors of compositions, one file for each family."""

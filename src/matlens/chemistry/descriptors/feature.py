@@ -1,0 +1,33 @@
+"""What a column of a descriptor matrix means."""
+
+from typing import Literal
+
+from matlens.storage.records import record
+
+# "condition" and "column" are the user's numeric columns; "category" is 0 or 1 for one label.
+Kind = Literal["composition", "fraction", "dopant", "condition", "column", "category", "variable"]
+
+
+@record("feature")
+class Feature:
+    """A model's input, named as a chemist would name it.
+
+    ``column`` is its header in the user's table. Descriptors of one ``family`` summarise the
+    same thing in different ways.
+    """
+
+    name: str
+    unit: str = ""
+    kind: Kind = "column"
+    column: str = ""
+    family: str = ""
+
+    @property
+    def key(self) -> str:
+        """The name for programs: the header as typed, where this is a user's column."""
+        return self.column or self.name
+
+    @property
+    def label(self) -> str:
+        """The name with its unit, for an axis or a header."""
+        return f"{self.name} ({self.unit})" if self.unit else self.name

@@ -1,0 +1,1 @@
+"""Reading formulas as scientists write them."""

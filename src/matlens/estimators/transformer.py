@@ -1,0 +1,74 @@
+"""The descriptors as a scikit-learn transformer."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from matlens.tables.inputs.encoding import make_samples
+from matlens.tables.inputs.estimator_input import new_samples, training_frame
+from matlens.tables.inputs.roles import Names
+from matlens.tables.inputs.samples import Samples
+
+
+class Descriptors(TransformerMixin, BaseEstimator):
+    """Named descriptors of formulas, followed by any other columns.
+
+    Numbers pass through, blank ones as NaN; each label of a category becomes a 0/1 column.
+
+    Parameters
+    ----------
+    formula : str, optional
+        The column of formulas (with a dopant, of hosts). By default it is found by its content.
+    dopant, dopant_charge, dopant_amount : str or list of str, optional
+        The columns that give the dopant; lists give co-dopants too.
+
+    Attributes
+    ----------
+    units_ : list of str
+        The unit of each output column.
+    """
+
+    def __init__(
+        self,
+        formula: str | None = None,
+        dopant: Names = None,
+        dopant_charge: Names = None,
+        dopant_amount: Names = None,
+    ) -> None:
+        self.formula = formula
+        self.dopant = dopant
+        self.dopant_charge = dopant_charge
+        self.dopant_amount = dopant_amount
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Note the columns, elements and labels of ``X``."""
+        self._learn(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """`fit` and `transform`, reading the formulas once."""
+        return self._learn(X).matrix
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The matrix of shape (rows, descriptors)."""
+        check_is_fitted(self)
+        return new_samples(self, X, self.layout_).matrix
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The name of each output column."""
+        check_is_fitted(self)
+        return np.array([feature.key for feature in self.layout_.features], dtype=object)
+
+    def _learn(self, X: Any) -> Samples:
+        samples = make_samples(training_frame(self, X), **self.get_params())
+        self.layout_ = samples.layout
+        self.units_ = [feature.unit for feature in samples.layout.features]
+        return samples
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,1 @@
+"""Support vector regression and Gaussian processes."""

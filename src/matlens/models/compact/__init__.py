@@ -1,0 +1,1 @@
+"""The compact model: a learner on a few named descriptors."""

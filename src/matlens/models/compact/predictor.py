@@ -1,0 +1,74 @@
+"""The compact model as it is saved: a few descriptors and one learner."""
+
+import numpy as np
+
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.explain.shapley.exact import exact_shapley
+from matlens.learners.kernels.machines import KernelMachine
+from matlens.learners.network import Network
+from matlens.learners.preparation import fill_missing
+from matlens.learners.trees.nodes import Trees
+from matlens.storage.records import record
+from matlens.tables.inputs.samples import Samples
+from matlens.validation.calibration import Platt
+
+
+@record("compact")
+class CompactPredictor:
+    """A learner on some columns of `Samples.matrix`.
+
+    Attributes
+    ----------
+    columns, fills : arrays (features,)
+        Where each feature lies in the matrix, and what stands in for a blank cell.
+    learner_name : str
+        The learner's key in `matlens.selection.contenders.LEARNERS`.
+    calibration
+        Turns the learner's output into a probability; None where it needs no turning.
+    jury
+        Trees whose dissent measures doubt, for a regression whose learner is no forest.
+    floor
+        No value is predicted below it: zero for a target that is never negative.
+    """
+
+    features: tuple[Feature, ...]
+    columns: np.ndarray
+    fills: np.ndarray
+    learner_name: str
+    learner: Trees | KernelMachine | Network
+    calibration: Platt | None = None
+    jury: Trees | None = None
+    floor: float = -np.inf
+
+    def inputs(self, samples: Samples) -> np.ndarray:
+        """The descriptors, (rows, features), with no gaps."""
+        return fill_missing(samples.matrix[:, self.columns], self.fills)
+
+    def evaluate(self, inputs: np.ndarray) -> np.ndarray:
+        """Predictions, or probabilities of the positive class."""
+        outputs = np.maximum(self.learner.predict(inputs), self.floor)
+        return outputs if self.calibration is None else self.calibration.apply(outputs)
+
+    def estimate(self, samples: Samples, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Predictions, and how far single trees lie from each."""
+        outputs, dissent = with_dissent(self.learner, self.jury, inputs)
+        return np.maximum(outputs, self.floor), dissent
+
+    def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:
+        """The learner's interventional Shapley values, or None where they would not add up."""
+        if self.calibration or (
+            self.learner.predict(np.vstack([inputs, background])).min() < self.floor
+        ):
+            return None
+        return exact_shapley(self.learner, inputs, background)
+
+
+def with_dissent(
+    learner: Trees | KernelMachine | Network, jury: Trees | None, X: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Outputs, and the root mean square distance from them of the jury's trees or its own."""
+    trees = jury or learner
+    assert isinstance(trees, Trees)
+    votes = trees.per_tree(X)
+    outputs = learner.predict(X) if jury else trees.combined(votes)
+    return outputs, np.sqrt(np.mean((votes - outputs[:, None]) ** 2, axis=1))

@@ -1,0 +1,1 @@
+"""The equation: a closed form over learned element tables."""

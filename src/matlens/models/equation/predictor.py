@@ -1,0 +1,317 @@
+"""A fitted equation, as it is saved: its tree, its tables and the rest of the front."""
+
+import math
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.chemistry.symbols import SYMBOLS
+from matlens.errors import MatlensError
+from matlens.models.contract import HeldOut
+from matlens.models.equation.export_files import python_source
+from matlens.parallel import map_threads, row_blocks
+from matlens.storage.records import record
+from matlens.symbolic.export import to_latex, to_sympy, to_text
+from matlens.symbolic.expressions import Tree, differentiate, evaluate, prefix
+from matlens.symbolic.finishing import added_guards
+from matlens.symbolic.points import Shares, summarise
+from matlens.tables.inputs.samples import Layout, Samples
+
+_BLOCK_ROWS = 8192
+# An element in fewer training rows than this owes its weights mostly to its neighbours.
+WEAK_SUPPORT = 5
+_SHAPLEY_CELLS = 2**17
+_MOST_EXACT_PLAYERS = 10
+
+
+@record("equation_variable")
+class Variable:
+    """One input of an equation.
+
+    Attributes
+    ----------
+    symbol : str
+        Its name in the equation.
+    kind : {"mean", "spread", "category", "column"}
+    position : int
+        Which of the samples' categories or numbers it reads.
+    weights : array
+        By atomic number; or by level, after one for any other label; or a column's fill value.
+    softness : float
+        δ of a spread, √(Σcᵢ(wᵢ − mean)² + δ).
+    levels : tuple of str
+        A category's labels.
+    """
+
+    symbol: str
+    kind: Literal["mean", "spread", "category", "column"]
+    feature: Feature
+    position: int
+    weights: np.ndarray
+    softness: float = 0.0
+    levels: tuple[str, ...] = ()
+
+    @property
+    def on_elements(self) -> bool:
+        """Whether it is an element table."""
+        return self.kind in ("mean", "spread")
+
+    @property
+    def definition(self) -> str:
+        """What the symbol stands for."""
+        return {
+            "mean": "Σ cᵢwᵢ, the mean of an element table over atom fractions",
+            "spread": f"√(Σ cᵢ(wᵢ − mean)² + {self.softness:g}), the spread of an element table",
+            "category": f"a weight for each label of {self.feature.name}",
+            "column": f"{self.feature.label}, or {self.weights[0]:.6g} where blank",
+        }[self.kind]
+
+    def values(self, samples: Samples) -> np.ndarray:
+        """Its value in each row."""
+        if self.kind == "column":
+            numbers = samples.numbers[:, self.position]
+            return np.where(np.isnan(numbers), self.weights[0], numbers)
+        if self.kind == "category":
+            return np.asarray(self.weights[samples.categories[:, self.position] + 1])
+        return summarise(element_shares(samples), self.weights, self.softness)
+
+
+@record("equation")
+class Equation:
+    """A closed form over named variables.
+
+    ``tree`` predicts. ``law`` is what is shown: the tree without its guards against blow-ups, which
+    act on no training row. Format 1 did not keep the two apart, so there the tree is shown.
+    ``weight_count`` counts its constants and the weights of elements and labels that the training
+    rows hold. ``error`` is the mean absolute error, or the log loss, of ``held_out``: predictions
+    by this form with weights that had not seen those rows.
+    """
+
+    tree: Tree
+    variables: tuple[Variable, ...]
+    weight_count: int
+    error: float
+    held_out: HeldOut
+    law: Tree | None = None
+
+    @property
+    def nodes(self) -> int:
+        """Operators, variables and constants, as printed."""
+        return len(prefix(self.shown_tree()))
+
+    def inputs(self, samples: Samples) -> np.ndarray:
+        """The variables' values, (rows, variables)."""
+        values = np.empty((len(self.variables), len(samples)))
+
+        def fill(rows: slice) -> None:
+            block = samples.take(rows)
+            for number, variable in enumerate(self.variables):
+                values[number, rows] = variable.values(block)
+
+        map_threads(fill, row_blocks(len(samples), _BLOCK_ROWS))
+        return values.T
+
+    def evaluate(self, inputs: np.ndarray) -> np.ndarray:
+        """Predictions from the variables' values."""
+        columns = self.by_symbol(np.ascontiguousarray(inputs.T))
+        return np.zeros(len(inputs)) + evaluate(self.tree, columns.__getitem__)
+
+    def by_symbol(self, values: Any) -> dict[str, Any]:
+        """One item of ``values`` for each variable."""
+        return {v.symbol: value for v, value in zip(self.variables, values, strict=True)}
+
+    def shown_tree(self, log: bool = False, guarded: bool = False) -> Tree:
+        """The law or the guarded tree; of the target itself, where its logarithm was fitted."""
+        tree = self.tree if guarded or self.law is None else self.law
+        return ("exp", tree) if log else tree
+
+
+@record("equation_predictor")
+class EquationPredictor:
+    """The front of error against size, smallest first, and the equation on it that predicts.
+
+    ``support`` counts the training rows that hold each element, by atomic number. With ``log``
+    set, an export gives the exponential of the equation: the target itself, if it was fitted as a
+    logarithm.
+    """
+
+    front: tuple[Equation, ...]
+    chosen: int
+    support: np.ndarray
+
+    @property
+    def equation(self) -> Equation:
+        """The equation that predicts."""
+        return self.front[self.chosen]
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        """The variables."""
+        return tuple(variable.feature for variable in self.equation.variables)
+
+    @property
+    def variable_count(self) -> int:
+        """Tables and columns in the equation."""
+        return len(self.equation.variables)
+
+    @property
+    def weight_count(self) -> int:
+        """Numbers that were fitted: weights and constants."""
+        return self.equation.weight_count
+
+    def choose(self, position: int) -> Self:
+        """This predictor with another equation of the front."""
+        if not isinstance(position, int | np.integer) or not 0 <= position < len(self.front):
+            raise MatlensError(
+                f"The front has no equation {position!r}. Use 0 to {len(self.front) - 1}."
+            )
+        return replace(self, chosen=int(position))
+
+    def inputs(self, samples: Samples) -> np.ndarray:
+        """The variables' values, (rows, features)."""
+        return self.equation.inputs(samples)
+
+    def evaluate(self, inputs: np.ndarray) -> np.ndarray:
+        """Predictions, (rows,)."""
+        return self.equation.evaluate(inputs)
+
+    def estimate(self, samples: Samples, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Predictions, and the held-out error, widened for a row rich in rarely seen elements."""
+        return self.evaluate(inputs), self.equation.error * rarity(samples, self.support)
+
+    def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:
+        """Interventional Shapley values, from every coalition of the few variables."""
+        players = inputs.shape[1]
+        if not 0 < players <= _MOST_EXACT_PLAYERS:
+            return None
+        members = np.indices((2,) * players).reshape(players, -1)
+        others = members.sum(axis=0) - members
+        orders = np.array([players * math.comb(players - 1, size) for size in range(players)])
+        coefficients = (2 * members - 1) / orders[others]
+
+        def explain(rows: slice) -> np.ndarray:
+            # Each variable has an axis of its own, so a subtree is only computed for its own.
+            pairs = np.stack(
+                np.broadcast_arrays(background.T[:, None], inputs[rows].T[..., None]), 1
+            )
+            columns = [
+                pair.reshape(2, *[1] * (players - 1 - number), *pair.shape[1:])
+                for number, pair in enumerate(pairs)
+            ]
+            worths = evaluate(self.equation.tree, self.equation.by_symbol(columns).__getitem__)
+            return np.asarray(
+                (coefficients[:, None] * worths.mean(axis=-1).reshape(2**players, -1).T)
+                .sum(axis=2)
+                .T
+            )
+
+        size = max(1, _SHAPLEY_CELLS // (len(background) * 2**players))
+        return np.vstack([inputs[:0], *map_threads(explain, row_blocks(len(inputs), size))])
+
+    def composition_gradient(self, samples: Samples) -> np.ndarray:
+        """The prediction's slope in each atom fraction, shaped like ``compositions.fractions``.
+
+        Fractions sum to one, so only differences within a row mean anything.
+        """
+        shares, equation = element_shares(samples), self.equation
+        values = equation.by_symbol(self.inputs(samples).T)
+        slopes = differentiate(equation.tree, values)[1]
+        gradient = np.zeros(shares.amounts.shape)
+        for variable in equation.variables:
+            if variable.on_elements:
+                inner = variable.weights[shares.members]
+                if variable.softness:
+                    mean = summarise(shares, variable.weights, 0.0)
+                    inner = (inner - mean[:, None]) ** 2 / (2 * values[variable.symbol][:, None])
+                gradient += inner * np.reshape(slopes[variable.symbol], (-1, 1))
+        return np.asarray(gradient * (shares.members > 0))
+
+    def text(self, log: bool = False) -> str:
+        """The equation as plain text, which is also a Python expression, without its `guards`."""
+        return to_text(self.equation.shown_tree(log))
+
+    def latex(self, log: bool = False) -> str:
+        """The equation as LaTeX, without dollar signs and without its `guards`."""
+        return to_latex(self.equation.shown_tree(log))
+
+    def sympy(self, log: bool = False) -> Any:
+        """The equation as a SymPy expression, with its guards."""
+        return to_sympy(self.equation.shown_tree(log, guarded=True))
+
+    def python(self, layout: Layout, log: bool = False) -> str:
+        """The source of a module whose ``predict`` has the guards, and reads labels as we do."""
+        expression = to_text(self.equation.shown_tree(log, guarded=True))
+        return python_source(expression, self.equation.variables, layout)
+
+    def guards(self, log: bool = False) -> list[str]:
+        """In words, what keeps the equation from blowing up far from the training rows."""
+        law, clauses = self.equation.shown_tree(), []
+        for extreme, limit, part in added_guards(self.equation.tree, law):
+            is_result = part == law or law == ("max", 0.0, part)
+            subject = "the result" if is_result else to_text(part)
+            size = f"exp({to_text(limit)})" if is_result and log else to_text(limit)
+            clauses.append(
+                f"{subject} is taken as at {'least' if extreme == 'max' else 'most'} {size}"
+            )
+        return list(dict.fromkeys(clauses))
+
+    def summary(self, log: bool = False) -> dict[str, Any]:
+        """Plain values that describe the equation."""
+        return {
+            "expression": self.text(log),
+            "variables": self.variable_count,
+            "weights": self.weight_count,
+            "nodes": self.equation.nodes,
+            "definitions": self.definitions(),
+        }
+
+    def definitions(self) -> dict[str, str]:
+        """What each symbol stands for."""
+        return {variable.symbol: variable.definition for variable in self.equation.variables}
+
+    def element_tables(self) -> pd.DataFrame:
+        """The weights from H to Lr, indexed by element, with a column for each table's symbol."""
+        tables = {v.symbol: v.weights[1:] for v in self.equation.variables if v.on_elements}
+        return pd.DataFrame(tables, index=pd.Index(SYMBOLS[1:], name="element"))
+
+    def category_tables(self) -> pd.DataFrame:
+        """The weight of each label; an empty label stands for any other."""
+        rows = [
+            (variable.symbol, variable.feature.name, label, weight)
+            for variable in self.equation.variables
+            if variable.kind == "category"
+            for label, weight in zip(("", *variable.levels), variable.weights, strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["variable", "column", "label", "weight"])
+
+    def front_table(self, log: bool = False) -> pd.DataFrame:
+        """One row for each equation of the front, indexed by the position that `choose` takes."""
+        return pd.DataFrame(
+            {
+                "nodes": equation.nodes,
+                "variables": len(equation.variables),
+                "weights": equation.weight_count,
+                "error": equation.error,
+                "chosen": position == self.chosen,
+                "expression": to_text(equation.shown_tree(log)),
+            }
+            for position, equation in enumerate(self.front)
+        )
+
+
+def element_shares(samples: Samples) -> Shares:
+    """The rows' elements and atom fractions."""
+    if samples.compositions is None:
+        raise MatlensError("This needs formulas, and the model was fitted without any.")
+    return Shares(samples.compositions.elements, samples.compositions.fractions)
+
+
+def rarity(samples: Samples, support: np.ndarray) -> np.ndarray:
+    """One for a row of common elements, rising to about three for one of unseen elements."""
+    if samples.compositions is None:
+        return np.ones(len(samples))
+    doubts = 2 * WEAK_SUPPORT / (1 + support)
+    return np.asarray(np.sqrt(1 + summarise(element_shares(samples), doubts, 0.0)))

@@ -1,0 +1,295 @@
+"""The stages of fitting an equation, and the rows and settings that they share."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from matlens.chemistry.symbols import ELEMENT_SLOTS
+from matlens.learners.normalisation import Normalisation
+from matlens.models.contract import HeldOut, Settings
+from matlens.models.equation.distillation import Labelled, Lessons, taught_rows, train_teacher
+from matlens.models.equation.predictor import Equation, Variable, rarity
+from matlens.models.equation.search_inputs import Encoding
+from matlens.models.model import predict_rows
+from matlens.parallel import map_threads
+from matlens.symbolic.expressions import (
+    Tree,
+    constants,
+    evaluate,
+    prefix,
+    substitute,
+    tables,
+    without_bounds,
+)
+from matlens.symbolic.finishing import Scaling, finish
+from matlens.symbolic.search.grammar import Dice, Grammar, Limits
+from matlens.symbolic.search.hybrid import Contest, Method, Search
+from matlens.symbolic.search.seeds import column_seeds, table_seeds
+from matlens.symbolic.space import MAX_TABLES, Space
+from matlens.symbolic.weight_fitting import Objective
+from matlens.tables.inputs.samples import Samples
+from matlens.validation.splits import sample_rows
+
+MAX_NODES = 30
+_RANKING_ROWS = 8192
+_FINISHING_ROWS = 20_000
+# The measured rows' share of the loss, beside the teacher's. In polishing it grows with the rows
+# for each weight; the search, which ranks by the teacher's rows, would stall on small forms.
+_MEASURED_SHARES, _ROWS_PER_WEIGHT = (0.4, 0.65), (6, 10)
+# The numbers of held-out rows at which their error counts for half of a score.
+_HALF_SAY_IN_SEARCH, _HALF_SAY_IN_CHOICE = 5000, 2000
+_SEARCH_RANK = 16
+_FEWEST_STEPS = 90
+_POLISHING_RATE = 0.01
+
+
+class Plan(NamedTuple):
+    """The work of a fit."""
+
+    candidates: int
+    steps: int
+    taught_rows: int
+    finalists: int
+    polishing_steps: int
+
+
+# For a table of 4,000 rows.
+_PLANS = {
+    "quick": Plan(400, 150, 10_000, 8, 2000),
+    "normal": Plan(4400, 250, 36_000, 14, 6000),
+    "thorough": Plan(12_000, 400, 100_000, 20, 16_000),
+}
+
+
+class Teaching(NamedTuple):
+    """What a teacher of the training rows provides."""
+
+    lessons: Labelled
+    checks: Labelled  # further rows like the lessons, to which no weight is fitted
+    error: float  # its own, on the held-out rows
+
+
+class Recipe(NamedTuple):
+    """What weights are fitted to besides the measured rows, and the strength of their prior."""
+
+    teaching: Teaching | None
+    prior: float
+
+
+class _Draft(NamedTuple):
+    """An `Equation` that is yet to be scored."""
+
+    tree: Tree
+    law: Tree
+    variables: tuple[Variable, ...]
+    weight_count: int
+
+    def predict(self, samples: Samples) -> np.ndarray:
+        values = {variable.symbol: variable.values(samples) for variable in self.variables}
+        return np.asarray(np.zeros(len(samples)) + evaluate(self.tree, values.__getitem__))
+
+
+class Finalist(NamedTuple):
+    """An equation, with a size and an error that are the same in any unit of the target."""
+
+    nodes: int
+    error: float
+    equation: Equation
+
+
+class Stages:
+    """One fit's training and held-out rows, and each thing that is done with them.
+
+    The target is normalised, so that no choice depends on its unit.
+    """
+
+    def __init__(
+        self,
+        rows: Labelled,
+        train: np.ndarray,
+        held: np.ndarray,
+        settings: Settings,
+        variables: int,
+    ) -> None:
+        self.settings, self.held_rows = settings, held
+        self.normalisation = Normalisation.of(rows.y, settings.log)
+        rows = rows._replace(y=self.normalisation.apply(rows.y))
+        self.train, self.held = rows.take(train), rows.take(held)
+        self.everything = rows.take(np.concatenate([train, held]))
+        self.plan = _plan(settings, len(self.everything.y))
+        self.scaling = Scaling.of(self.train.y, rows.y, settings.classify, settings.log)
+        self.encoding = encoding = Encoding(*self.train, self.scaling, settings)
+        points = encoding.points(*self.train)
+        sources = encoding.sources(self.everything.samples)
+        seen = [np.unique(members[amounts > 0]) for members, amounts in sources]
+        self.space = Space(points, seen, encoding.similarities, ELEMENT_SLOTS)
+        # The search is quicker with a coarser prior. The rows are packed alike for both.
+        self.coarse = Space(points, seen, encoding.similarities, _SEARCH_RANK)
+        self.lessons = Lessons(encoding, self.space, settings.seed)
+        # A table costs a weight for each element, so small tables get few.
+        self._table_length = max(map(len, seen), default=1)
+        affordable = int(len(train) / self._table_length / 1.2)
+        # Room is left for the logistic function, or for the target's unit and its floor.
+        nodes = min(MAX_NODES - (1 if settings.classify else 4), 11 + len(train) // 4)
+        limits = Limits(variables, min(max(1, affordable), MAX_TABLES), nodes)
+        self.grammar = Grammar(self.space, points, encoding.leaf_odds, encoding.meanings, limits)
+        self.fitted = 0
+
+    def teach(self) -> Teaching:
+        """Fit a teacher to the training rows, and have it label compositions near them."""
+        teacher, count = train_teacher(self.train, self.settings), self.plan.taught_rows
+        checks = min(_RANKING_ROWS, count // 3)
+        nearby = taught_rows(teacher, self.train.samples, checks + count, self.settings.seed)
+        error = self._error(predict_rows(teacher, self.held.samples, False)[0], self.held.y)
+        return Teaching(nearby.take(slice(checks, None)), nearby.take(slice(checks)), error)
+
+    def search(
+        self, recipe: Recipe, method: Method, earlier: list[Tree], work: float = 1.0
+    ) -> list[Tree]:
+        """The finalists of a search that starts from plain forms and any ``earlier`` trees."""
+        held, others = (
+            rows.take(sample_rows(len(rows.y), _RANKING_ROWS))
+            for rows in (self.held, recipe.teaching.checks if recipe.teaching else self.train)
+        )
+        # Thousands of candidates would overfit a few held-out rows.
+        share = len(held.y) / (len(held.y) + _HALF_SAY_IN_SEARCH)
+        ranking = self.lessons.scoring((held, share), (others, 1 - share))
+        training = replace(
+            self._training(self.train, recipe, _MEASURED_SHARES[0]), space=self.coarse
+        )
+        contest = Contest(training, replace(ranking, space=self.coarse), self.plan.steps)
+        search = Search(contest, self.grammar, self.settings.seed, method)
+        fresh = table_seeds(self.grammar, Dice(self.settings.seed))
+        search.start(fresh, [*earlier, *column_seeds(self.grammar, self.scaling.classify)])
+        # A candidate without tables costs much less.
+        search.run(round((1 if self.space.sources else 1.5) * work * self.plan.candidates))
+        self.fitted += search.fitted
+        return search.population.finalists(self.plan.finalists)
+
+    def polish(self, trees: list[Tree], recipe: Recipe, measured: Labelled) -> list[Tree]:
+        """Fit at length. Without a teacher the rows are few enough for L-BFGS to finish the job."""
+        limits, steps = self.grammar.limits, self.plan.polishing_steps
+        weights = min(limits.tables, limits.variables) * self._table_length
+        share = float(np.interp(len(measured.y) / weights, _ROWS_PER_WEIGHT, _MEASURED_SHARES))
+        training = self._training(measured, recipe, share)
+        settling = None if recipe.teaching else self.lessons.settling(measured, training.prior)
+
+        def fit(tree: Tree) -> Tree:
+            program = self.space.compile(tree)
+            before = training.measure(program)
+            training.descend(program, steps if recipe.teaching else steps // 4, _POLISHING_RATE, 0)
+            if training.measure(program) > 1.5 * before:
+                program = self.space.compile(tree)
+            if settling is not None:
+                settling.converge(program, min(150, 200_000 // len(measured.y)))
+            return self.space.read(program)
+
+        return map_threads(fit, trees)
+
+    def least_error(self, trees: list[Tree]) -> float:
+        """The best scaled error of any of the trees on the held-out rows."""
+        scoring = self.lessons.scoring((self.held, 1.0))
+        return min(scoring.measure(self.space.compile(tree)) for tree in trees)
+
+    def conclude(self, trees: list[Tree], recipe: Recipe) -> list[Finalist]:
+        """Score polished trees on the held-out rows, then refit their weights on all rows."""
+        drafts = [self._draft(tree, self.train, self.scaling) for tree in trees]
+        predictions = [draft.predict(self.held.samples) for draft in drafts]
+        errors = self._steadied_errors(drafts, predictions, recipe.teaching)
+        doubts = rarity(self.held.samples, element_support(self.train.samples))
+        if recipe.teaching and self.settings.effort != "quick":
+            teacher, count = train_teacher(self.everything, self.settings), self.plan.taught_rows
+            lessons = taught_rows(teacher, self.everything.samples, count, self.settings.seed + 1)
+            recipe = recipe._replace(teaching=recipe.teaching._replace(lessons=lessons))
+        refitted = self.polish(trees, recipe, self.everything)
+        unit, finalists = self.normalisation, []
+        for tree, values, error in zip(refitted, predictions, errors, strict=True):
+            nodes = len(prefix(self._draft(tree, self.everything, self.scaling).law))
+            shown = self._draft(tree, self.everything, self.scaling.restored(unit))
+            held = HeldOut(self.held_rows, unit.restore(values), unit.scale * error * doubts)
+            equation = Equation(**shown._asdict(), error=unit.scale * error, held_out=held)
+            finalists.append(Finalist(nodes, error, equation))
+        return finalists
+
+    def _steadied_errors(
+        self, drafts: list[_Draft], predictions: list[np.ndarray], teaching: Teaching | None
+    ) -> list[float]:
+        """Held-out errors, drawn towards a less noisy forecast of them as far as the rows are few.
+
+        An untaught equation errs by its training error, raised for each number and node chosen.
+        """
+        direct = np.array([self._error(values, self.held.y) for values in predictions])
+        rows = teaching.checks if teaching else self.train
+        misfits = np.array([self._error(draft.predict(rows.samples), rows.y) for draft in drafts])
+        if teaching is None:
+            chosen = np.array([draft.weight_count + len(prefix(draft.tree)) for draft in drafts])
+            forecast = misfits * np.exp(chosen / len(rows.y))
+        else:
+            forecast = self._taught_forecast(teaching, misfits, direct[0])
+        forecast *= direct.sum() / (forecast.sum() or 1.0)
+        share = len(self.held.y) / (len(self.held.y) + _HALF_SAY_IN_CHOICE)
+        return list(map(float, share * direct + (1 - share) * forecast))
+
+    def _taught_forecast(
+        self, teaching: Teaching, misfits: np.ndarray, simplest: float
+    ) -> np.ndarray:
+        """A pupil errs by its teacher's error and, independently, by its distance from the teacher.
+
+        The teacher's error is that on new chemistry. Near known rows it is less, and the distance
+        counts for more, provided that the teacher knows anything.
+        """
+        classify, checks = self.scaling.classify, teaching.checks.y
+        guessing = self._error((np.mean if classify else np.median)(self.train.y), self.held.y)
+        own = teaching.error * np.clip(teaching.error / (guessing or 1.0), 0.5, 1)
+        if not classify:
+            return np.asarray(np.hypot(own, misfits))
+        # Probabilities are noisy: they are trusted as far as they beat the simplest equation's.
+        distances = misfits - self._error(checks, checks)
+        trust = np.clip((simplest - own) / max(distances[0], 1e-9), 0, 1)
+        return np.asarray(own + trust * distances)
+
+    def _training(self, measured: Labelled, recipe: Recipe, share: float) -> Objective:
+        prior = recipe.prior / len(measured.y)
+        if recipe.teaching is None:
+            return self.lessons.training((measured, 1.0), prior=prior)
+        taught = (recipe.teaching.lessons, 1 - share)
+        return self.lessons.training((measured, share), taught, prior=prior)
+
+    def _draft(self, tree: Tree, measured: Labelled, scaling: Scaling) -> _Draft:
+        """What a tree that was fitted to these rows prints as."""
+        some = measured.take(sample_rows(len(measured.y), _FINISHING_ROWS))
+        scaled, columns = self.encoding.points(*some), self.encoding.numbers(some.samples)
+        tree, law = finish(tree, scaled, columns, self.encoding.meanings, scaling)
+        weights = sum(len(self.space.sources[table.source].seen) for table in tables(law))
+        # The floor at zero is not fitted.
+        weights += len(constants(without_bounds(law)))
+        named = self.encoding.name(law)
+        symbols = {leaf: variable.symbol for leaf, variable in named.items()}
+        tree, law = substitute(tree, symbols), substitute(law, symbols)
+        return _Draft(tree, law, tuple(named.values()), weights)
+
+    def _error(self, predictions: np.ndarray, y: np.ndarray) -> float:
+        """The mean absolute error, or the log loss."""
+        if not self.scaling.classify:
+            return float(np.mean(abs(predictions - y)))
+        positive = predictions.clip(1e-6, 1 - 1e-6)
+        return float(-np.mean(y * np.log(positive) + (1 - y) * np.log1p(-positive)))
+
+
+def element_support(samples: Samples) -> np.ndarray:
+    """How many rows hold each element, by atomic number."""
+    compositions = samples.compositions
+    return np.zeros(ELEMENT_SLOTS, int) if compositions is None else compositions.element_counts()
+
+
+def _plan(settings: Settings, rows: int) -> Plan:
+    """Small tables get less work and long ones longer descents, though far from in proportion."""
+    full, share = _PLANS[settings.effort], rows / 4000
+    return Plan(
+        max(round(full.candidates * min(share, 1) ** 0.73), full.candidates // 9),
+        max(round(full.steps * min(share, 2) ** 0.45), _FEWEST_STEPS),
+        round(full.taught_rows * min(share, 1) ** 0.62),
+        full.finalists,
+        round(full.polishing_steps * share**0.4),
+    )

@@ -1,0 +1,157 @@
+"""What the phosphor paper's forest and boosted trees make of its seven descriptors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from matlens.explain.importances import refitted_importances, side_by_side
+from matlens.explain.shapley.summaries import dependence_table, interaction_table, shapley_table
+from matlens.explain.shapley.tree_values import tree_interactions
+from matlens.learners.trees.nodes import Trees, impurity_importance
+from matlens.papers.phosphors.pool import EXCITATION, RADIUS, SEVEN, VALENCE
+from matlens.papers.phosphors.ranker_sweep import BOOSTING, FOREST
+from matlens.papers.reproduction import Comparison
+from matlens.report.figures import explanation_plots as figures
+from matlens.report.figures.chart import Chart
+from matlens.validation.splits import Pairs, sample_rows
+
+_DRAWN_ROWS = 600
+# R² and MAE without a descriptor; "" is with all seven.
+_PUBLISHED_ABLATION = {
+    FOREST: {"": (0.931, 7.8), RADIUS: (0.862, 12.9), VALENCE: (0.930, 7.8)},
+    BOOSTING: {"": (0.887, 17.8), RADIUS: (0.745, 29.5), VALENCE: (0.888, 17.8)},
+}
+_PUBLISHED_EFFECTS = {FOREST: (57.3, 18.1, "0.63 to 0.78"), BOOSTING: (56.1, 16.1, "0.63 to 0.82")}
+
+
+@dataclass(frozen=True)
+class Explained:
+    """One learner's interaction values (rows, 7, 7) for ``X``, and its tables."""
+
+    X: np.ndarray
+    interactions: np.ndarray
+    ablation: pd.DataFrame
+    importances: pd.DataFrame
+
+
+def explain(
+    fit: Callable[[np.ndarray, np.ndarray], Trees], X: np.ndarray, y: np.ndarray, pairs: Pairs
+) -> Explained:
+    """Explain a fit to all rows, and refit in each fold without each descriptor."""
+    trees = fit(X, y)
+    interactions = tree_interactions(trees, X)
+    ablation, shuffled = refitted_importances(
+        lambda X, y: fit(X, y).predict, X, y, np.arange(len(y)), pairs, SEVEN
+    )
+    importances = {
+        "Impurity": impurity_importance(trees, len(SEVEN)),
+        "Permutation": shuffled,
+        "Shapley": abs(interactions.sum(axis=2)).mean(axis=0),
+        "Drop-column": ablation["r2"].iloc[0] - ablation["r2"].to_numpy()[1:],
+    }
+    return Explained(X, interactions, ablation, side_by_side(SEVEN, importances))
+
+
+def ablations(explained: dict[str, Explained]) -> Comparison:
+    """The paper's Figures 7 and S17."""
+    lines = [
+        {
+            "Learner": learner,
+            "Without": removed or "nothing",
+            "R², paper": f"{r2:.3f}",
+            "R², ours": f"{own['r2']:.3f}",
+            "MAE, paper": f"{mae:.1f}",
+            "MAE, ours": f"{own['mae']:.1f}",
+        }
+        for learner, found in explained.items()
+        for removed, (r2, mae) in _PUBLISHED_ABLATION[learner].items()
+        for own in [found.ablation.set_index("removed").loc[removed]]
+    ]
+    note = "Errors in nm. The paper averages R² over folds; ours is pooled, and a little higher."
+    return Comparison("Ablations", pd.DataFrame(lines), note)
+
+
+def effects(explained: dict[str, Explained]) -> Comparison:
+    """The paper's Figures 8 and 9."""
+    lines = []
+    for learner, found in explained.items():
+        strengths, radius = abs(found.interactions).mean(axis=0), SEVEN.index(RADIUS)
+        shares = found.importances.set_index("feature").loc[RADIUS]
+        first, second = np.unravel_index(np.triu(strengths, 1).argmax(), strengths.shape)
+        main, pair, share = _PUBLISHED_EFFECTS[learner]
+        together = 2 * strengths[radius, SEVEN.index(EXCITATION)]
+        lines += [
+            (
+                learner,
+                "Main effect of the radius (nm)",
+                f"{main}",
+                f"{strengths[radius, radius]:.1f}",
+            ),
+            (learner, "Radius with excitation (nm)", f"{pair}", f"{together:.1f}"),
+            (
+                learner,
+                "Strongest pair",
+                f"{RADIUS}, {EXCITATION}",
+                f"{SEVEN[first]}, {SEVEN[second]}",
+            ),
+            (
+                learner,
+                "Radius's share of importance",
+                share,
+                f"{shares.min():.2f} to {shares.max():.2f}",
+            ),
+        ]
+    table = pd.DataFrame(lines, columns=["Learner", "Finding", "Paper", "Ours"])
+    note = (
+        "Mean absolute Shapley interaction values; a pair counts both of its cells. The shares "
+        "range over four kinds of importance."
+    )
+    return Comparison("Interactions and importances", table, note)
+
+
+def explanation_charts(learner: str, found: Explained) -> list[Chart]:
+    """Beeswarm, dependence, interactions, ablation and the four importances."""
+    rows = sample_rows(len(found.X), _DRAWN_ROWS)
+    drawn = SEVEN, found.X[rows], found.interactions[rows].sum(axis=2)
+    parts: tuple[tuple[str, str, pd.DataFrame, Callable[[pd.DataFrame], Figure]], ...] = (
+        (
+            "Shapley values",
+            f"Each point is one of {len(rows)} rows; yellow marks the descriptor's high values.",
+            shapley_table(*drawn),
+            partial(figures.beeswarm_figure, unit="nm"),
+        ),
+        (
+            "Dependence",
+            "Each row's Shapley value against the descriptor, coloured by its main partner.",
+            dependence_table(*drawn),
+            partial(figures.dependence_figure, unit="nm"),
+        ),
+        (
+            "Interactions",
+            "Mean sizes of Shapley interaction values, with main effects on the diagonal.",
+            interaction_table(SEVEN, found.interactions),
+            partial(figures.interaction_figure, unit="nm"),
+        ),
+        (
+            "Ablation",
+            "The rise in error on random folds without each descriptor, with 95% intervals.",
+            found.ablation,
+            partial(figures.ablation_figure, loss="MAE (nm)"),
+        ),
+        (
+            "Importances",
+            "Four kinds of importance, each as a share of its total.",
+            found.importances,
+            figures.importances_figure,
+        ),
+    )
+    return [
+        Chart(
+            f"{title} {learner}".lower().replace(" ", "-"), f"{title}: {learner}", text, data, draw
+        )
+        for title, text, data, draw in parts
+    ]

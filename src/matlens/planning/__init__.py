@@ -1,0 +1,1 @@
+"""What to make next: candidate spaces, goals and screening."""

@@ -1,0 +1,73 @@
+"""Chemistry that a candidate must have, whatever the models predict."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.elements import ElementTable
+from matlens.chemistry.oxidation import oxidation_states
+from matlens.chemistry.symbols import ATOMIC_NUMBERS
+from matlens.errors import MatlensError, quoted
+from matlens.tables.inputs.samples import Samples
+
+Elements = str | Iterable[str] | None
+
+# Charge per atom that rounded amounts may leave over.
+_MOST_IMBALANCE = 1e-3
+# LaNiO3, CrO3 and PbO2 are below this; AgO, BaFeO4 and MnO3 are above.
+_MOST_STRAIN = 0.5
+# The d and f blocks, by first and last symbol.
+_MIXED_VALENT = (("Sc", "Cu"), ("Y", "Ag"), ("La", "Au"), ("Ac", "Lr"))
+
+
+@dataclass(frozen=True)
+class Filters:
+    """``required`` and ``banned`` are atomic numbers, and apply to dopants too."""
+
+    required: tuple[int, ...] = ()
+    banned: tuple[int, ...] = ()
+    neutral: bool = False
+
+    def passes(self, samples: Samples) -> np.ndarray:
+        """Whether each row passes."""
+        passed = np.ones(len(samples), bool)
+        if samples.compositions is None or self == Filters():
+            return passed
+        elements = np.hstack([samples.compositions.elements, samples.dopant_elements])
+        passed &= ~np.isin(elements, self.banned).any(axis=1)
+        for element in self.required:
+            passed &= (elements == element).any(axis=1)
+        if self.neutral:
+            passed &= is_neutral(samples.compositions, samples.layout.elements)
+        return passed
+
+
+def is_neutral(compositions: Compositions, table: ElementTable) -> np.ndarray:
+    """Whether ordinary oxidation states balance. Elements and metals have no charges, and pass."""
+    electronegativity = table.column("electronegativity")
+    states, imbalance, strain = oxidation_states(compositions, table.ladders, electronegativity)
+    mixable = [
+        z
+        for ends in _MIXED_VALENT
+        for z in range(ATOMIC_NUMBERS[ends[0]], ATOMIC_NUMBERS[ends[1]] + 1)
+    ]
+    # Otherwise any excess of an anion would pass, as the oxidation of part of a non-metal.
+    mixed = (abs(states - states.round()) > 0.05) & ~np.isin(compositions.elements, mixable)
+    balanced = (abs(imbalance) <= _MOST_IMBALANCE) & (strain <= _MOST_STRAIN) & ~mixed.any(axis=1)
+    return np.asarray(balanced | (compositions.fractions[:, 0] == 1))
+
+
+def read_elements(given: Elements, option: str) -> tuple[int, ...]:
+    """The atomic numbers in text such as "Ba,Ti,O", or in a list of symbols."""
+    text = given if isinstance(given, str) else ",".join(map(str, [] if given is None else given))
+    symbols = re.findall(r"[^\s,;-]+", text)
+    for symbol in symbols:
+        if symbol not in ATOMIC_NUMBERS:
+            raise MatlensError(
+                f"{option} has {quoted(symbol)}, which is not an element. Give symbols from H to "
+                f"Lr between commas, as in {option} Ba,Ti,O."
+            )
+    return tuple(dict.fromkeys(ATOMIC_NUMBERS[symbol] for symbol in symbols))

@@ -1,0 +1,92 @@
+"""What is wanted of a prediction, as a loss: the lower, the better."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from matlens.errors import MatlensError, quoted
+from matlens.models.model import Model
+from matlens.tables.inputs.samples import Samples
+
+RankBy = Literal["prediction", "cautious", "hopeful"]
+# Intervals often tie, by ending at zero or by holding the aim; the prediction then decides.
+_TIE_BREAK = 1e-9
+_EXTREMES = {"max": math.inf, "min": -math.inf}
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Come near ``aim``, which may be infinite, and stay from ``low`` to ``high``."""
+
+    aim: float
+    low: float = -math.inf
+    high: float = math.inf
+
+    @property
+    def is_range(self) -> bool:
+        """Whether some predictions fail it outright."""
+        return math.isfinite(self.low) or math.isfinite(self.high)
+
+    def judge(self, model: Model, samples: Samples, by: RankBy) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's loss, and whether its prediction is in range. Classes go by probability."""
+        if by == "prediction" or model.intervals is None:
+            predictions = model.predict(samples)
+            losses = self._miss(predictions)
+        else:
+            predictions, lower, upper = model.estimate(samples).to_numpy().T
+            ends = self._miss(lower), self._miss(upper)
+            hopeful = np.where((lower <= self.aim) & (self.aim <= upper), 0.0, np.minimum(*ends))
+            losses = hopeful if by == "hopeful" else np.maximum(*ends)
+            losses += _TIE_BREAK * self._miss(predictions)
+        return losses, (self.low <= predictions) & (predictions <= self.high)
+
+    def _miss(self, values: np.ndarray) -> np.ndarray:
+        if math.isinf(self.aim):
+            return -values if self.aim > 0 else values
+        return np.asarray(abs(values - self.aim))
+
+
+def read_goal(given: Any) -> Goal:
+    """A goal from "max", "min", a number, or a range: "low:high" or a pair, open or closed."""
+    if isinstance(given, str) and (word := given.strip().lower()[:3]) in _EXTREMES:
+        return Goal(_EXTREMES[word])
+    ends = given.split(":") if isinstance(given, str) else np.ravel(given).tolist()
+    try:
+        if len(ends) == 1 and math.isfinite(aim := float(ends[0])):
+            return Goal(aim)
+        low, high = (
+            open_end if end in ("", None) else float(end)
+            for end, open_end in zip(ends, (-math.inf, math.inf), strict=True)
+        )
+        if low < high and (goal := Goal(low / 2 + high / 2, low, high)).is_range:
+            return goal
+    except (TypeError, ValueError):
+        pass
+    raise MatlensError(
+        f"The goal {quoted(given)} cannot be read. Use max, min, a number to come near, or a "
+        "range from low to high such as 1.1:1.5 or 300: (at least 300)."
+    )
+
+
+def read_goals(
+    models: int, goal: Any, maximize: bool, minimize: bool, near: Any, between: Any
+) -> tuple[Goal, ...]:
+    """One goal for each model, or none. A single goal serves every model."""
+    listed = [] if goal is None else goal if isinstance(goal, list) else [goal]
+    flagged = (
+        ["max"] * maximize + ["min"] * minimize + [g for g in (near, between) if g is not None]
+    )
+    if len(flagged) + bool(listed) > 1 or len(listed) not in (0, 1, models):
+        raise MatlensError(
+            "Give one goal: --maximize, --minimize, --near or --between. For several models "
+            "repeat --goal instead, once for each in order, as in --goal max --goal 1.1:1.5."
+        )
+    goals = tuple(map(read_goal, listed or flagged))
+    return goals * models if len(goals) == 1 else goals
+
+
+def ranked_goals(goals: tuple[Goal, ...]) -> list[int]:
+    """The goals that order candidates. Beside another kind of goal, a range only filters."""
+    return [n for n, goal in enumerate(goals) if not goal.is_range] or list(range(len(goals)))

@@ -1,0 +1,1 @@
+"""Running saved models over many candidates."""

@@ -1,0 +1,1 @@
+"""Candidates: listed, from a template, or every mixture of some elements."""

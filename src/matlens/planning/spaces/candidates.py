@@ -1,0 +1,159 @@
+"""Numbered candidates: formulas or a table's rows, each under every set of conditions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from matlens.errors import MatlensError
+from matlens.models.model import Model
+from matlens.planning.spaces.enumeration import Mixtures, Points, Space
+from matlens.planning.spaces.sweeps import without_respellings
+from matlens.tables.inputs.columns import check_conditions, input_column
+from matlens.tables.inputs.encoding import beside, encode, formula_cells
+from matlens.tables.inputs.samples import Samples
+from matlens.tables.reading.reader import Source
+
+# The same rows as each model sees them.
+Views = list[Samples]
+
+
+class Candidates(Protocol):
+    """Candidate ``n`` is row ``n // len(conditions)`` under conditions ``n % len(conditions)``."""
+
+    models: Sequence[Model]
+    conditions: pd.DataFrame
+    size: int
+
+    def encode(self, numbers: np.ndarray) -> tuple[Views, np.ndarray]:
+        """These candidates for each model, and which of them can be read."""
+
+    def describe(
+        self, numbers: np.ndarray, views: Views
+    ) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+        """The columns that say what each candidate is, and each model's columns of ``predict``."""
+
+
+class Enumerated:
+    """The formulas of a template or of a set of elements."""
+
+    def __init__(self, models: Sequence[Model], space: Space, conditions: pd.DataFrame) -> None:
+        if not all(model.layout.roles.has_composition for model in models):
+            raise MatlensError(
+                "This model takes no formula. Screen a table of its inputs with --candidates, or "
+                "sweep each input with --set."
+            )
+        _check_inputs(models, list(conditions))
+        self.models, self.space = models, space
+        self.conditions = without_respellings(conditions, [model.layout for model in models])
+        self.size = space.size * len(conditions)
+        self._settings = [_encode_conditions(conditions, model) for model in models]
+
+    def locate(self, numbers: np.ndarray) -> tuple[Points, np.ndarray]:
+        """Each candidate's point in the space, and its row of ``conditions``."""
+        formulas, settings = np.divmod(numbers, len(self.conditions))
+        return self.space.locate(formulas), settings
+
+    def views(self, mixtures: Mixtures, settings: np.ndarray) -> Views:
+        """Any formulas, under these rows of ``conditions``."""
+        compositions = mixtures.compositions()
+        return [
+            samples.take(settings).with_compositions(compositions) for samples in self._settings
+        ]
+
+    def encode(self, numbers: np.ndarray) -> tuple[Views, np.ndarray]:
+        """These candidates for each model; all can be read."""
+        points, settings = self.locate(numbers)
+        return self.views(self.space.mix(points), settings), np.ones(len(numbers), bool)
+
+    def describe(
+        self, numbers: np.ndarray, views: Views
+    ) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+        """The formulas, free amounts and conditions, and each model's columns of ``predict``."""
+        return self.describe_points(*self.locate(numbers), views)
+
+    def describe_points(
+        self, points: Points, settings: np.ndarray, views: Views
+    ) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+        """`describe` for points that need not be on the grid."""
+        free = {name: points.free[:, column] for column, name in enumerate(self.space.names)}
+        written = pd.DataFrame({"formula": self.space.mix(points).formulas(), **free})
+        conditions = self.conditions.iloc[settings].reset_index(drop=True)
+        results = [model.assess(view) for model, view in zip(self.models, views, strict=True)]
+        return pd.concat([written, conditions], axis=1), results
+
+
+class Listed:
+    """The rows of a table. A condition that is set takes the place of the table's own column."""
+
+    def __init__(self, models: Sequence[Model], source: Source, conditions: pd.DataFrame) -> None:
+        replaced = [input_column(source.frame.columns, name) for name in conditions]
+        self._frame, self._text = (
+            table.drop(columns=replaced, errors="ignore") for table in (source.frame, source.text)
+        )
+        _check_inputs(models, [*self._frame, *conditions])
+        self.models, self._settings = models, conditions
+        self.conditions = without_respellings(conditions, [model.layout for model in models])
+        self.size = len(source.frame) * len(conditions)
+        # The column of formulas is found once, from the whole table, and given each model's name.
+        found = {
+            roles.formula or "formula": cells
+            for roles in (model.layout.roles for model in models)
+            if (cells := formula_cells(self._frame, roles)) is not None
+        }
+        self._formula = next((cells.name for cells in found.values()), None)
+        self._frame = self._frame.assign(**found)
+
+    def encode(self, numbers: np.ndarray) -> tuple[Views, np.ndarray]:
+        """These candidates for each model, and which of them can be read."""
+        frame = self._rows(self._frame, self._settings, numbers)
+        readable = np.ones(len(numbers), bool)
+        views = []
+        for model in self.models:
+            samples, problems = encode(frame, model.layout, model.unused)
+            readable[list(problems)] = False
+            views.append(samples)
+        return views, readable
+
+    def describe(
+        self, numbers: np.ndarray, views: Views
+    ) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+        """The rows as typed, with ``formula`` among them, and each model's columns."""
+        typed = self._rows(self._text, self.conditions, numbers)
+        frame = self._rows(self._frame, self._settings, numbers)
+        compositions = next((v.compositions for v in views if v.compositions is not None), None)
+        if compositions is not None and self._formula != "formula":
+            if self._formula is None:
+                texts = Mixtures(compositions.elements, compositions.fractions).formulas()
+            elif input_column([self._formula], "formula"):
+                texts = typed.pop(self._formula).to_numpy()
+            else:
+                texts = typed[self._formula].to_numpy()
+            typed = beside(typed, pd.DataFrame({"formula": texts}))
+            typed = typed[[typed.columns[-1], *typed.columns[:-1]]]
+        return typed, [model.predict_table(frame) for model in self.models]
+
+    @staticmethod
+    def _rows(table: pd.DataFrame, settings: pd.DataFrame, numbers: np.ndarray) -> pd.DataFrame:
+        parts = zip((table, settings), np.divmod(numbers, len(settings)), strict=True)
+        return pd.concat([part.iloc[rows].reset_index(drop=True) for part, rows in parts], axis=1)
+
+
+def take_views(views: Views, rows: np.ndarray) -> Views:
+    """The given rows for each model."""
+    return [view.take(rows) for view in views]
+
+
+def _check_inputs(models: Sequence[Model], columns: list[str]) -> None:
+    check_conditions(columns, (name for model in models for name in model.conditions))
+
+
+def _encode_conditions(conditions: pd.DataFrame, model: Model) -> Samples:
+    layout = model.layout
+    roles = replace(layout.roles, formula=None, alloy=None)
+    samples, problems = encode(conditions, replace(layout, roles=roles), model.unused)
+    if problems:
+        raise MatlensError(f"--set {problems[min(problems)]}")
+    return replace(samples, layout=layout)

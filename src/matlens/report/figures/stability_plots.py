@@ -1,0 +1,128 @@
+"""Figures of how firm a choice of descriptors is."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from matlens.report.figures.chart import (
+    BLUE,
+    GREY,
+    PALETTE,
+    RED,
+    Chart,
+    fitted_unit,
+    new_figure,
+    plain,
+    size_axis,
+    with_unit,
+)
+from matlens.tables.inputs.target import Target
+
+_MOST_DESCRIPTORS = 20
+# With subsets of equal size, the four measures left out equal Nogueira's.
+_MEASURES = {name: name for name in ("Nogueira", "Jaccard", "Dice", "Hamming")}
+_COLOURS, _DASHES = PALETTE[:6], ("-", "--", ":")
+
+
+def stability_charts(details: Mapping[str, Any], target: Target) -> list[Chart]:
+    """Error against size, the consensus matrix and stability, from a compact fit's details."""
+    if details["stability"]["size"].max() < 2:
+        return []
+    label = "Brier score" if target.classify else with_unit("MAE", fitted_unit(target))
+    size, folds, ranker = details["size"], details["folds"], details["ranker"]
+    size_chart = Chart(
+        "compact-size",
+        "How many descriptors are needed",
+        f"The chosen learner on the first descriptors of {ranker}, over {folds} inner folds that "
+        "each rank for themselves. The star marks the chosen size. These errors guided the choice "
+        "and come from lighter fits, so compare them only with each other.",
+        details["errors"],
+        partial(size_figure, label=label, chosen=size),
+    )
+    return [
+        size_chart,
+        consensus_chart(details["consensus"], size, folds),
+        stability_chart(details["stability"], folds, ranker),
+    ]
+
+
+def consensus_chart(consensus: pd.DataFrame, size: int, folds: int) -> Chart:
+    """The chart of a `consensus_table`."""
+    return Chart(
+        "consensus",
+        "Which descriptors the rankers agree on",
+        f"The share of {folds} folds in which each ranker puts a descriptor among its first "
+        f"{size}. A dark row is a descriptor that matters however it is judged. A pale one may "
+        "have lost its place to a similar descriptor.",
+        consensus,
+        consensus_figure,
+    )
+
+
+def stability_chart(measures: pd.DataFrame, folds: int, chosen: str = "") -> Chart:
+    """The chart of a `stability_table`; the ``chosen`` ranker stands out."""
+    return Chart(
+        "stability",
+        "How far the folds agree",
+        f"Agreement between the subsets that {folds} folds choose: 1 means that they are the same. "
+        "Nogueira's measure is 0 for chance; the Kuncheva, Pearson, Spearman and Kendall measures "
+        "equal it when subsets have one size. A stable ranker need not be an accurate one.",
+        measures,
+        partial(ranker_figure, panels=_MEASURES, chosen=chosen),
+    )
+
+
+def size_figure(errors: pd.DataFrame, label: str, chosen: int) -> Figure:
+    """One ranker's ``error`` and ``stability`` against ``size``."""
+    figure, panels = new_figure(1, 2, height=2.7)
+    at = errors[errors["size"] == chosen]
+    for panel, column, name in zip(
+        panels, ("error", "stability"), (label, "Stability"), strict=True
+    ):
+        panel.plot(errors["size"], errors[column], "o-", color=BLUE, markersize=4)
+        panel.plot(at["size"], at[column], "*", color=RED, markersize=13)
+        panel.set_ylabel(plain(name, 28))
+        panel.set_ylim(bottom=min(0, errors[column].min()))
+        size_axis(panel)
+    panels[1].set_ylim(top=1.05)
+    return figure
+
+
+def ranker_figure(table: pd.DataFrame, panels: Mapping[str, str], chosen: str = "") -> Figure:
+    """A line per ``ranker`` against ``size``, in a panel for each column that ``panels`` labels."""
+    figure, axes = new_figure((len(panels) + 1) // 2, 2, height=4.6, sharex=True, squeeze=False)
+    for number, (ranker, lines) in enumerate(table.groupby("ranker", sort=False)):
+        dash, colour = divmod(number, len(_COLOURS))
+        style: dict[str, Any] = {"color": _COLOURS[colour], "ls": _DASHES[dash % 3], "lw": 1.1}
+        if ranker == chosen:
+            style = {"color": "black", "lw": 2.2, "zorder": 3}
+        for panel, column in zip(axes.flat, panels, strict=True):
+            panel.plot(lines["size"], lines[column], label=ranker, **style)
+    for panel, label in zip(axes.flat, panels.values(), strict=True):
+        panel.set_ylabel(plain(label, 24))
+    for panel in axes[-1]:
+        size_axis(panel)
+    handles, names = axes[0, 0].get_legend_handles_labels()
+    figure.legend(handles, names, loc="outside right center", frameon=False, fontsize=8)
+    return figure
+
+
+def consensus_figure(consensus: pd.DataFrame) -> Figure:
+    """The first lines of a `consensus_table`, as shades."""
+    shares = consensus.set_index("descriptor").head(_MOST_DESCRIPTORS)
+    figure, axes = new_figure(height=1.9 + 0.2 * len(shares))
+    mesh = axes.pcolormesh(shares.to_numpy(float), cmap="Blues", vmin=0, vmax=1, rasterized=True)
+    names = [plain(name, 64) for name in shares.index]
+    axes.set_yticks(np.arange(len(shares)) + 0.5, names, fontsize=8)
+    places = np.arange(shares.shape[1]) + 0.5
+    axes.set_xticks(
+        places, shares.columns, fontsize=8, rotation=45, ha="right", rotation_mode="anchor"
+    )
+    axes.invert_yaxis()
+    axes.tick_params(length=2, color=GREY)
+    figure.colorbar(mesh, label="Share of folds", ticks=[0, 0.5, 1], aspect=30)
+    return figure

@@ -1,0 +1,180 @@
+"""Figures of how well models predict. Each takes a table and returns a matplotlib figure."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from matlens.report.figures.chart import (
+    BLUE,
+    DIVERGING,
+    GREY,
+    MODEL_COLOURS,
+    RED,
+    add_legend,
+    new_figure,
+    plain,
+)
+from matlens.tables.audit.findings import amount
+
+_MOST_VECTOR_POINTS = 400
+_MOST_NUMBERED = 12
+_MARKERS = {"equation": "s", "compact": "o", "ensemble": "^", "baseline": "x"}
+
+
+def parity_figure(data: pd.DataFrame, label: str, log: bool = False) -> Figure:
+    """A panel for each column other than ``measured``, against it."""
+    figure, panels = _panels(data, f"Measured {label}", f"Predicted {label}")
+    ends = data.to_numpy().min(), data.to_numpy().max()
+    for name, panel in panels.items():
+        panel.plot(ends, ends, color=GREY, linewidth=1)
+        _points(panel, data["measured"], data[name], name)
+        if log:
+            _log_axes(panel)
+    return figure
+
+
+def residual_figure(data: pd.DataFrame, label: str, log: bool = False) -> Figure:
+    """A panel for each column other than ``measured``: its error against its prediction."""
+    error = "Predicted ÷ measured" if log else "Predicted − measured"
+    figure, panels = _panels(data, f"Predicted {label}", error)
+    for name, panel in panels.items():
+        panel.axhline(float(log), color=GREY, linewidth=1)
+        errors = data[name] / data["measured"] if log else data[name] - data["measured"]
+        _points(panel, data[name], errors, name)
+        if log:
+            _log_axes(panel)
+    return figure
+
+
+def roc_figure(data: pd.DataFrame) -> Figure:
+    """A curve for each column of probabilities, given the classes in ``measured``."""
+    figure, axes = new_figure(width=5.0, height=3.6)
+    axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle=":")
+    for name in data.columns.drop("measured"):
+        counts = data["measured"].groupby(-data[name]).agg(["sum", "size"]).cumsum()
+        hits, alarms = np.r_[0, counts["sum"]], np.r_[0, counts["size"] - counts["sum"]]
+        axes.plot(alarms / max(alarms[-1], 1), hits / max(hits[-1], 1), **_series(name))
+    axes.set(xlabel="Share of negatives called positive", ylabel="Share of positives found")
+    axes.legend(frameon=False, loc="lower right")
+    return figure
+
+
+def reliability_figure(data: pd.DataFrame) -> Figure:
+    """The ``observed`` share against the ``probability`` given, for each ``model``."""
+    figure, axes = new_figure(width=5.0, height=3.6)
+    axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle=":")
+    for name, bins in data.groupby("model", sort=False):
+        axes.plot(bins["probability"], bins["observed"], marker=_MARKERS[name], **_series(name))
+    axes.set(xlabel="Probability given", ylabel="Share that were positive")
+    add_legend(figure)
+    return figure
+
+
+def range_error_figure(data: pd.DataFrame, label: str, error_label: str) -> Figure:
+    """Bars of each further column's error in the ranges ``lowest`` to ``highest`` of ``rows``."""
+    figure, axes = new_figure()
+    names = data.columns.drop(["lowest", "highest", "rows"])
+    width = 0.8 / len(names)
+    for place, name in enumerate(names):
+        centres = np.arange(len(data)) + (place - (len(names) - 1) / 2) * width
+        axes.bar(centres, data[name], width, **_series(name))
+    ranges = [
+        plain(amount(low) + f" to {amount(high)}" * (high > low), 14) + f"\n{rows:,} rows"
+        for low, high, rows in zip(data["lowest"], data["highest"], data["rows"], strict=True)
+    ]
+    axes.set_xticks(range(len(data)), ranges, fontsize=8)
+    axes.set(xlabel=plain(f"Measured {label}"), ylabel=plain(error_label, 32))
+    add_legend(figure)
+    return figure
+
+
+def element_error_figure(data: pd.DataFrame, error_label: str) -> Figure:
+    """Each further column's error for each ``element``, found in so many ``rows``."""
+    figure, axes = new_figure()
+    for name in data.columns.drop(["element", "rows"]):
+        axes.plot(range(len(data)), data[name], _MARKERS[name], markersize=5, **_series(name))
+    labels = [
+        f"{element}\n{rows if rows < 1000 else f'{rows / 1000:.0f}k'}"
+        for element, rows in zip(data["element"], data["rows"], strict=True)
+    ]
+    axes.set_xticks(range(len(data)), labels, fontsize=8)
+    axes.set(xlabel="Element, and the rows that hold it", ylabel=plain(error_label, 32), ylim=0)
+    add_legend(figure)
+    return figure
+
+
+def learning_figure(data: pd.DataFrame, error_label: str) -> Figure:
+    """``error`` against ``training_rows``, for the study's ``split`` and for a random one."""
+    figure, axes = new_figure(width=5.5, height=3.2)
+    for split, style, colour, name in (
+        ("study", "o-", BLUE, "The study's folds"),
+        ("random", "D", RED, "Random folds"),
+    ):
+        rows = data[data["split"] == split]
+        axes.plot(rows["training_rows"], rows["error"], style, color=colour, label=name)
+    axes.set(xlabel="Training rows", ylabel=plain(error_label, 30), xlim=0)
+    axes.set_ylim(0, 1.1 * data["error"].max() or 1)
+    add_legend(figure)
+    return figure
+
+
+def correlation_figure(data: pd.DataFrame) -> Figure:
+    """A square table of correlations, labelled by its index; numbers stand for the columns."""
+    count = len(data)
+    figure, axes = new_figure(height=float(np.clip(1.2 + 0.34 * count, 2.6, 7.5)))
+    mesh = axes.pcolormesh(data.to_numpy(), cmap=DIVERGING, vmin=-1, vmax=1)
+    centres = np.arange(count) + 0.5
+    names = [f"{plain(name, 48)}  {number}" for number, name in enumerate(data.index, 1)]
+    axes.set_yticks(centres, names, fontsize=8)
+    axes.set_xticks(centres, range(1, count + 1), fontsize=8)
+    axes.invert_yaxis()
+    for (row, column), value in np.ndenumerate(data.to_numpy()):
+        if count <= _MOST_NUMBERED and row != column and np.isfinite(value):
+            text = f"{value:.2f}".replace("0.", ".").replace("-", "−")
+            style = {"color": "white" if abs(value) > 0.6 else "black", "in_layout": False}
+            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=7, **style)
+    figure.colorbar(mesh, label="Pearson below, Spearman above", ticks=[-1, 0, 1])
+    return figure
+
+
+def _panels(data: pd.DataFrame, across: str, up: str) -> tuple[Figure, dict[str, Axes]]:
+    names = data.columns.drop("measured")
+    width = min(1.6 + 2.6 * len(names), 7.5)
+    figure, axes = new_figure(
+        1, len(names), width=width, height=3.1, sharex=True, sharey=True, squeeze=False
+    )
+    for name, panel in zip(names, axes[0], strict=True):
+        panel.set_title(_series(name)["label"], fontsize=10)
+    figure.supxlabel(plain(across, 45), fontsize=10)
+    axes[0, 0].set_ylabel(plain(up, 30))
+    return figure, dict(zip(names, axes[0], strict=True))
+
+
+def _points(panel: Axes, x: pd.Series, y: pd.Series, name: str) -> None:
+    many = len(x) > _MOST_VECTOR_POINTS
+    panel.plot(
+        x,
+        y,
+        "o",
+        color=MODEL_COLOURS.get(name, BLUE),
+        markersize=2.5 if many else 4.5,
+        markeredgewidth=0,
+        alpha=0.3 if many else 0.7,
+        rasterized=many,
+    )
+
+
+def _log_axes(panel: Axes) -> None:
+    panel.set(xscale="log", yscale="log")
+    for axis in (panel.xaxis, panel.yaxis):
+        low, high = axis.get_view_interval()
+        if high > 100 * low:
+            axis.set_minor_locator(NullLocator())
+
+
+def _series(name: str) -> dict[str, str]:
+    known = name in MODEL_COLOURS
+    colour = {"color": MODEL_COLOURS[name]} if known else {}
+    return {"label": name.title() if known else plain(name, 30), **colour}

@@ -1,0 +1,112 @@
+"""What the report shows of each model."""
+
+from pathlib import Path
+from typing import Any, cast
+
+import pandas as pd
+
+from matlens.models.equation.export_files import equation_files, guard_note
+from matlens.models.model import Model
+from matlens.report.figures.stability_plots import stability_charts
+from matlens.report.page import Block, Bullets, Code, Table, with_labels
+from matlens.report.results import Results
+from matlens.report.sections.equation_section import equation_charts
+from matlens.report.sections.explanation_section import explanation_charts
+from matlens.report.sections.guided_section import guided_charts
+from matlens.tables.audit.findings import counted
+from matlens.tables.writing.csv_text import write_csv
+
+
+def equation_blocks(results: Results, model: Model) -> list[Block]:
+    """The equation, what its symbols mean, and its tables."""
+    predictor: Any = model.predictor
+    details, target = results.details["equation"], results.target
+    y = target.to_fitted(results.training.measured)
+    typeset, *charts = equation_charts(predictor, results.samples, y, target)
+    symbols = pd.DataFrame(predictor.definitions().items(), columns=["Symbol", "Meaning"])
+    caption = "The equation's variables. The folder “tables” has their weights, and the exports."
+    return [
+        f"The equation model {details['method']}. It has "
+        f"{counted(predictor.weight_count, 'fitted weight')}.",
+        typeset,
+        Code(predictor.text(target.log)),
+        *([Table(caption, symbols)] if len(symbols) else []),
+        *filter(None, [guard_note(predictor, target.log)]),
+        *charts,
+    ]
+
+
+def compact_blocks(results: Results, model: Model) -> list[Block]:
+    """The chosen descriptors, what each does, and how firm the choice is."""
+    details, explanation = results.details["compact"], results.details["explanation"]
+    caption = "The descriptors, how often each was chosen again, and which could stand in for it."
+    return [
+        " ".join([f"The compact model {details['method']}.", *details["summary"]]),
+        Table(caption, details["descriptors"]),
+        *explanation_charts(explanation, results.target),
+        *stability_charts(details, results.target),
+    ]
+
+
+def ensemble_blocks(results: Results, model: Model) -> list[Block]:
+    """What the ensemble is, and what it says of the readable models."""
+    entries = results.summary["models"]
+    key = "brier" if results.target.classify else "mae_log10" if results.target.log else "mae"
+    own = entries["ensemble"]["scores"][key]
+    costs = [
+        f"The {kind} model errs {abs(ratio - 1):.0%} {'more' if ratio > 1 else 'less'}."
+        for kind, entry in entries.items()
+        if kind != "ensemble" and own > 0
+        for ratio in [entry["scores"][key] / own]
+    ]
+    method = results.details["ensemble"]["method"]
+    purpose = "It cannot be read, but it shows what accuracy the table allows."
+    return [" ".join([f"The ensemble {method}.", purpose, *costs])]
+
+
+def rule_blocks(results: Results) -> list[Block]:
+    """What the compact model learned, in sentences."""
+    if "explanation" not in results.details:
+        return []
+    rules = results.details["explanation"].rules
+    if not rules:
+        return ["No effect of the compact model held firmly enough across folds to be stated."]
+    return [
+        "These are associations that the compact model learned and that held across folds. They "
+        "are not causes: descriptors move together in real compounds.",
+        Bullets([rule.sentence for rule in rules]),
+    ]
+
+
+def guided_blocks(results: Results) -> list[Block]:
+    """The band-gap paper's analysis of the descriptors."""
+    if not results.details.get("guided"):
+        return []
+    return [
+        "This analysis removes correlated descriptors, ranks the rest by their importance to one "
+        "learner, and adds them one by one. It sees all rows, so its errors are optimistic; it is "
+        "a second opinion, and chose nothing in the models above.",
+        *guided_charts(results.details["guided"], results.target),
+    ]
+
+
+def save_model_tables(results: Results, models: dict[str, Model], folder: Path) -> None:
+    """Write the evidence about each model as CSV, and the equation's exports."""
+    details = results.details
+    sources = {kind: details[kind] for kind in models} | {"analysis": details.get("guided", {})}
+    files: dict[str, Any] = {
+        f"{source}_{name}.csv": table
+        for source, entries in sources.items()
+        for name, table in entries.items()
+        if isinstance(table, pd.DataFrame)
+    }
+    if "explanation" in details:
+        files |= {f"{name}.csv": table for name, table in details["explanation"].tables.items()}
+    if "equation" in models:
+        model = models["equation"]
+        files |= equation_files(cast(Any, model.predictor), model.layout, results.target)
+    for name, content in files.items():
+        if isinstance(content, str):
+            (folder / name).write_text(content, encoding="utf-8")
+        else:
+            write_csv(with_labels(content), folder / name)

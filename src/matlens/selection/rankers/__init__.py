@@ -1,0 +1,1 @@
+"""Ways of ordering descriptors from the most useful."""

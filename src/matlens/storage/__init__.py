@@ -1,0 +1,1 @@
+"""Records, the file format, its migrations, and safe writing."""

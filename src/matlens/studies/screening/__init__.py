@@ -1,1 +1,0 @@
-"""Running models over many candidates, to choose what to make next."""

@@ -1,0 +1,1 @@
+"""From a DataFrame's columns to a model's inputs and target."""

@@ -1,0 +1,265 @@
+"""Which of a table's columns are inputs, and what each is."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import pandas as pd
+
+from matlens.chemistry.formulas.parsing import parse_many
+from matlens.chemistry.symbols import ATOMIC_NUMBERS
+from matlens.errors import MatlensError
+from matlens.storage.records import record
+from matlens.tables.inputs.columns import find_column, formula_columns, is_identifier
+from matlens.tables.inputs.element_columns import ElementColumns, find_element_columns
+from matlens.tables.inputs.units import UNIT, unit_of
+from matlens.tables.reading.cells import as_texts, holds_numbers, is_blank, to_numbers
+
+Names = str | Sequence[str] | None
+_FORMULA_HEADER = re.compile(r"formula|composition|compound|\bhost\b|^material$", re.IGNORECASE)
+_DOPANT_HEADER = re.compile(r"dop(ant|ing|ed)|activator|sensiti[sz]er", re.IGNORECASE)
+
+# Such as 2,000, 10-20, <5, 2:20:00, 1 h 30 min or 0.5C; but 316L, 4H and 6061-T6 are labels.
+_QUANTITY = re.compile(
+    r"[-+−~≈<>≤≥=.\s]*\d(?:[^A-Za-z]|to)*"
+    r"(?:(?:(?<=[\s°])[A-Za-z]|[a-zCMVAWK]|[A-Z][A-Za-z])[A-Za-z]{0,6}(?:[/^\d\s:.-].*)?)?"
+)
+
+
+@record("dopant_columns")
+class DopantColumns:
+    """The headers that give one dopant."""
+
+    element: str
+    charge: str
+    amount: str | None = None
+
+
+@record("roles")
+class Roles:
+    """Input columns by role.
+
+    ``other_dopants`` name further dopants that the model does not use: a row that has one
+    must not pass for a row that has none.
+    """
+
+    formula: str | None = None
+    alloy: ElementColumns | None = None
+    numbers: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    dopants: tuple[DopantColumns, ...] = ()
+    other_dopants: tuple[str, ...] = ()
+
+    @property
+    def has_composition(self) -> bool:
+        """Whether rows have a formula, written out or one column per element."""
+        return self.formula is not None or self.alloy is not None
+
+    @property
+    def conditions(self) -> list[str]:
+        """The inputs other than the composition."""
+        dopants = [name for d in self.dopants for name in (d.element, d.charge, d.amount) if name]
+        return [*self.numbers, *self.categories, *dopants]
+
+    @property
+    def composition_columns(self) -> list[str]:
+        """The formula's column, or the elements' columns."""
+        return [*self.alloy.columns] if self.alloy else [self.formula] if self.formula else []
+
+    @property
+    def columns(self) -> list[str]:
+        """Every input."""
+        return [*self.composition_columns, *self.conditions]
+
+    @property
+    def number_columns(self) -> list[str]:
+        """The header behind each of a layout's numbers."""
+        return [*self.numbers, *(n for d in self.dopants for n in (d.charge, d.amount) if n)]
+
+    @property
+    def label_columns(self) -> list[str]:
+        """The header behind each of a layout's categories."""
+        return [*self.categories, *(dopant.element for dopant in self.dopants)]
+
+
+def as_list(names: Names) -> list[str]:
+    """One name, several or none, as a list."""
+    return [] if names is None else [names] if isinstance(names, str | int) else list(names)
+
+
+def all_column_roles(
+    frame: pd.DataFrame,
+    formula: str | None = None,
+    dopant: Names = None,
+    dopant_charge: Names = None,
+    dopant_amount: Names = None,
+) -> Roles:
+    """Roles for an estimator's X, in which every column is an input."""
+    dopants = _dopant_columns(frame, dopant, dopant_charge, dopant_amount)
+    rest = frame.drop(columns=Roles(dopants=dopants).columns)
+    formula = _formula_column(rest, formula, bool(dopants))
+    # A column that spells the same formulas again would only add thousands of labels.
+    others = formula_columns(rest) if formula else []
+    repeats = [name for name in others if _agree(rest[[formula, name]].head(500))]
+    return _roles(rest, formula, None, [c for c in rest if c not in [formula, *repeats]], dopants)
+
+
+def study_roles(
+    frame: pd.DataFrame,
+    *,
+    formula: str | None = None,
+    feature: Names = None,
+    all_columns: bool = False,
+    dopant: Names = None,
+    dopant_charge: Names = None,
+    dopant_amount: Names = None,
+    basis: Literal["atomic", "weight"] | None = None,
+    balance: str | None = None,
+) -> Roles:
+    """Roles for a study. ``frame`` holds only the columns that may be inputs.
+
+    Beside a formula only the named columns are inputs, because real tables are full of other
+    outcomes that would leak.
+    """
+    dopants = _dopant_columns(frame, dopant, dopant_charge, dopant_amount)
+    named = [find_column(frame.columns, name, "feature") for name in as_list(feature)]
+    rest = frame.drop(columns=Roles(dopants=dopants).columns)
+    if formula is not None:
+        if basis or balance:
+            raise MatlensError(
+                "--basis and --balance are for one column per element, in place of a formula. "
+                "Leave them out, or leave out --formula."
+            )
+        formula = find_column(frame.columns, formula, "formula")
+    elif not (basis or balance):
+        formula = _formula_column(rest.drop(columns=named, errors="ignore"), None, bool(dopants))
+    alloy = None if formula else find_element_columns(rest, basis, balance, named)
+    taken = Roles(formula, alloy, dopants=dopants)
+    if all_columns or not taken.has_composition:
+        named += [name for name, column in rest.items() if _is_measurement(name, column)]
+    inputs = [name for name in dict.fromkeys(named) if name not in taken.columns]
+    if not inputs and not taken.has_composition:
+        raise MatlensError(
+            "The table has no formula column and no numeric column to learn from. "
+            "Name the formula with --formula, or the inputs with --feature."
+        )
+    others = tuple(
+        name
+        for name, column in rest.items()
+        if dopants and name not in [*inputs, formula] and _holds_dopants(name, column)
+    )
+    return _roles(frame, formula, alloy, inputs, dopants, others)
+
+
+def find_formula_column(frame: pd.DataFrame) -> list[str]:
+    """The columns that hold formulas by their content, or failing that by their header."""
+    return formula_columns(frame) or [
+        name
+        for name, column in frame.items()
+        if _FORMULA_HEADER.search(name)
+        and not is_blank(column).all()
+        and not _holds_numbers(column)
+    ]
+
+
+def _roles(
+    frame: pd.DataFrame,
+    formula: str | None,
+    alloy: ElementColumns | None,
+    inputs: list[str],
+    dopants: tuple[DopantColumns, ...],
+    other_dopants: tuple[str, ...] = (),
+) -> Roles:
+    if dopants and formula is None and alloy is None:
+        raise MatlensError("A dopant needs a host. Name the host's column with --formula.")
+    numbers = tuple(name for name in inputs if _holds_numbers(frame[name]))
+    categories = tuple(name for name in inputs if name not in set(numbers))
+    for name in categories:
+        if fault := _quantity_fault(frame[name]):
+            raise MatlensError(
+                f"The input {name!r} holds quantities that cannot be read: {fault}. Write plain "
+                "numbers, with any unit in the header, or leave the column out. If the cells "
+                "are labels, start each with a word, as in 'type 3d'."
+            )
+    return Roles(formula, alloy, numbers, categories, dopants, other_dopants)
+
+
+def _formula_column(frame: pd.DataFrame, named: str | None, doped: bool) -> str | None:
+    if named is not None:
+        return find_column(frame.columns, named, "formula")
+    found = find_formula_column(frame)
+    hosts = [name for name in found if doped and "host" in name.casefold()]
+    if len(hosts) == 1:
+        return hosts[0]
+    if len(found) > 1 and not _agree(frame[found].head(500)):
+        raise MatlensError(
+            f"The columns {', '.join(map(repr, found))} hold formulas that differ. "
+            f"Name the one to use, as in --formula {found[0]!r}."
+        )
+    return found[0] if found else None
+
+
+def _agree(columns: pd.DataFrame) -> bool:
+    first, *others = (parse_many(column.tolist())[0].dense() for _, column in columns.items())
+    return all(
+        (abs(first - other)[first.any(axis=1) & other.any(axis=1)] < 1e-3).all() for other in others
+    )
+
+
+def _dopant_columns(
+    frame: pd.DataFrame, dopant: Names, charge: Names, amount: Names
+) -> tuple[DopantColumns, ...]:
+    elements, charges, amounts = (
+        [find_column(frame.columns, name, role) for name in as_list(names)]
+        for names, role in (
+            (dopant, "dopant"),
+            (charge, "dopant charge"),
+            (amount, "dopant amount"),
+        )
+    )
+    if len(charges) != len(elements) or len(amounts) > len(elements):
+        raise MatlensError(
+            f"Got {len(elements)} --dopant, {len(charges)} --dopant-charge and {len(amounts)} "
+            "--dopant-amount. Give each dopant column one charge column and at most one amount."
+        )
+    padded = [*amounts, *[None] * (len(elements) - len(amounts))]
+    return tuple(DopantColumns(*names) for names in zip(elements, charges, padded, strict=True))
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    return not isinstance(column.dtype, pd.CategoricalDtype) and holds_numbers(column)
+
+
+def _is_measurement(name: str, column: pd.Series) -> bool:
+    """Whether a column that nobody named holds quantities, readable or not, that vary."""
+    if not _holds_numbers(column):
+        fault = _quantity_fault(column)
+        # A date says when a row was made, which no new material has.
+        if not fault or "is a date" in fault:
+            return False
+    return column.nunique(dropna=False) > 1 and not is_identifier(name, column)
+
+
+def _quantity_fault(column: pd.Series) -> str:
+    """Why a column that is meant as quantities has few numbers; "" if it is meant as labels."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return ""
+    cells = column[~is_blank(column)].head(2000)
+    reasons = to_numbers(cells)[1]
+    texts = [text.strip() for text in as_texts(cells).to_pylist()]
+    quantities = {
+        text for row, text in enumerate(texts) if row not in reasons or _QUANTITY.fullmatch(text)
+    }
+    has_unit = re.fullmatch(UNIT, unit_of(str(column.name))[1])
+    if not reasons or 2 * len(quantities) <= (0 if has_unit else len(set(texts))):
+        return ""
+    return reasons[min(reasons, key=lambda row: texts[row] not in quantities)].rstrip(".")
+
+
+def _holds_dopants(name: str, column: pd.Series) -> bool:
+    """Whether a column holds element symbols, and is either named for dopants or partly blank."""
+    filled = column[~is_blank(column)].astype(str)
+    symbols = filled.str.extract(r"^\s*([A-Z][a-z]?)(?![A-Za-z])")[0].isin(ATOMIC_NUMBERS)
+    if _DOPANT_HEADER.search(name):
+        return bool(symbols.any())
+    return 0 < len(filled) < len(column) and bool(symbols.all()) and filled.str.len().max() > 1

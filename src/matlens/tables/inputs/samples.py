@@ -1,0 +1,165 @@
+"""A table's inputs as arrays, and the layout that says what the arrays mean."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.chemistry.descriptors.matrix import descriptor_features, write_descriptors
+from matlens.chemistry.elements import ElementTable
+from matlens.parallel import map_threads, row_blocks
+from matlens.storage.records import record
+from matlens.tables.inputs.roles import Roles
+
+_BLOCK_ROWS = 4096
+
+
+@record("category")
+class Category:
+    """A column of labels; a row's code is its position in ``levels``."""
+
+    name: str
+    levels: tuple[str, ...]
+
+
+@record("layout")
+class Layout:
+    """How a table becomes `Samples`.
+
+    ``numbers`` are the user's numeric columns, then each dopant's charge and amount.
+    ``categories`` are the user's label columns, then each dopant's ion. ``fraction_elements``
+    are the atomic numbers whose atom fractions are descriptors. ``columns`` are the inputs in the
+    training table's order, which rows without headers follow.
+    """
+
+    roles: Roles
+    numbers: tuple[Feature, ...]
+    categories: tuple[Category, ...]
+    elements: ElementTable
+    fraction_elements: np.ndarray
+    columns: tuple[str, ...] = ()
+
+    @cached_property
+    def descriptors(self) -> tuple[Feature, ...]:
+        """The features that come from the formula and the dopants."""
+        if not self.roles.has_composition:
+            return ()
+        return descriptor_features(self.elements, self.fraction_elements, len(self.roles.dopants))
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        """The columns of `Samples.matrix`: descriptors, numbers, then one per label."""
+        taken = {feature.name for feature in self.descriptors}
+        numbers = [
+            replace(number, name=f"column {number.name}") if number.name in taken else number
+            for number in self.numbers
+        ]
+        labels = [
+            Feature(f"{category.name} is {level}", "", "category")
+            for category in self.categories
+            for level in category.levels
+        ]
+        return (*self.descriptors, *numbers, *labels)
+
+
+@record("samples")
+class Samples:
+    """Rows of inputs.
+
+    Attributes
+    ----------
+    compositions : None where the table has no formula
+    numbers : float array (rows, layout.numbers); NaN where a cell is blank
+    categories : int array (rows, layout.categories); -1 where blank or not among the levels
+    unlisted : bool array like ``categories``; true where a label is not among the levels
+    dopant_elements, dopant_charges : arrays (rows, dopants); zero where undoped
+    """
+
+    layout: Layout
+    compositions: Compositions | None
+    numbers: np.ndarray
+    categories: np.ndarray
+    unlisted: np.ndarray
+    dopant_elements: np.ndarray
+    dopant_charges: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getstate__(self) -> dict[str, object]:
+        # Descriptors are quicker to compute again than to send to a cluster.
+        return {name: value for name, value in vars(self).items() if name != "_matrix"}
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """Every candidate input, (rows, layout.features); NaN only for a blank number."""
+        if "_matrix" not in vars(self):
+            matrix = np.zeros((len(self), len(self.layout.features)))
+            blocks = row_blocks(len(self), _BLOCK_ROWS)
+            map_threads(lambda rows: self.take(rows)._write(matrix[rows]), blocks)
+            vars(self)["_matrix"] = matrix
+        return np.asarray(vars(self)["_matrix"])
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """The given rows."""
+        compositions = None if self.compositions is None else self.compositions.take(rows)
+        return type(self)(self.layout, compositions, *(array[rows] for array in self._arrays()))
+
+    def with_compositions(self, compositions: Compositions) -> Self:
+        """The same conditions, row for row, with other compositions."""
+        return replace(self, compositions=compositions)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """The rows of several samples that share a layout."""
+        blocks = [part.compositions for part in parts if part.compositions is not None]
+        compositions = Compositions.concatenate(blocks) if blocks else None
+        arrays = zip(*(part._arrays() for part in parts), strict=True)
+        return cls(parts[0].layout, compositions, *map(np.concatenate, arrays))
+
+    def identities(self) -> np.ndarray:
+        """A number per row, equal where all inputs are equal."""
+        blocks = [np.nan_to_num(self.numbers, nan=np.inf), self.categories, self.dopant_elements]
+        if self.compositions is not None:
+            blocks += [self.compositions.elements, self.compositions.fractions.round(9)]
+        return equal_rows(np.hstack(blocks))
+
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return (
+            self.numbers,
+            self.categories,
+            self.unlisted,
+            self.dopant_elements,
+            self.dopant_charges,
+        )
+
+    def _write(self, out: np.ndarray) -> None:
+        layout = self.layout
+        if self.compositions is not None:
+            write_descriptors(
+                self.compositions,
+                self.dopant_elements,
+                self.dopant_charges,
+                layout.elements,
+                layout.fraction_elements,
+                out,
+            )
+        start = len(layout.descriptors) + len(layout.numbers)
+        out[:, len(layout.descriptors) : start] = self.numbers
+        for category, codes in zip(layout.categories, self.categories.T, strict=True):
+            rows = np.flatnonzero(codes >= 0)
+            out[rows, start + codes[rows]] = 1.0
+            start += len(category.levels)
+
+
+def equal_rows(table: np.ndarray) -> np.ndarray:
+    """Number the distinct rows of a 2-D array from 0, in the order of their bytes."""
+    # Adding zero turns -0.0 into 0.0.
+    table = np.ascontiguousarray(table + table.dtype.type(0))
+    keys = table.view(f"S{table.shape[1] * table.itemsize}").ravel()
+    return np.asarray(pd.factorize(keys.astype(object), sort=True)[0])

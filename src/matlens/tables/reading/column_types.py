@@ -1,0 +1,83 @@
+"""Deciding whether a column of text holds numbers, truth values or labels."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from matlens.tables.reading.numbers import TypedNumbers, Unreadable, blank_cells, trimmed
+
+# Whole numbers beyond this are not exact as floats.
+_LARGEST_WHOLE = 2**53
+_SAMPLE_ROWS = 300
+
+
+def typed_frame(
+    columns: dict[str, pa.Array],
+    rows: int,
+    faults: dict[int, str],
+    stored: dict[str, np.ndarray],
+    semicolons: bool,
+) -> pd.DataFrame:
+    """Each column in its own type. Every cell of a row in ``faults`` becomes that row's fault."""
+    sound = np.delete(np.arange(rows), list(faults))
+    columns = {name: cells.take(sound) for name, cells in columns.items()} if faults else columns
+    numeric = {name: read for name in columns if (read := _read_numbers(columns[name], name))}
+    for name in numeric.keys() & stored:
+        numeric[name] = replace(numeric[name], is_stored=stored[name][sound])
+    # Only where commas are about can one column settle the marks of another.
+    has_commas = semicolons or any(read.has_commas for read in numeric.values())
+    marks = frozenset(mark for read in numeric.values() if has_commas for mark in read.marks)
+    typed = {
+        name: _numbers(numeric[name], marks, semicolons) if name in numeric else _labels(cells)
+        for name, cells in columns.items()
+    }
+    frame = pd.DataFrame(typed, pd.RangeIndex(len(sound)), copy=False)
+    if faults:
+        frame = frame.astype(object).set_axis(sound).reindex(range(rows))
+        reasons = pd.Series([Unreadable(why, why) for why in faults.values()], dtype=object)
+        frame.iloc[list(faults)] = reasons.to_numpy()[:, None].repeat(frame.shape[1], axis=1)
+    return frame
+
+
+def _read_numbers(cells: pa.Array, header: str) -> TypedNumbers | None:
+    """The column's numbers, unless it is mostly words. A sample spares reading long text."""
+    sample = cells.take(np.arange(0, len(cells), max(1, len(cells) // _SAMPLE_ROWS)))
+    if len(sample) < len(cells) and _is_mostly_words(TypedNumbers.read(sample, header), 0.9):
+        return None
+    read = TypedNumbers.read(cells, header)
+    has_values = np.isfinite(read.values).any() or blank_cells(trimmed(cells)).all()
+    return read if has_values and not _is_mostly_words(read, 0.5) else None
+
+
+def _is_mostly_words(read: TypedNumbers, share: float) -> bool:
+    words = sum(reason.endswith("is not a number") for reason in read.reasons.values())
+    return bool(words > share * (np.isfinite(read.values).sum() + len(read.reasons)))
+
+
+def _numbers(read: TypedNumbers, marks: frozenset[str], semicolons: bool) -> pd.Series:
+    values, reasons = read.settle(marks, semicolons)
+    if reasons:
+        mixed = values.astype(object)
+        texts = read.cells.take(list(reasons)).to_pylist()
+        for (row, reason), text in zip(reasons.items(), texts, strict=True):
+            mixed[row] = Unreadable(text, reason)
+        return pd.Series(mixed, dtype=object)
+    whole = values.size > 0 and (values == np.round(values)).all()
+    whole = whole and abs(values).max() < _LARGEST_WHOLE
+    if whole and not pc.any(pc.match_substring_regex(read.cells, r"[.,]0$|[eE]")).as_py():
+        return pd.Series(values.astype(np.int64))
+    return pd.Series(values, copy=False)
+
+
+def _labels(typed: pa.Array) -> pd.Series:
+    cells = trimmed(typed)
+    shortest, longest = pc.min_max(pc.binary_length(cells)).as_py().values()
+    words = cells if shortest else pc.if_else(pc.equal(cells, ""), None, cells)
+    if longest <= len("false"):
+        lower = pc.utf8_lower(words)
+        if set(pc.unique(lower).to_pylist()) <= {"true", "false", None}:
+            return pc.equal(lower, "true").to_pandas()
+    return words.to_pandas()

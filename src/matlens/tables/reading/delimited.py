@@ -1,0 +1,176 @@
+"""Text as a grid: cells between delimiters, or lined up with spaces."""
+
+import csv
+import re
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from matlens.errors import MatlensError
+from matlens.tables.reading.grids import Grid, columns_of
+from matlens.tables.reading.headers import has_number
+from matlens.tables.reading.limits import check_limit, check_shape
+
+# In order of preference: a comma may also be a decimal mark.
+_DELIMITERS = "\t;,|"
+# No text holds this, so a single column keeps its commas.
+_NO_DELIMITER = "\x1f"
+_SAMPLE_LINES = 200
+# Cells between spaces: those that may hold single spaces, then words with their units and errors.
+_PHRASE = re.compile(r"(?:# +)?\S+(?:\s\S+)*")
+_WORD = re.compile(r"(?:# +)?\S+(?:\s[(\[]\S*[)\]]|\s±\s\S+)?")
+
+
+def text_grid(text: str) -> Grid:
+    """Split text into cells, finding what separates them."""
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removesuffix("\x1a")
+    sample = re.sub(r'"[^"]*"', "q", text[:1_000_000]).split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    lines = [line for line in sample if line.strip()]
+    # Semicolons that only end the lines part no cells.
+    if all(line.rstrip().endswith(";") and line.count(";") == 1 for line in lines):
+        text, lines = re.sub("(?m); *$", "", text), [line.rstrip()[:-1] for line in lines]
+    counts = {mark: [line.count(mark) + 1 for line in lines] for mark in _DELIMITERS}
+    delimiter = max(counts, key=lambda mark: _agreement(counts[mark]))
+    if stated := re.match(r'"?sep=([\t -~])"?(?=\n)', text):
+        text, delimiter = text[stated.end() :], stated[1]
+    elif spaced := _spaced_cells(lines, _agreement(counts[delimiter])):
+        return _spaced_grid(text, *spaced)
+    elif _agreement(counts[delimiter]) < len(lines):
+        delimiter = _NO_DELIMITER
+    return _delimited_grid(text, delimiter, _usual([line.count(delimiter) + 1 for line in lines]))
+
+
+def _agreement(counts: list[int]) -> int:
+    """How many lines have several cells, and how many of those have the same number."""
+    several = Counter(count for count in counts if count > 1)
+    return several.total() + max(several.values(), default=0)
+
+
+def _usual(counts: list[int]) -> int:
+    """The commonest number of cells in the later lines, which are past any titles."""
+    return max(Counter(counts[len(counts) // 3 :]).most_common(1), default=(1, 0))[0]
+
+
+def _delimited_grid(text: str, delimiter: str, width: int) -> Grid:
+    from pyarrow import csv as arrow_csv
+
+    field_start = f"(?<![^\\n{re.escape(delimiter)}])"
+    if '"' in text and ' "' in text and re.search(f'[\n{re.escape(delimiter)}] +"', text):
+        # After a space, Arrow would take a quotation mark for part of the cell.
+        text = re.sub(f'{field_start} *("[^"]*(?:""[^"]*)*")', r"\1", text)
+    line_count = text.count("\n") + (not text.endswith("\n"))
+    check_shape(line_count, width)
+    odd: dict[int, str] = {}
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    names, data = [str(place) for place in range(width)], text.encode() or b"\n"
+    table = arrow_csv.read_csv(
+        pa.py_buffer(data),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter,
+            ignore_empty_lines=False,
+            newlines_in_values=True,
+            invalid_row_handler=set_aside,
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+    widths = np.full(len(table) + len(odd), width)
+    if odd:
+        rows = [_split(row, delimiter) for row in odd.values()]
+        widths[list(odd)] = [len(row) for row in rows]
+        check_shape(len(widths), widths.max())
+        columns = _with_rows(columns, list(odd), rows)
+    grid = Grid(columns, np.arange(1, len(widths) + 1), delimiter, widths)
+    return grid if len(widths) == line_count else _with_long_cells(grid, width)
+
+
+def _split(row: str, delimiter: str) -> list[str]:
+    """The cells of a row that has more or fewer than the others."""
+    check_limit(row.count(delimiter), "columns")
+    try:
+        return next(csv.reader([row], delimiter=delimiter))
+    except csv.Error:
+        return [row]
+
+
+def _with_rows(columns: list[pa.Array], places: list[int], rows: list[list[str]]) -> list[pa.Array]:
+    """The columns with ``rows`` put in at ``places``."""
+    count, extra = len(columns[0]), columns_of(rows, len(columns))
+    blank = pa.repeat(pa.scalar("", pa.large_string()), count)
+    order = np.insert(np.arange(count), places - np.arange(len(rows)), count + np.arange(len(rows)))
+    columns = columns + [blank] * (len(extra) - len(columns))
+    return [pa.concat_arrays(pair).take(order) for pair in zip(columns, extra, strict=True)]
+
+
+def _with_long_cells(grid: Grid, width: int) -> Grid:
+    """Count the lines inside quoted cells, and refuse a cell that has swallowed rows."""
+    breaks = sum(pc.count_substring(column, "\n").to_numpy() for column in grid.columns)
+    lines = grid.lines + np.cumsum(breaks) - breaks
+    for row in np.flatnonzero(breaks):
+        texts = [column[row].as_py() for column in grid.columns]
+        inner = [line for text in texts for line in text.split("\n")[1:] if line]
+        whole = sum(line.count(grid.delimiter) == width - 1 for line in inner)
+        if whole and (grid.widths[row] != width or 2 * whole >= len(inner) + (width == 2)):
+            raise MatlensError(
+                f'line {lines[row]} has a quotation mark (") that is never closed. Mend that cell.'
+            )
+    return Grid(grid.columns, lines, grid.delimiter, grid.widths)
+
+
+def _spaced_cells(lines: list[str], rival: int) -> tuple[re.Pattern, str] | None:
+    """What a cell is, and a line that has them all, if spaces part the cells better than a mark."""
+    counts = {cell: [len(cell.findall(line)) for line in lines] for cell in (_PHRASE, _WORD)}
+    cell = max(counts, key=lambda cell: _agreement(counts[cell]))
+    width = _usual(counts[cell])
+    full = [line for line, count in zip(lines, counts[cell], strict=True) if count == width]
+    if width < 2 or 2 * len(full) <= len(lines) or _agreement(counts[cell]) <= rival:
+        return None
+    # Formulas and notes hold spaces too, but only a decimal comma is at home in such a table.
+    if any(re.search(r"(?<!\d),|,(?!\d)|[\t;|]", line) for line in full[1:]):
+        return None
+    # Single spaces must part a header's words, then numbers, and never give a line more cells.
+    numbered = [bool(re.search(r"(?:^|\s)[-+−.]?\d", line)) for line in full]
+    is_even = max(counts[cell][len(lines) // 3 :]) == width
+    has_header = is_even and any(numbered) and not numbered[0]
+    is_table = cell is _PHRASE or has_header or all(map(_is_spaced_data, lines))
+    return (cell, full[len(full) // 2]) if is_table else None
+
+
+def _is_spaced_data(line: str) -> bool:
+    """Whether a line is like "MgO 7.8", and not a formula such as "Ti Al 3" or "Fe 2 O 3"."""
+    words = line.split()
+    symbols = sum(bool(re.fullmatch(r"[A-Z][a-z]?[0-9.]*", word)) for word in words)
+    return line.startswith("#") or (symbols < 2 and has_number(words[1:]))
+
+
+def _spaced_grid(text: str, cell: re.Pattern, full_line: str) -> Grid:
+    spans = [found.span() for found in cell.finditer(full_line)]
+    lines = text.split("\n")
+    check_shape(len(lines), len(spans))
+    rows = []
+    for line in lines:
+        cells = cell.findall(line)
+        check_limit(len(cells), "columns")
+        rows.append(cells if len(cells) == len(spans) else _lined_up(line, spans) or cells)
+    return Grid(columns_of(rows), np.arange(1, len(rows) + 1), " ", np.array([*map(len, rows)]))
+
+
+def _lined_up(line: str, spans: list[tuple[int, int]]) -> list[str] | None:
+    """The cells of a line with blanks, or spaces within cells, if their places are clear."""
+    for cell in (_PHRASE, _WORD):
+        found = list(cell.finditer(line))
+        if len(found) == len(spans):
+            return [one[0] for one in found]
+        above = [[one[0] for one in found if one.start() < b and a < one.end()] for a, b in spans]
+        if "  " in line and [text for texts in above for text in texts] == [f[0] for f in found]:
+            return [" ".join(texts) for texts in above]
+    return None

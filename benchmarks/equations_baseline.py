@@ -11,13 +11,13 @@ SMOOTHING, EVALUATIONS = 0.02, 100
 
 def fit_plainly(tree, fractions, y, rng):
     """The mean absolute error of ``max(0, tree)`` at the best of four starts, two positive."""
-    lanes, count = tables(tree), len(constants(tree))
-    size = len(lanes) * fractions.shape[1]
+    leaves, count = tables(tree), len(constants(tree))
+    size = len(leaves) * fractions.shape[1]
 
     def forward(parameters):
-        variables = parameters[:size].reshape(len(lanes), -1) @ fractions.T
+        variables = parameters[:size].reshape(len(leaves), -1) @ fractions.T
         gradients = np.zeros_like(variables), np.zeros(count)
-        values = dict(zip(lanes, enumerate(variables), strict=True))
+        values = dict(zip(leaves, enumerate(variables), strict=True))
         return *_pass(tree, values, enumerate(parameters[size:]), gradients), gradients
 
     def objective(parameters):

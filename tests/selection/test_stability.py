@@ -16,7 +16,7 @@ from matlens import MatlensError, StabilitySelector
 from matlens.selection.choice import best_larger, choose, race
 from matlens.selection.contenders import Learner
 from matlens.selection.pools import Table, make_pool
-from matlens.selection.rank_aggregation import elect, prune
+from matlens.selection.rank_aggregation import borda_count, prune
 from matlens.selection.rankers.twelve import twelve_rankers
 from matlens.selection.stability import (
     consensus_table,
@@ -102,7 +102,7 @@ def test_a_race_finds_the_best_size_and_fits_no_subset_twice():
 
 
 @pytest.mark.parametrize(
-    ("errors", "stabilities", "doubt", "size"),
+    ("errors", "stabilities", "standard_error", "size"),
     [
         ([1.2, 1.0, 0.995, 0.5], [1, 1, 1, 1], 0, 4),
         ([1.2, 1.0, 0.9, 0.5], [1, 1, 0, 1], 0, 8),
@@ -110,10 +110,10 @@ def test_a_race_finds_the_best_size_and_fits_no_subset_twice():
         ([1.02, 1.0, 1.0, 0.5], [1, 0, 0, 1], 0.03, 4),
     ],
 )
-def test_the_choice_weighs_error_stability_and_size(errors, stabilities, doubt, size):
+def test_the_choice_weighs_error_stability_and_size(errors, stabilities, standard_error, size):
     sweep = ridge_sweep(np.eye(8), np.arange(8.0), [])
     table = pd.DataFrame({"size": [2, 4, 8, 20], "error": errors, "stability": stabilities})
-    table = table.assign(ranker="lasso", learner="ridge", doubt=[doubt, 0, 0, 0])
+    table = table.assign(ranker="lasso", learner="ridge", standard_error=[standard_error, 0, 0, 0])
     choice = choose(sweep, table, 10)
     assert (choice.size, best_larger(table, choice).size) == (size, 20)
 
@@ -122,9 +122,9 @@ def test_near_copies_pool_their_votes_and_the_leader_takes_them():
     a, b, noise = np.random.default_rng(0).normal(size=(3, 50))
     table = Table(np.column_stack([a, a + 0.05 * noise, b]), a, np.arange(50), np.zeros(3))
     orders = [np.array(order) for order in ([2], [2], [2], [0], [0], [1], [1])]
-    assert list(elect(table, orders, 1, None)) == [2]
-    assert list(elect(table, orders, 1, 0.95)) == [0]
-    assert sorted(elect(table, orders, 3, 0.95)) == [0, 2]
+    assert list(borda_count(table, orders, 1, None)) == [2]
+    assert list(borda_count(table, orders, 1, 0.95)) == [0]
+    assert sorted(borda_count(table, orders, 3, 0.95)) == [0, 2]
 
 
 def test_pruning_drops_what_neither_recurs_nor_helps():

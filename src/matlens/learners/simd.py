@@ -1,4 +1,4 @@
-"""Eight float32 numbers as one value inside numba kernels.
+"""SIMD vectors: eight float32 numbers as one value inside numba kernels.
 
 numba leaves short fixed loops and ``exp`` scalar. These types compile to vector instructions on any
 processor that has them. Indices count float32 items from the start of a contiguous array, whatever
@@ -15,24 +15,24 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 8
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+WIDTH = 8  # numbers in a vector
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 
 
-class _LanesType(types.Type):
+class _VectorType(types.Type):
     def __init__(self) -> None:
-        super().__init__(name="Lanes")
+        super().__init__(name="Float32x8")
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _FLOATS)
 
 
-_lanes = _LanesType()
+_vector = _VectorType()
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -42,10 +42,10 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 def _vectors(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
-    """The arguments as vectors, with each plain number copied to every lane."""
+    """The arguments as vectors, with each plain number copied to every position."""
     vectors = []
     for value, kind in zip(arguments, signature.args, strict=True):
-        if kind != _lanes:
+        if kind != _vector:
             number = context.cast(builder, value, kind, types.float32)
             first = builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0))
             value = builder.shuffle_vector(first, first, _INTEGERS(None))
@@ -53,13 +53,13 @@ def _vectors(context: Any, builder: Any, signature: Any, arguments: Any) -> list
     return vectors
 
 
-def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
+def _elementwise(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lambda context, builder, *call: emit(builder, *_vectors(context, builder, *call))
 
 
 def _call(builder: Any, name: str, vector: Any) -> Any:
     kind = ir.FunctionType(_FLOATS, [_FLOATS])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
     return builder.call(function, [vector])
 
 
@@ -69,11 +69,11 @@ def _overload_arithmetic(function: Callable[..., Any], instruction: str) -> None
 
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return _lanes(a, b), _lanewise(emit)
+        return _vector(a, b), _elementwise(emit)
 
     @overload(function)
     def implement(a, b):  # type: ignore[no-untyped-def]
-        return (lambda a, b: apply(a, b)) if _lanes in (a, b) else None
+        return (lambda a, b: apply(a, b)) if _vector in (a, b) else None
 
 
 _overload_arithmetic(operator.add, "fadd")
@@ -96,7 +96,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
         address = _address(context, builder, signature, arguments)
         return builder.load(builder.bitcast(address, _FLOATS.as_pointer()), align=4)
 
-    return _lanes(array, types.intp), emit
+    return _vector(array, types.intp), emit
 
 
 @intrinsic
@@ -107,7 +107,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
         address = _address(context, builder, signature, arguments)
         builder.store(arguments[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
 
-    return types.void(array, types.intp, _lanes), emit
+    return types.void(array, types.intp, _vector), emit
 
 
 @intrinsic
@@ -121,56 +121,56 @@ def transpose(_: Any, source: Any, start: Any, step: Any, target: Any, at: Any, 
             address = _address(context, builder, signature, [array, index])
             return builder.bitcast(address, _FLOATS.as_pointer())
 
-        rows = [builder.load(row(0, number), align=4) for number in range(LANES)]
+        rows = [builder.load(row(0, number), align=4) for number in range(WIDTH)]
         # Exchange ever larger off-diagonal sub-tiles.
         for bit in (1, 2, 4):
-            low = [lane - bit + LANES if lane & bit else lane for lane in range(LANES)]
-            high = [lane + LANES if lane & bit else lane + bit for lane in range(LANES)]
+            low = [i - bit + WIDTH if i & bit else i for i in range(WIDTH)]
+            high = [i + WIDTH if i & bit else i + bit for i in range(WIDTH)]
             rows = [
                 builder.shuffle_vector(
                     rows[number & ~bit],
                     rows[number | bit],
                     _INTEGERS(high if number & bit else low),
                 )
-                for number in range(LANES)
+                for number in range(WIDTH)
             ]
-        for number in range(LANES):
+        for number in range(WIDTH):
             builder.store(rows[number], row(3, number), align=4)
 
     return types.void(source, types.intp, types.intp, target, types.intp, types.intp), emit
 
 
 @intrinsic
-def spread_out(_: Any, number: Any) -> Any:
-    """One number in every lane."""
-    return _lanes(number), _lanewise(lambda builder, vector: vector)
+def broadcast(_: Any, number: Any) -> Any:
+    """One number in every position."""
+    return _vector(number), _elementwise(lambda builder, vector: vector)
 
 
 @intrinsic
-def lane(_: Any, lanes: Any, index: Any) -> Any:
-    """The number in one lane."""
-    return types.float32(_lanes, types.intp), lambda *call: call[1].extract_element(*call[3])
+def extract(_: Any, vector: Any, index: Any) -> Any:
+    """The number at one position."""
+    return types.float32(_vector, types.intp), lambda *call: call[1].extract_element(*call[3])
 
 
 @intrinsic
 def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    """``then if a > b else otherwise``, lane by lane."""
+    """``then if a > b else otherwise``, elementwise."""
 
     def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 
-    return _lanes(a, b, then, otherwise), _lanewise(emit)
+    return _vector(a, b, then, otherwise), _elementwise(emit)
 
 
 @intrinsic
 def sqrt(_: Any, a: Any) -> Any:
     """Square roots."""
-    return _lanes(a), _lanewise(lambda builder, a: _call(builder, "sqrt", a))
+    return _vector(a), _elementwise(lambda builder, a: _call(builder, "sqrt", a))
 
 
 @intrinsic
 def _floor(_: Any, a: Any) -> Any:
-    return _lanes(a), _lanewise(lambda builder, a: _call(builder, "floor", a))
+    return _vector(a), _elementwise(lambda builder, a: _call(builder, "floor", a))
 
 
 @intrinsic
@@ -179,7 +179,7 @@ def _power_of_two(_: Any, whole: Any) -> Any:
         biased = builder.add(builder.fptosi(whole, _INTEGERS), _INTEGERS(_EXPONENT_BIAS))
         return builder.bitcast(builder.shl(biased, _INTEGERS(_MANTISSA_BITS)), _FLOATS)
 
-    return _lanes(whole), _lanewise(emit)
+    return _vector(whole), _elementwise(emit)
 
 
 @intrinsic
@@ -188,18 +188,18 @@ def _binary_exponent(_: Any, positive: Any) -> Any:
         biased = builder.lshr(builder.bitcast(positive, _INTEGERS), _INTEGERS(_MANTISSA_BITS))
         return builder.sitofp(builder.sub(biased, _INTEGERS(_EXPONENT_BIAS)), _FLOATS)
 
-    return _lanes(positive), _lanewise(emit)
+    return _vector(positive), _elementwise(emit)
 
 
 @njit
 def maximum(a: Any, b: Any) -> Any:
-    """The larger in each lane; ``b`` where either is NaN."""
+    """The elementwise maximum; ``b`` where either is NaN."""
     return if_greater(a, b, a, b)
 
 
 @njit
 def minimum(a: Any, b: Any) -> Any:
-    """The smaller in each lane; ``b`` where either is NaN."""
+    """The elementwise minimum; ``b`` where either is NaN."""
     return if_greater(b, a, a, b)
 
 

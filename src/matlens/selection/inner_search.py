@@ -11,7 +11,7 @@ from matlens.selection.choice import choose, difference, error_table, race
 from matlens.selection.contenders import GAUSSIAN_PROCESS, MEAN_TREES, MEDIAN_TREES
 from matlens.selection.labels import aliases_last
 from matlens.selection.pools import NEAR_COPY, Pool, Table, make_pool
-from matlens.selection.rank_aggregation import elect, prune, settle
+from matlens.selection.rank_aggregation import better_subset, borda_count, prune
 from matlens.selection.rankers import wrappers
 from matlens.selection.rankers.neighbourhood import neighbour_elimination
 from matlens.selection.rankers.twelve import Ranker, twelve_rankers
@@ -123,10 +123,10 @@ def search(
     choices = sorted(dict.fromkeys(choices), key=lambda choice: choice.size)
     errors = error_table(sweep, choices, plan.wanted)
     choice = choose(sweep, errors, plan.wanted)
-    columns = elect(table, sweep.rankings[choice.ranker], choice.size, plan.near_copy)
+    columns = borda_count(table, sweep.rankings[choice.ranker], choice.size, plan.near_copy)
     if len(table.y) > _ROWS_FOR_VOTES_ALONE:
         pool = plan.prepare(table)
-        columns = settle(sweep, choice, columns, pool.columns[rankers[choice.ranker](pool)])
+        columns = better_subset(sweep, choice, columns, pool.columns[rankers[choice.ranker](pool)])
     return Selection(sweep, choice, prune(sweep, choice, columns), errors)
 
 

@@ -39,7 +39,9 @@ def selection_tables(
         "stability": measures,
         "consensus": consensus_table(sweep.rankings, selection.choice.size, names),
         "recurring": recurring_table(sweep.rankings, measures, names),
-        "errors": errors.assign(error=errors["error"] * scale, doubt=errors["doubt"] * scale),
+        "errors": errors.assign(
+            error=errors["error"] * scale, standard_error=errors["standard_error"] * scale
+        ),
         "larger": _larger_table(selection, scale),
     }
 

@@ -1,7 +1,7 @@
 """One compiled interpreter for every expression: its loss, its gradient and a descent.
 
 Rows pass in blocks that fit the first-level cache. While element weights are gathered, the eight
-lanes of a vector are the eight tables; while the tape runs, they are eight rows.
+items of a vector are the eight tables; while the tape runs, they are eight rows.
 """
 
 from typing import Any, NamedTuple
@@ -11,16 +11,16 @@ from numba import njit
 
 from matlens.compiling import compiled
 from matlens.learners.simd import (
-    LANES,
+    WIDTH,
+    broadcast,
     exp,
+    extract,
     if_greater,
     item,
-    lane,
     load,
     log,
     maximum,
     minimum,
-    spread_out,
     sqrt,
     store,
     transpose,
@@ -43,7 +43,7 @@ class Rows(NamedTuple):
 
     slots: np.ndarray  # uint16 (rows, width): where each element or category level is in a table
     amounts: np.ndarray  # float32 (rows, width)
-    widths: np.ndarray  # int32 (rows / LANES,): slots in use in each eight rows
+    widths: np.ndarray  # int32 (rows / WIDTH,): slots in use in each eight rows
     columns: np.ndarray  # float32 (columns, rows)
     targets: np.ndarray  # float32 (rows,)
     weights: np.ndarray  # float32 (rows,), with a mean of one
@@ -64,14 +64,14 @@ class Tape(NamedTuple):
 
     code: np.ndarray  # int32 (instructions, 3): operation and two registers, or a leaf's number
     floors: np.ndarray  # float32 (instructions,): least divisor, or argument of log and sqrt
-    softness: np.ndarray  # float32 (LANES,): the least δ of each spread, zero for a mean
-    tightness: np.ndarray  # float32 (LANES,): scales the prior on each table
+    softness: np.ndarray  # float32 (WIDTH,): the least δ of each spread, zero for a mean
+    tightness: np.ndarray  # float32 (WIDTH,): scales the prior on each table
 
 
 class Basis(NamedTuple):
     """Table weights are ``matrix @ shared coordinates + own * own coordinates``."""
 
-    matrix: np.ndarray  # float32 (slots, shared), both multiples of LANES
+    matrix: np.ndarray  # float32 (slots, shared), both multiples of WIDTH
     transposed: np.ndarray
     own: np.ndarray  # float32 (slots,)
     precisions: np.ndarray  # float32 (shared + slots,): of the prior on each coordinate
@@ -103,9 +103,9 @@ def _zeros(size: int) -> np.ndarray:
 
 @_helper
 def _make_scratch(tape: Tape, basis: Basis) -> _Scratch:
-    weights, registers = len(basis.matrix) * LANES, (LANES + len(tape.code)) * BLOCK
+    weights, registers = len(basis.matrix) * WIDTH, (WIDTH + len(tape.code)) * BLOCK
     large = _zeros(weights), _zeros(weights), _zeros(registers), _zeros(registers)
-    small = _zeros(BLOCK * LANES), _zeros(BLOCK * LANES), _zeros(LANES), _zeros(LANES)
+    small = _zeros(BLOCK * WIDTH), _zeros(BLOCK * WIDTH), _zeros(WIDTH), _zeros(WIDTH)
     return _Scratch(*(large + small))
 
 
@@ -113,10 +113,10 @@ def _make_scratch(tape: Tape, basis: Basis) -> _Scratch:
 def _multiply(transposed: Any, source: Any, target: Any) -> None:
     """target = matrix @ source, eight rows at a time so that the sums do not wait on each other."""
     size = transposed.shape[1]
-    for group in range(size // LANES):
-        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = spread_out(0)
+    for group in range(size // WIDTH):
+        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = broadcast(0)
         for column in range(len(transposed)):
-            vector, at = load(source, column * LANES), column * size + group * LANES
+            vector, at = load(source, column * WIDTH), column * size + group * WIDTH
             s0 = s0 + vector * item(transposed, at)
             s1 = s1 + vector * item(transposed, at + 1)
             s2 = s2 + vector * item(transposed, at + 2)
@@ -126,7 +126,7 @@ def _multiply(transposed: Any, source: Any, target: Any) -> None:
             s6 = s6 + vector * item(transposed, at + 6)
             s7 = s7 + vector * item(transposed, at + 7)
         for row, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
-            store(target, (group * LANES + row) * LANES, total)
+            store(target, (group * WIDTH + row) * WIDTH, total)
 
 
 @_helper
@@ -138,23 +138,23 @@ def _gather(rows: Rows, first: int, scratch: _Scratch) -> None:
     is_spread = load(softness, 0)
     for row in range(0, BLOCK, 2):
         # Two rows at a time halve the cost of the short inner loop.
-        mean = square = next_mean = next_square = spread_out(0)
+        mean = square = next_mean = next_square = broadcast(0)
         start = (first + row) * stride
         for at in range(start, start + item(rows.widths, (first + row) >> 3)):
             weight, other = load(tables, item(slots, at)), load(tables, item(slots, at + stride))
             part, next_part = weight * item(amounts, at), other * item(amounts, at + stride)
             mean, square = mean + part, square + part * weight
             next_mean, next_square = next_mean + next_part, next_square + next_part * other
-        store(means, row * LANES, mean)
-        store(tile, row * LANES, if_greater(is_spread, 0, square - mean * mean, mean))
+        store(means, row * WIDTH, mean)
+        store(tile, row * WIDTH, if_greater(is_spread, 0, square - mean * mean, mean))
         variance = next_square - next_mean * next_mean
-        store(means, (row + 1) * LANES, next_mean)
-        store(tile, (row + 1) * LANES, if_greater(is_spread, 0, variance, next_mean))
-    for row in range(0, BLOCK, LANES):
-        transpose(tile, row * LANES, LANES, values, row, BLOCK)
-    for table in range(LANES):
+        store(means, (row + 1) * WIDTH, next_mean)
+        store(tile, (row + 1) * WIDTH, if_greater(is_spread, 0, variance, next_mean))
+    for row in range(0, BLOCK, WIDTH):
+        transpose(tile, row * WIDTH, WIDTH, values, row, BLOCK)
+    for table in range(WIDTH):
         if softness[table] > 0:
-            for at in range(table * BLOCK, (table + 1) * BLOCK, LANES):
+            for at in range(table * BLOCK, (table + 1) * BLOCK, WIDTH):
                 store(values, at, sqrt(maximum(0, load(values, at)) + softness[table]))
 
 
@@ -164,21 +164,21 @@ def _scatter(rows: Rows, first: int, scratch: _Scratch) -> None:
     tables, slopes, adjoints = scratch.tables, scratch.table_slopes, scratch.adjoints
     slots, amounts, stride = rows.slots, rows.amounts, rows.slots.shape[1]
     softness = scratch.softness
-    for table in range(LANES):
+    for table in range(WIDTH):
         if softness[table] > 0:
-            for at in range(table * BLOCK, (table + 1) * BLOCK, LANES):
+            for at in range(table * BLOCK, (table + 1) * BLOCK, WIDTH):
                 store(adjoints, at, load(adjoints, at) / load(scratch.values, at))
-    for row in range(0, BLOCK, LANES):
-        transpose(adjoints, row, BLOCK, scratch.tile, row * LANES, LANES)
-    for at in range(0, LANES * BLOCK, LANES):
-        store(adjoints, at, spread_out(0))
+    for row in range(0, BLOCK, WIDTH):
+        transpose(adjoints, row, BLOCK, scratch.tile, row * WIDTH, WIDTH)
+    for at in range(0, WIDTH * BLOCK, WIDTH):
+        store(adjoints, at, broadcast(0))
     is_spread, factors = load(softness, 0), load(scratch.softness_slopes, 0)
     for row in range(BLOCK):
         # A mean's slope is cᵢ; a spread's is cᵢ (wᵢ − mean) / spread.
-        adjoint = load(scratch.tile, row * LANES)
+        adjoint = load(scratch.tile, row * WIDTH)
         factor = if_greater(is_spread, 0, adjoint, 0)
         factors = factors + factor
-        offset = adjoint - factor - factor * load(scratch.means, row * LANES)
+        offset = adjoint - factor - factor * load(scratch.means, row * WIDTH)
         start = (first + row) * stride
         for at in range(start, start + item(rows.widths, (first + row) >> 3)):
             slot = item(slots, at)
@@ -192,14 +192,14 @@ def _forward(tape: Tape, columns: Any, first: int, values: Any) -> None:
     for step in range(len(tape.code)):
         operation, floor = item(tape.code, 3 * step), item(tape.floors, step)
         left, right = item(tape.code, 3 * step + 1), item(tape.code, 3 * step + 2)
-        out = (LANES + step) * BLOCK
+        out = (WIDTH + step) * BLOCK
         if operation == CONSTANT:
             continue
         if operation == COLUMN:
-            for i in range(0, BLOCK, LANES):
+            for i in range(0, BLOCK, WIDTH):
                 store(values, out + i, load(columns, left * columns.shape[1] + first + i))
             continue
-        for i in range(0, BLOCK, LANES):
+        for i in range(0, BLOCK, WIDTH):
             a, b = load(values, left * BLOCK + i), load(values, right * BLOCK + i)
             store(values, out + i, _apply(operation, a, b, floor))
 
@@ -228,7 +228,7 @@ def _apply(operation: int, a: Any, b: Any, floor: float) -> Any:
 @_helper
 def _pull_back(operation: int, a: Any, b: Any, result: Any, floor: float, adjoint: Any) -> Any:
     """The adjoints of an operation's two arguments."""
-    zero = spread_out(0)
+    zero = broadcast(0)
     if operation == ADD:
         return adjoint, adjoint
     if operation == MULTIPLY:
@@ -255,11 +255,11 @@ def _backward(tape: Tape, values: Any, adjoints: Any) -> None:
         if operation >= CONSTANT:
             continue
         left, right = item(tape.code, 3 * step + 1) * BLOCK, item(tape.code, 3 * step + 2) * BLOCK
-        out = (LANES + step) * BLOCK
-        for i in range(0, BLOCK, LANES):
+        out = (WIDTH + step) * BLOCK
+        for i in range(0, BLOCK, WIDTH):
             a, b, result = load(values, left + i), load(values, right + i), load(values, out + i)
             to_a, to_b = _pull_back(operation, a, b, result, floor, load(adjoints, out + i))
-            store(adjoints, out + i, spread_out(0))
+            store(adjoints, out + i, broadcast(0))
             store(adjoints, left + i, load(adjoints, left + i) + to_a)
             store(adjoints, right + i, load(adjoints, right + i) + to_b)
 
@@ -285,14 +285,14 @@ def _pass_rows(
 ) -> float:
     """The mean loss of a range of rows; its slopes are added to the scratch if asked for."""
     values, adjoints = scratch.values, scratch.adjoints
-    out, share = (LANES + len(tape.code) - 1) * BLOCK, 1 / (stop - start)
+    out, share = (WIDTH + len(tape.code) - 1) * BLOCK, 1 / (stop - start)
     total, has_tables = 0.0, len(scratch.tables) > 0
     for first in range(start, stop, BLOCK):
         if has_tables:
             _gather(rows, first, scratch)
         _forward(tape, rows.columns, first, values)
-        sums = spread_out(0)
-        for i in range(0, BLOCK, LANES):
+        sums = broadcast(0)
+        for i in range(0, BLOCK, WIDTH):
             value, slope = _row_losses(loss, load(values, out + i), load(rows.targets, first + i))
             weight = load(rows.weights, first + i) * share
             sums = sums + value * weight
@@ -308,44 +308,44 @@ def _pass_rows(
 @_helper
 def _set_parameters(tape: Tape, basis: Basis, parameters: Any, scratch: _Scratch) -> None:
     """Turn parameters into tables, softness and constant registers, and clear their slopes."""
-    own, roots = len(basis.transposed) * LANES, len(basis.precisions) * LANES
+    own, roots = len(basis.transposed) * WIDTH, len(basis.precisions) * WIDTH
     _multiply(basis.transposed, parameters, scratch.tables)
-    for at in range(0, len(scratch.tables), LANES):
+    for at in range(0, len(scratch.tables), WIDTH):
         part = load(parameters, own + at) * item(basis.own, at >> 3)
         store(scratch.tables, at, load(scratch.tables, at) + part)
-        store(scratch.table_slopes, at, spread_out(0))
+        store(scratch.table_slopes, at, broadcast(0))
     root, least = load(parameters, roots), load(tape.softness, 0)
     store(scratch.softness, 0, if_greater(least, 0, least + root * root, 0))
-    store(scratch.softness_slopes, 0, spread_out(0))
+    store(scratch.softness_slopes, 0, broadcast(0))
     for step in range(len(tape.code)):
         if tape.code[step, 0] == CONSTANT:
-            constant = spread_out(parameters[roots + LANES + tape.code[step, 1]])
-            for at in range((LANES + step) * BLOCK, (LANES + step + 1) * BLOCK, LANES):
+            constant = broadcast(parameters[roots + WIDTH + tape.code[step, 1]])
+            for at in range((WIDTH + step) * BLOCK, (WIDTH + step + 1) * BLOCK, WIDTH):
                 store(scratch.values, at, constant)
-                store(scratch.adjoints, at, spread_out(0))
+                store(scratch.adjoints, at, broadcast(0))
 
 
 @_helper
 def _collect(tape: Tape, basis: Basis, parameters: Any, scratch: _Scratch, gradient: Any) -> None:
     """The gradient of the parameters, from the slopes that a pass has left in the scratch."""
-    own, roots = len(basis.transposed) * LANES, len(basis.precisions) * LANES
+    own, roots = len(basis.transposed) * WIDTH, len(basis.precisions) * WIDTH
     _multiply(basis.matrix, scratch.table_slopes, gradient)
-    for at in range(0, len(scratch.tables), LANES):
+    for at in range(0, len(scratch.tables), WIDTH):
         store(gradient, own + at, load(scratch.table_slopes, at) * item(basis.own, at >> 3))
     store(gradient, roots, load(scratch.softness_slopes, 0) * load(parameters, roots))
     for step in range(len(tape.code)):
         if tape.code[step, 0] == CONSTANT:
-            sums = spread_out(0)
-            for at in range((LANES + step) * BLOCK, (LANES + step + 1) * BLOCK, LANES):
+            sums = broadcast(0)
+            for at in range((WIDTH + step) * BLOCK, (WIDTH + step + 1) * BLOCK, WIDTH):
                 sums = sums + load(scratch.adjoints, at)
-            gradient[roots + LANES + tape.code[step, 1]] = _total(sums)
+            gradient[roots + WIDTH + tape.code[step, 1]] = _total(sums)
 
 
 @_helper
 def _total(vector: Any) -> float:
     total = 0.0
-    for number in range(LANES):
-        total += lane(vector, number)
+    for number in range(WIDTH):
+        total += extract(vector, number)
     return total
 
 
@@ -356,7 +356,7 @@ def mean_loss(
     """The mean loss of the first ``count`` rows, a multiple of `BLOCK`, without the prior.
 
     It is infinite if anything overflows.
-    ``parameters`` holds whole vectors: the coordinates with a table in each lane, the root of each
+    ``parameters`` holds whole vectors: the coordinates with an item per table, the root of each
     spread's δ beyond its least, then the constants. ``gradient`` is like it, or is empty.
     """
     scratch, start = _make_scratch(tape, basis), np.int64(0)
@@ -394,10 +394,10 @@ def descend(
         fading, square_fading = fading * _MOMENTUM, square_fading * _SQUARE_MOMENTUM
         # A short warm-up keeps the first, blind steps from undoing inherited weights.
         pace = min((step + 1) / 10, 1 - step / steps) * np.sqrt(1 - square_fading) / (1 - fading)
-        for at in range(0, size, LANES):
+        for at in range(0, size, WIDTH):
             position, slope = load(parameters, at), load(gradient, at)
             slope = minimum(_STEEPEST, maximum(-_STEEPEST, slope))
-            if at < len(basis.precisions) * LANES:
+            if at < len(basis.precisions) * WIDTH:
                 slope = slope + position * pull * item(basis.precisions, at >> 3)
             first = load(mean, at) * _MOMENTUM + slope * (1 - _MOMENTUM)
             second = load(square, at) * _SQUARE_MOMENTUM + slope * slope * (1 - _SQUARE_MOMENTUM)
@@ -418,8 +418,8 @@ def encode(
     size = len(frames.variances)
     coordinates = _zeros(size)
     for table, source in enumerate(sources):
-        for at in range(0, size, LANES):
-            sums = spread_out(0)
+        for at in range(0, size, WIDTH):
+            sums = broadcast(0)
             for member in range(weights.shape[1] - 1):
                 row = (source * frames.from_weights.shape[1] + member) * size
                 sums = sums + load(frames.from_weights, row + at) * weights[table, member]
@@ -436,5 +436,5 @@ def encode(
         # The prior follows each table's scale, so that it smooths a table rather than shrinks it.
         tape.tightness[table] = 1 / (0.3 + variance)
     for place, number in enumerate(numbers):
-        cell = size + 1 + place // LANES, place % LANES
+        cell = size + 1 + place // WIDTH, place % WIDTH
         grid[cell], strides[cell] = number, 2 * (abs(number) + 0.3)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from matlens.learners.simd import LANES
+from matlens.learners.simd import WIDTH
 from matlens.symbolic import interpreter as kernels
 from matlens.symbolic.basis import find_coordinates
 from matlens.symbolic.expressions import Table, Tree, map_leaves
@@ -14,7 +14,7 @@ from matlens.symbolic.guards import floor_of
 from matlens.symbolic.interpreter import BATCH, BLOCK, Basis, Frames, Rows, Tape
 from matlens.symbolic.points import Points
 
-MAX_TABLES = LANES
+MAX_TABLES = WIDTH
 _OPERATIONS = {
     "+": kernels.ADD,
     "-": kernels.SUBTRACT,
@@ -35,7 +35,7 @@ class Program(NamedTuple):
     """A tree as the kernels take it. ``parameters`` is changed in place."""
 
     tree: Tree
-    tables: list[Table]  # by lane
+    tables: list[Table]  # by position in a SIMD vector
     tape: Tape
     parameters: np.ndarray
     strides: np.ndarray  # how far each parameter moves at a rate of one; zero if not in use
@@ -64,7 +64,7 @@ class Space:
         self.columns = {name: number for number, name in enumerate(points.columns)}
         self._slots = _consecutive([len(source.seen) for source in self.sources])
         shared = _consecutive([len(s.precisions) - len(s.seen) for s in self.sources])
-        slots, rank = (_round_up(sum(map(len, runs)), LANES) for runs in (self._slots, shared))
+        slots, rank = (_round_up(sum(map(len, runs)), WIDTH) for runs in (self._slots, shared))
         self.size = rank + slots
         self._places = [
             np.append(s, rank + own) for s, own in zip(shared, self._slots, strict=True)
@@ -87,7 +87,7 @@ class Space:
         slots, amounts = [np.zeros((len(points), 0))], [np.zeros((len(points), 0))]
         for shares, source, own in zip(points.sources, self.sources, self._slots, strict=True):
             offsets = np.zeros(len(source.to_weights), np.uint16)
-            offsets[source.seen] = own * LANES
+            offsets[source.seen] = own * WIDTH
             # Compositions end in padding, so they go last.
             slots.insert(0, offsets[shares.members])
             amounts.insert(0, shares.amounts)
@@ -101,7 +101,7 @@ class Space:
         return Rows(
             np.ascontiguousarray(np.hstack(slots)[order], np.uint16),
             np.ascontiguousarray(np.hstack(amounts)[order], np.float32),
-            widths[order].reshape(-1, LANES).max(axis=1).astype(np.int32),
+            widths[order].reshape(-1, WIDTH).max(axis=1).astype(np.int32),
             columns.reshape(len(self.columns), count),
             points.targets[order].astype(np.float32),
             (shared / shared.mean()).astype(np.float32),
@@ -111,24 +111,24 @@ class Space:
         """A tree's tape, with its present weights and constants as the parameters."""
         tape, tables, numbers = self._record(tree)
         weights = np.zeros((len(tables), self._frames.from_weights.shape[1] + 1), np.float32)
-        for lane, table in enumerate(tables):
-            weights[lane, : len(table.weights)] = table.weights
-            weights[lane, -1] = math.sqrt(max(table.softness - _LEAST_SOFTNESS, 1e-6))
-        shape = self.size + len(numbers) // LANES + 2, LANES
+        for position, table in enumerate(tables):
+            weights[position, : len(table.weights)] = table.weights
+            weights[position, -1] = math.sqrt(max(table.softness - _LEAST_SOFTNESS, 1e-6))
+        shape = self.size + len(numbers) // WIDTH + 2, WIDTH
         grid, strides = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
         sources = np.array([table.source for table in tables], np.intp)
         kernels.encode(self._frames, tape, sources, weights, np.array(numbers), grid, strides)
         return Program(tree, tables, tape, grid.ravel(), strides.ravel())
 
     def _record(self, tree: Tree) -> tuple[Tape, list[Table], list[float]]:
-        lanes: dict[Table, int] = {}
+        positions: dict[Table, int] = {}
         code: list[int] = []
         floors: list[float] = []
         numbers: list[float] = []
 
         def emit(node: Tree) -> int:
             if isinstance(node, Table):
-                return lanes.setdefault(node, len(lanes))
+                return positions.setdefault(node, len(positions))
             if isinstance(node, tuple):
                 left = emit(node[1])
                 code.extend((_OPERATIONS[node[0]], left, emit(node[2]) if len(node) > 2 else left))
@@ -138,22 +138,24 @@ class Space:
                 code.extend((kernels.CONSTANT, len(numbers), 0))
                 numbers.append(node)
             floors.append(floor_of(node))
-            return LANES + len(floors) - 1
+            return WIDTH + len(floors) - 1
 
         # The output is the last instruction's, so a lone table needs one.
         emit(("max", tree, tree) if isinstance(tree, Table) else tree)
-        softness, tightness = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
-        softness[: len(lanes)] = [table.softness and _LEAST_SOFTNESS for table in lanes]
+        softness, tightness = np.zeros(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
+        softness[: len(positions)] = [table.softness and _LEAST_SOFTNESS for table in positions]
         instructions = np.array(code, np.int32).reshape(-1, 3), np.array(floors, np.float32)
-        return Tape(*instructions, softness, tightness), list(lanes), numbers
+        return Tape(*instructions, softness, tightness), list(positions), numbers
 
     def read(self, program: Program) -> Tree:
         """A program's tree with its present parameters."""
-        grid = program.parameters.reshape(-1, LANES).astype(float)
+        grid = program.parameters.reshape(-1, WIDTH).astype(float)
         fitted: dict[Any, Tree] = {}
-        for lane, table in enumerate(program.tables):
-            weights = self.sources[table.source].to_weights @ grid[self._places[table.source], lane]
-            softness = table.softness and _LEAST_SOFTNESS + float(grid[self.size, lane]) ** 2
+        for position, table in enumerate(program.tables):
+            weights = (
+                self.sources[table.source].to_weights @ grid[self._places[table.source], position]
+            )
+            softness = table.softness and _LEAST_SOFTNESS + float(grid[self.size, position]) ** 2
             fitted[table] = Table(table.source, weights, softness)
         numbers = iter(grid[self.size + 1 :].ravel().tolist())
         return map_leaves(
@@ -166,10 +168,10 @@ class Space:
 
         They are positive in the first of three starts, and of any sign in the others.
         """
-        rng, rows = np.random.default_rng(seed), len(program.parameters) // LANES
-        grids = (rng.random((3, rows, LANES), np.float32) - 0.5) / math.sqrt(self.size + 1)
+        rng, rows = np.random.default_rng(seed), len(program.parameters) // WIDTH
+        grids = (rng.random((3, rows, WIDTH), np.float32) - 0.5) / math.sqrt(self.size + 1)
         levels = [*(places[0] for places in self._places), *range(self.size + 1, rows)]
-        grids[:, levels] = rng.uniform(-1.5, 1.5, (3, len(levels), LANES))
+        grids[:, levels] = rng.uniform(-1.5, 1.5, (3, len(levels), WIDTH))
         grids[0, levels] = 0.9 + 0.4 * grids[0, levels]
         starts = grids.reshape(3, -1) * (program.strides > 0)
         return [program._replace(parameters=start) for start in starts]

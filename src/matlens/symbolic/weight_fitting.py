@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from matlens.learners.simd import LANES
+from matlens.learners.simd import WIDTH
 from matlens.symbolic import interpreter as kernels
 from matlens.symbolic.interpreter import BATCH, Loss, Rows, Tape
 from matlens.symbolic.space import Program, Space
@@ -58,7 +58,7 @@ class Objective:
         gradient, count = np.zeros_like(narrow), len(self.rows.targets)
         value = kernels.mean_loss(tape, self.rows, self.loss, basis, narrow, count, gradient)
         pull = np.zeros(len(parameters))
-        pull[: basis.precisions.size * LANES] = (
+        pull[: basis.precisions.size * WIDTH] = (
             self.prior * np.outer(basis.precisions, tape.tightness).ravel()
         )
         return value + pull @ parameters**2 / 2, gradient + pull * parameters

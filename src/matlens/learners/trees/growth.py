@@ -1,6 +1,6 @@
 """Growing one tree by weighted least squares, for forests and for boosting.
 
-Columns are shuffled and stored in blocks of eight, which are scored together (see `lanes`).
+Columns are shuffled and stored in blocks of eight, which are scored together (see `simd`).
 """
 
 # numba's stubs count the typing context of an intrinsic among its caller's arguments.
@@ -13,11 +13,11 @@ from numba import njit
 
 from matlens.compiling import compiled
 from matlens.errors import MatlensError
-from matlens.learners.simd import LANES, if_greater, lane, load, spread_out
+from matlens.learners.simd import WIDTH, broadcast, extract, if_greater, load
 from matlens.learners.trees.nodes import Trees
 
-# Lanes exist only in compiled code, so Python has no class for them.
-Lanes = Any
+# SIMD vectors exist only in compiled code, so Python has no class for them.
+Vector = Any
 
 _MAX_BINS = 256
 _UNIFORMS = 4096
@@ -35,10 +35,10 @@ class Columns(NamedTuple):
 
     Attributes
     ----------
-    values : float32 array (blocks, rows, LANES)
+    values : float32 array (blocks, rows, WIDTH)
     keys : float32 array like ``values``
         What cuts are sought in: the values, or their ranks where the best cut is wanted.
-    features : int32 array (blocks * LANES,)
+    features : int32 array (blocks * WIDTH,)
         The table's column at each place.
     uniforms : float32 array
         Random numbers, which are read eight at a time from a random place.
@@ -109,23 +109,23 @@ def lay_out(
     """Part of a float32 table: the columns that vary, shuffled and padded to whole blocks."""
     chosen = np.arange(X.shape[1])[slice(None) if columns is None else columns]
     varying = random.permutation(chosen[(X[0] != X).any(axis=0)[chosen]])
-    features = np.full(max(1, -(-len(varying) // LANES)) * LANES, -1, np.int32)
+    features = np.full(max(1, -(-len(varying) // WIDTH)) * WIDTH, -1, np.int32)
     features[: len(varying)] = varying
     values = _gather_blocks(X, rows, features)
     keys = values.copy() if best_cuts else values
     for place in range(len(varying) if best_cuts else 0):
-        column = keys[place // LANES, :, place % LANES]
+        column = keys[place // WIDTH, :, place % WIDTH]
         column[:] = np.unique(column, return_inverse=True)[1]
-    return Columns(values, keys, features, random.random(_UNIFORMS + 2 * LANES, np.float32))
+    return Columns(values, keys, features, random.random(_UNIFORMS + 2 * WIDTH, np.float32))
 
 
 @compiled()
 def _gather_blocks(X: np.ndarray, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
-    values = np.empty((len(features) // LANES, len(rows), LANES), np.float32)
+    values = np.empty((len(features) // WIDTH, len(rows), WIDTH), np.float32)
     for at, row in enumerate(rows):
         for block in range(len(values)):
-            for index in range(LANES):
-                column = features[block * LANES + index]
+            for index in range(WIDTH):
+                column = features[block * WIDTH + index]
                 values[block, at, index] = X[row, column] if column >= 0 else 0
     return values
 
@@ -156,7 +156,7 @@ def grow_tree(
     feature, threshold, left, value, weight = nodes
     # A node's rows, in their order there: weight, and weighted distance from the node's mean.
     masses, pulls = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
-    histogram = np.empty((_MAX_BINS, 2, LANES), np.float32)
+    histogram = np.empty((_MAX_BINS, 2, WIDTH), np.float32)
     blocks = np.empty(len(keys), np.int64)
     for block in range(len(keys)):
         blocks[block] = block
@@ -224,10 +224,10 @@ def _choose_cut(
 ) -> tuple[np.uint64, int, np.float32]:
     """The generator's state, the place of the winning column (-1 for none) and its cut."""
     wanted = min(max(int(np.ceil(rules.feature_share * len(blocks))), 1), len(blocks))
-    lane_share = rules.feature_share * len(blocks) / wanted
-    best, best_cuts, best_blocks = spread_out(-1), spread_out(0), spread_out(0)
+    column_share = rules.feature_share * len(blocks) / wanted
+    best, best_cuts, best_blocks = broadcast(-1), broadcast(0), broadcast(0)
     winner, tried = 0, 0
-    while tried < wanted or (tried < len(blocks) and lane(best, winner) <= 0):
+    while tried < wanted or (tried < len(blocks) and extract(best, winner) <= 0):
         state, other = draw(state, len(blocks) - tried)
         block = blocks[tried + other]
         blocks[tried + other], blocks[tried] = blocks[tried], block
@@ -243,40 +243,40 @@ def _choose_cut(
             # Rounding may reach the highest value, which would cut nothing off.
             cuts = if_greater(high, cuts, cuts, low)
             gains = _gains_at(keys, origin, members, masses, pulls, total, rules, cuts)
-        # Chance settles ties, and leaves out lanes beyond the share unless no other can split.
-        luck = load(uniforms, offset + LANES)
-        gains = (gains + 1e-12) * if_greater(lane_share, luck, luck * 1e-4 + 1, 1e-15)
+        # Chance settles ties, and leaves out columns beyond the share unless no other can split.
+        noise = load(uniforms, offset + WIDTH)
+        gains = (gains + 1e-12) * if_greater(column_share, noise, noise * 1e-4 + 1, 1e-15)
         gains = if_greater(high, low, gains, -1)
         best_cuts = if_greater(gains, best, cuts, best_cuts)
         best_blocks = if_greater(gains, best, block, best_blocks)
         best = if_greater(gains, best, gains, best)
         tried += 1
         if tried >= wanted:
-            winner = _highest_lane(best)
-    place = int(lane(best_blocks, winner)) * LANES + winner if lane(best, winner) > 0 else -1
-    return state, place, lane(best_cuts, winner)
+            winner = _argmax(best)
+    place = int(extract(best_blocks, winner)) * WIDTH + winner if extract(best, winner) > 0 else -1
+    return state, place, extract(best_cuts, winner)
 
 
 @_step
-def _highest_lane(lanes: Lanes) -> int:
-    winner, highest = 0, lane(lanes, 0)
-    for index in range(1, LANES):
-        winner = index if lane(lanes, index) > highest else winner
-        highest = max(highest, lane(lanes, index))
+def _argmax(vector: Vector) -> int:
+    winner, highest = 0, extract(vector, 0)
+    for index in range(1, WIDTH):
+        winner = index if extract(vector, index) > highest else winner
+        highest = max(highest, extract(vector, index))
     return winner
 
 
 @_step
-def _extremes(keys: np.ndarray, origin: int, members: np.ndarray) -> tuple[Lanes, Lanes]:
-    low, high = spread_out(np.inf), spread_out(-np.inf)
+def _extremes(keys: np.ndarray, origin: int, members: np.ndarray) -> tuple[Vector, Vector]:
+    low, high = broadcast(np.inf), broadcast(-np.inf)
     for at in range(len(members)):
-        row = load(keys, (origin + members[at]) * LANES)
+        row = load(keys, (origin + members[at]) * WIDTH)
         low, high = if_greater(row, low, low, row), if_greater(high, row, high, row)
     return low, high
 
 
 @_step
-def _gains(mass: Lanes, pull: Lanes, total: float, rules: Rules) -> Lanes:
+def _gains(mass: Vector, pull: Vector, total: float, rules: Rules) -> Vector:
     """The squared error removed by parting ``mass`` from the rest; -1 where a side is too light."""
     rest = total - mass
     gains = pull * pull * (total + 2 * rules.shrinkage)
@@ -293,11 +293,11 @@ def _gains_at(
     pulls: np.ndarray,
     total: float,
     rules: Rules,
-    cuts: Lanes,
-) -> Lanes:
-    mass, pull = spread_out(0), spread_out(0)
+    cuts: Vector,
+) -> Vector:
+    mass, pull = broadcast(0), broadcast(0)
     for at in range(len(members)):
-        row = load(keys, (origin + members[at]) * LANES)
+        row = load(keys, (origin + members[at]) * WIDTH)
         mass = mass + if_greater(row, cuts, masses[at], 0)
         pull = pull + if_greater(row, cuts, pulls[at], 0)
     return _gains(mass, pull, total, rules)
@@ -312,30 +312,30 @@ def _best_cuts(
     pulls: np.ndarray,
     total: float,
     rules: Rules,
-    low: Lanes,
-    high: Lanes,
+    low: Vector,
+    high: Vector,
     histogram: np.ndarray,
-) -> tuple[Lanes, Lanes]:
+) -> tuple[Vector, Vector]:
     """Each column's best gain and cut, from a histogram over the node's own range of ranks."""
     bins = min(_MAX_BINS, 4 * len(members))
     for slot in range(bins):
-        for index in range(LANES):
+        for index in range(WIDTH):
             histogram[slot, 0, index] = histogram[slot, 1, index] = 0
     # A bin holds a whole number of ranks, so no rank lies on an edge.
     edge, step = low - 0.5, (high - low + 1) / bins + 0.5 + _ROUNDER - _ROUNDER
     per_rank = 1 / step
     for at in range(len(members)):
-        slots = (load(ranks, (origin + members[at]) * LANES) - edge) * per_rank
+        slots = (load(ranks, (origin + members[at]) * WIDTH) - edge) * per_rank
         slots = if_greater(bins - 1, slots, slots, bins - 1)
         row_mass, row_pull = masses[at], pulls[at]
-        for index in range(LANES):
-            into = np.uint32(lane(slots, index))
+        for index in range(WIDTH):
+            into = np.uint32(extract(slots, index))
             histogram[into, 0, index] += row_mass
             histogram[into, 1, index] += row_pull
-    mass, pull, best, best_slots = spread_out(0), spread_out(0), spread_out(-1), spread_out(0)
+    mass, pull, best, best_slots = broadcast(0), broadcast(0), broadcast(-1), broadcast(0)
     for slot in range(bins - 1):
-        mass = mass + load(histogram, 2 * slot * LANES)
-        pull = pull + load(histogram, (2 * slot + 1) * LANES)
+        mass = mass + load(histogram, 2 * slot * WIDTH)
+        pull = pull + load(histogram, (2 * slot + 1) * WIDTH)
         gains = _gains(mass, pull, total, rules)
         best_slots = if_greater(gains, best, slot, best_slots)
         best = if_greater(gains, best, gains, best)
@@ -345,7 +345,7 @@ def _best_cuts(
 @_step
 def _partition(keys: np.ndarray, members: np.ndarray, place: int, cut: float) -> np.int64:
     """Move the members at or below ``cut`` to the front, without a branch, and count them."""
-    block, index = np.uint64(place // LANES), np.uint64(place % LANES)
+    block, index = np.uint64(place // WIDTH), np.uint64(place % WIDTH)
     middle = np.uint64(0)
     for at in range(len(members)):
         row = members[at]
@@ -357,7 +357,7 @@ def _partition(keys: np.ndarray, members: np.ndarray, place: int, cut: float) ->
 @_step
 def _midpoint(values: np.ndarray, members: np.ndarray, place: int, middle: int) -> np.float32:
     """Halfway across the gap between the two sides, in the column's own unit."""
-    block, index = place // LANES, place % LANES
+    block, index = place // WIDTH, place % WIDTH
     below, above = np.float32(-np.inf), np.float32(np.inf)
     for at in range(middle):
         below = max(below, values[block, members[at], index])

@@ -26,7 +26,7 @@ class CompactPredictor:
     calibration
         Turns the learner's output into a probability; None where it needs no turning.
     jury
-        Trees whose dissent measures doubt, for a regression whose learner is no forest.
+        Trees whose spread measures uncertainty, for a regression whose learner is no forest.
     floor
         No value is predicted below it: zero for a target that is never negative.
     """
@@ -51,8 +51,8 @@ class CompactPredictor:
 
     def estimate(self, samples: Samples, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Predictions, and how far single trees lie from each."""
-        outputs, dissent = with_dissent(self.learner, self.jury, inputs)
-        return np.maximum(outputs, self.floor), dissent
+        outputs, spread = predict_with_spread(self.learner, self.jury, inputs)
+        return np.maximum(outputs, self.floor), spread
 
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:
         """The learner's interventional Shapley values, or None where they would not add up."""
@@ -63,12 +63,12 @@ class CompactPredictor:
         return exact_shapley(self.learner, inputs, background)
 
 
-def with_dissent(
-    learner: Trees | KernelMachine | Network, jury: Trees | None, X: np.ndarray
+def predict_with_spread(
+    learner: Trees | KernelMachine | Network, spread_trees: Trees | None, X: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Outputs, and the root mean square distance from them of the jury's trees or its own."""
-    trees = jury or learner
+    """Outputs, and the root mean square distance from them of ``spread_trees`` or its own trees."""
+    trees = spread_trees or learner
     assert isinstance(trees, Trees)
-    votes = trees.per_tree(X)
-    outputs = learner.predict(X) if jury else trees.combined(votes)
-    return outputs, np.sqrt(np.mean((votes - outputs[:, None]) ** 2, axis=1))
+    per_tree = trees.per_tree(X)
+    outputs = learner.predict(X) if spread_trees else trees.combined(per_tree)
+    return outputs, np.sqrt(np.mean((per_tree - outputs[:, None]) ** 2, axis=1))

@@ -10,7 +10,7 @@ from matlens.learners.preparation import column_medians, fill_missing
 from matlens.learners.trees.forests import grow_forest
 from matlens.learners.trees.nodes import Trees
 from matlens.models.compact.details import describe
-from matlens.models.compact.predictor import CompactPredictor, with_dissent
+from matlens.models.compact.predictor import CompactPredictor, predict_with_spread
 from matlens.models.contract import Effort, Fit, HeldOut, Settings
 from matlens.parallel import map_threads, row_blocks
 from matlens.selection.contenders import LEARNERS, Fitted, suitable_learners
@@ -23,7 +23,7 @@ from matlens.validation.splits import group_folds, sample_rows
 _SEARCH_ROWS = {"quick": 2500, "normal": 5000, "thorough": 15_000}
 _FINAL_TREES = {"quick": 64, "normal": 128, "thorough": 256}
 _CHEAP_TREES = 32
-_JURY_ROWS = 10_000
+_SPREAD_ROWS = 10_000
 _ROWS_PER_FEATURE = 4
 # Kernels suit small tables, and elimination by held-out error needs more than a few rows.
 _SMALL_TABLE, _MEDIUM_TABLE = 400, 1200
@@ -58,7 +58,7 @@ def fit_compact(
         name,
         _fit_learner(name, X, y, groups, settings, trees),
         _calibration(name, held_out.predictions, y[held_out.rows]) if settings.classify else None,
-        None if settings.classify else _jury(name, X, y, settings),
+        None if settings.classify else _spread_trees(name, X, y, settings),
         -np.inf if settings.classify or settings.log or y.min() < 0 else 0.0,
     )
     held_out = replace(held_out, predictions=np.maximum(held_out.predictions, predictor.floor))
@@ -120,10 +120,10 @@ def _fit_learner(
     return fit_normalised(fit, X, y, settings.log)
 
 
-def _jury(name: str, X: np.ndarray, y: np.ndarray, settings: Settings) -> Trees | None:
+def _spread_trees(name: str, X: np.ndarray, y: np.ndarray, settings: Settings) -> Trees | None:
     if LEARNERS[name].forest:
         return None
-    rows = sample_rows(len(y), _JURY_ROWS, settings.seed)
+    rows = sample_rows(len(y), _SPREAD_ROWS, settings.seed)
     grow = partial(grow_forest, trees=_CHEAP_TREES, seed=settings.seed)
     return fit_normalised(grow, X[rows], y[rows], settings.log)
 
@@ -152,7 +152,7 @@ def _held_out(
     learner = _fit_learner(name, known, y, groups, settings, _CHEAP_TREES)
     if settings.classify:
         return learner.predict(held), np.zeros(len(held))
-    return with_dissent(learner, _jury(name, known, y, settings), held)
+    return predict_with_spread(learner, _spread_trees(name, known, y, settings), held)
 
 
 def _inner_folds(

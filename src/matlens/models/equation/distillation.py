@@ -53,7 +53,7 @@ def taught_rows(teacher: Predictor, samples: Samples, count: int, seed: int) -> 
 
 
 @dataclass(frozen=True)
-class Lessons:
+class Objectives:
     """Turns mixtures of rows into what the kernels minimise."""
 
     encoding: Encoding
@@ -64,7 +64,7 @@ class Lessons:
         """A loss to descend, in which each part has the given share."""
         return self._objective(parts, _SMOOTHING, _LEAK, prior)
 
-    def settling(self, rows: Labelled, prior: float) -> Objective:
+    def exact(self, rows: Labelled, prior: float) -> Objective:
         """A loss whose gradient is exact, as L-BFGS needs."""
         return self._objective(((rows, 1.0),), _SMOOTHING, 0.0, prior)
 

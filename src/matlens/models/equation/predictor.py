@@ -313,5 +313,5 @@ def rarity(samples: Samples, support: np.ndarray) -> np.ndarray:
     """One for a row of common elements, rising to about three for one of unseen elements."""
     if samples.compositions is None:
         return np.ones(len(samples))
-    doubts = 2 * WEAK_SUPPORT / (1 + support)
-    return np.asarray(np.sqrt(1 + summarise(element_shares(samples), doubts, 0.0)))
+    rarities = 2 * WEAK_SUPPORT / (1 + support)
+    return np.asarray(np.sqrt(1 + summarise(element_shares(samples), rarities, 0.0)))

@@ -8,7 +8,7 @@ import numpy as np
 from matlens.chemistry.symbols import ELEMENT_SLOTS
 from matlens.learners.normalisation import Normalisation
 from matlens.models.contract import HeldOut, Settings
-from matlens.models.equation.distillation import Labelled, Lessons, taught_rows, train_teacher
+from matlens.models.equation.distillation import Labelled, Objectives, taught_rows, train_teacher
 from matlens.models.equation.predictor import Equation, Variable, rarity
 from matlens.models.equation.search_inputs import Encoding
 from matlens.models.model import predict_rows
@@ -62,18 +62,18 @@ _PLANS = {
 }
 
 
-class Teaching(NamedTuple):
+class Distillation(NamedTuple):
     """What a teacher of the training rows provides."""
 
-    lessons: Labelled
-    checks: Labelled  # further rows like the lessons, to which no weight is fitted
+    labelled: Labelled
+    checks: Labelled  # further rows like those, to which no weight is fitted
     error: float  # its own, on the held-out rows
 
 
 class Recipe(NamedTuple):
     """What weights are fitted to besides the measured rows, and the strength of their prior."""
 
-    teaching: Teaching | None
+    distillation: Distillation | None
     prior: float
 
 
@@ -126,7 +126,7 @@ class Stages:
         self.space = Space(points, seen, encoding.similarities, ELEMENT_SLOTS)
         # The search is quicker with a coarser prior. The rows are packed alike for both.
         self.coarse = Space(points, seen, encoding.similarities, _SEARCH_RANK)
-        self.lessons = Lessons(encoding, self.space, settings.seed)
+        self.objectives = Objectives(encoding, self.space, settings.seed)
         # A table costs a weight for each element, so small tables get few.
         self._table_length = max(map(len, seen), default=1)
         affordable = int(len(train) / self._table_length / 1.2)
@@ -136,13 +136,13 @@ class Stages:
         self.grammar = Grammar(self.space, points, encoding.leaf_odds, encoding.meanings, limits)
         self.fitted = 0
 
-    def teach(self) -> Teaching:
+    def teach(self) -> Distillation:
         """Fit a teacher to the training rows, and have it label compositions near them."""
         teacher, count = train_teacher(self.train, self.settings), self.plan.taught_rows
         checks = min(_RANKING_ROWS, count // 3)
         nearby = taught_rows(teacher, self.train.samples, checks + count, self.settings.seed)
         error = self._error(predict_rows(teacher, self.held.samples, False)[0], self.held.y)
-        return Teaching(nearby.take(slice(checks, None)), nearby.take(slice(checks)), error)
+        return Distillation(nearby.take(slice(checks, None)), nearby.take(slice(checks)), error)
 
     def search(
         self, recipe: Recipe, method: Method, earlier: list[Tree], work: float = 1.0
@@ -150,11 +150,14 @@ class Stages:
         """The finalists of a search that starts from plain forms and any ``earlier`` trees."""
         held, others = (
             rows.take(sample_rows(len(rows.y), _RANKING_ROWS))
-            for rows in (self.held, recipe.teaching.checks if recipe.teaching else self.train)
+            for rows in (
+                self.held,
+                recipe.distillation.checks if recipe.distillation else self.train,
+            )
         )
         # Thousands of candidates would overfit a few held-out rows.
         share = len(held.y) / (len(held.y) + _HALF_SAY_IN_SEARCH)
-        ranking = self.lessons.scoring((held, share), (others, 1 - share))
+        ranking = self.objectives.scoring((held, share), (others, 1 - share))
         training = replace(
             self._training(self.train, recipe, _MEASURED_SHARES[0]), space=self.coarse
         )
@@ -173,75 +176,77 @@ class Stages:
         weights = min(limits.tables, limits.variables) * self._table_length
         share = float(np.interp(len(measured.y) / weights, _ROWS_PER_WEIGHT, _MEASURED_SHARES))
         training = self._training(measured, recipe, share)
-        settling = None if recipe.teaching else self.lessons.settling(measured, training.prior)
+        exact = None if recipe.distillation else self.objectives.exact(measured, training.prior)
 
         def fit(tree: Tree) -> Tree:
             program = self.space.compile(tree)
             before = training.measure(program)
-            training.descend(program, steps if recipe.teaching else steps // 4, _POLISHING_RATE, 0)
+            training.descend(
+                program, steps if recipe.distillation else steps // 4, _POLISHING_RATE, 0
+            )
             if training.measure(program) > 1.5 * before:
                 program = self.space.compile(tree)
-            if settling is not None:
-                settling.converge(program, min(150, 200_000 // len(measured.y)))
+            if exact is not None:
+                exact.converge(program, min(150, 200_000 // len(measured.y)))
             return self.space.read(program)
 
         return map_threads(fit, trees)
 
     def least_error(self, trees: list[Tree]) -> float:
         """The best scaled error of any of the trees on the held-out rows."""
-        scoring = self.lessons.scoring((self.held, 1.0))
+        scoring = self.objectives.scoring((self.held, 1.0))
         return min(scoring.measure(self.space.compile(tree)) for tree in trees)
 
     def conclude(self, trees: list[Tree], recipe: Recipe) -> list[Finalist]:
         """Score polished trees on the held-out rows, then refit their weights on all rows."""
         drafts = [self._draft(tree, self.train, self.scaling) for tree in trees]
         predictions = [draft.predict(self.held.samples) for draft in drafts]
-        errors = self._steadied_errors(drafts, predictions, recipe.teaching)
-        doubts = rarity(self.held.samples, element_support(self.train.samples))
-        if recipe.teaching and self.settings.effort != "quick":
+        errors = self._steadied_errors(drafts, predictions, recipe.distillation)
+        rarities = rarity(self.held.samples, element_support(self.train.samples))
+        if recipe.distillation and self.settings.effort != "quick":
             teacher, count = train_teacher(self.everything, self.settings), self.plan.taught_rows
-            lessons = taught_rows(teacher, self.everything.samples, count, self.settings.seed + 1)
-            recipe = recipe._replace(teaching=recipe.teaching._replace(lessons=lessons))
+            labelled = taught_rows(teacher, self.everything.samples, count, self.settings.seed + 1)
+            recipe = recipe._replace(distillation=recipe.distillation._replace(labelled=labelled))
         refitted = self.polish(trees, recipe, self.everything)
         unit, finalists = self.normalisation, []
         for tree, values, error in zip(refitted, predictions, errors, strict=True):
             nodes = len(prefix(self._draft(tree, self.everything, self.scaling).law))
             shown = self._draft(tree, self.everything, self.scaling.restored(unit))
-            held = HeldOut(self.held_rows, unit.restore(values), unit.scale * error * doubts)
+            held = HeldOut(self.held_rows, unit.restore(values), unit.scale * error * rarities)
             equation = Equation(**shown._asdict(), error=unit.scale * error, held_out=held)
             finalists.append(Finalist(nodes, error, equation))
         return finalists
 
     def _steadied_errors(
-        self, drafts: list[_Draft], predictions: list[np.ndarray], teaching: Teaching | None
+        self, drafts: list[_Draft], predictions: list[np.ndarray], distillation: Distillation | None
     ) -> list[float]:
         """Held-out errors, drawn towards a less noisy forecast of them as far as the rows are few.
 
         An untaught equation errs by its training error, raised for each number and node chosen.
         """
         direct = np.array([self._error(values, self.held.y) for values in predictions])
-        rows = teaching.checks if teaching else self.train
+        rows = distillation.checks if distillation else self.train
         misfits = np.array([self._error(draft.predict(rows.samples), rows.y) for draft in drafts])
-        if teaching is None:
+        if distillation is None:
             chosen = np.array([draft.weight_count + len(prefix(draft.tree)) for draft in drafts])
             forecast = misfits * np.exp(chosen / len(rows.y))
         else:
-            forecast = self._taught_forecast(teaching, misfits, direct[0])
+            forecast = self._taught_forecast(distillation, misfits, direct[0])
         forecast *= direct.sum() / (forecast.sum() or 1.0)
         share = len(self.held.y) / (len(self.held.y) + _HALF_SAY_IN_CHOICE)
         return list(map(float, share * direct + (1 - share) * forecast))
 
     def _taught_forecast(
-        self, teaching: Teaching, misfits: np.ndarray, simplest: float
+        self, distillation: Distillation, misfits: np.ndarray, simplest: float
     ) -> np.ndarray:
         """A pupil errs by its teacher's error and, independently, by its distance from the teacher.
 
         The teacher's error is that on new chemistry. Near known rows it is less, and the distance
         counts for more, provided that the teacher knows anything.
         """
-        classify, checks = self.scaling.classify, teaching.checks.y
+        classify, checks = self.scaling.classify, distillation.checks.y
         guessing = self._error((np.mean if classify else np.median)(self.train.y), self.held.y)
-        own = teaching.error * np.clip(teaching.error / (guessing or 1.0), 0.5, 1)
+        own = distillation.error * np.clip(distillation.error / (guessing or 1.0), 0.5, 1)
         if not classify:
             return np.asarray(np.hypot(own, misfits))
         # Probabilities are noisy: they are trusted as far as they beat the simplest equation's.
@@ -251,10 +256,10 @@ class Stages:
 
     def _training(self, measured: Labelled, recipe: Recipe, share: float) -> Objective:
         prior = recipe.prior / len(measured.y)
-        if recipe.teaching is None:
-            return self.lessons.training((measured, 1.0), prior=prior)
-        taught = (recipe.teaching.lessons, 1 - share)
-        return self.lessons.training((measured, share), taught, prior=prior)
+        if recipe.distillation is None:
+            return self.objectives.training((measured, 1.0), prior=prior)
+        taught = (recipe.distillation.labelled, 1 - share)
+        return self.objectives.training((measured, share), taught, prior=prior)
 
     def _draft(self, tree: Tree, measured: Labelled, scaling: Scaling) -> _Draft:
         """What a tree that was fitted to these rows prints as."""

@@ -68,7 +68,7 @@ def _method(stages: Stages, recipe: Recipe) -> str:
     return (
         f"is the smallest equation within {TOLERANCE:.0%} of the best held-out error among "
         f"{stages.fitted:,} forms tried by tree search and genetic programming, fitted to the "
-        f"measured rows{taught if recipe.teaching else ''}"
+        f"measured rows{taught if recipe.distillation else ''}"
     )
 
 
@@ -91,14 +91,14 @@ def _find_trees(stages: Stages, method: Method, held_groups: int) -> tuple[list[
     # Few held-out groups can favour the less likely recipe by chance.
     handicap = 1 + 3 / np.sqrt(held_groups)
     if stages.encoding.has_elements and len(train.y) < _TAUGHT_BELOW:
-        recipe = Recipe(teaching := stages.teach(), _TAUGHT_PRIOR)
+        recipe = Recipe(distillation := stages.teach(), _TAUGHT_PRIOR)
         taught = stages.polish(stages.search(recipe, method, []), recipe, train)
         # One table can then pass through every row, and would look like a law without being one.
         if len(train.y) < _ROWS_PER_ELEMENT * np.count_nonzero(element_support(train.samples)):
             return taught, recipe
         # Where the table follows a law closely, the teacher's own errors hide it.
         earlier = stages.search(_UNTAUGHT, method, taught, _PILOT_WORK)
-        to_beat = max(stages.least_error(taught), teaching.error / stages.scaling.scale)
+        to_beat = max(stages.least_error(taught), distillation.error / stages.scaling.scale)
         if to_beat <= handicap * stages.least_error(earlier):
             return taught, recipe
     finalists = stages.search(_UNTAUGHT, method, earlier)

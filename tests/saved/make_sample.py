@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import matlens
-from matlens.models.file import FORMAT
+from matlens.storage.file_format import FORMAT
 from matlens.storage.records import _CLASSES
 
 TARGET, CONDITIONS = "made-up emission (nm)", ["temperature (K)", "route"]

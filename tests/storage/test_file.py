@@ -1,8 +1,6 @@
 import io
 import json
 import zipfile
-from dataclasses import MISSING, fields
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import matlens
-from matlens.models.file import FORMAT
-from matlens.storage.records import _CLASSES
+from matlens.storage.file_format import FORMAT
 
 SAVED = Path(__file__).parents[1] / "saved"
 SAMPLE = SAVED / "format-1" / "compact.matlens"
@@ -31,27 +28,10 @@ def test_released_models_give_the_answers_that_they_gave(path):
 def test_released_studies_open_whole(folder, tmp_path):
     matlens.load_study(folder).save(tmp_path)
     before, after = (json.loads((path / "results.json").read_text()) for path in (folder, tmp_path))
-    assert after | {"files": []} == before | {"files": []}
+    assert after | {"files": []} == before | {"files": [], "format": FORMAT}
     for name in ("predictions.csv", "excluded.csv"):
         assert pd.read_csv(tmp_path / name).equals(pd.read_csv(folder / name))
     assert {"report.html", "equation.matlens", "ensemble.matlens"} < set(after["files"])
-
-
-def test_records_keep_the_fields_of_the_current_format():
-    """The samples cannot hold every learner. A field may only be added, with a default."""
-    released = json.loads((SAVED / f"format-{FORMAT}" / "records.json").read_text())
-    for module in (
-        "studies.study",
-        "models.compact.predictor",
-        "models.equation.predictor",
-        "models.ensemble.predictor",
-    ):
-        import_module(f"matlens.{module}")
-    for name, names in released.items():
-        present = fields(_CLASSES[name])
-        assert [field.name for field in present[: len(names)]] == names
-        for added in present[len(names) :]:
-            assert added.default is not MISSING or added.default_factory is not MISSING
 
 
 def altered(path, member, content):

@@ -17,6 +17,14 @@ _CLASSES: dict[str, type] = {}
 _NAMES: dict[type, str] = {}
 
 
+class Plain(dict[str, Any]):
+    """A saved record's fields, with no class behind them. Migrations work on these."""
+
+    def __init__(self, name: str, fields: dict[str, Any]) -> None:
+        super().__init__(fields)
+        self.name = name
+
+
 @dataclass_transform(frozen_default=True, eq_default=False)
 def record(name: str) -> Callable[[Class], Class]:
     """Make a frozen dataclass that can be saved under ``name``.
@@ -58,7 +66,28 @@ def read_header(archive: zipfile.ZipFile) -> dict[str, Any]:
 
 def read_content(archive: zipfile.ZipFile) -> Any:
     """The content of `write_records`. The modules that define its records must be imported."""
+    return build_records(read_plain(archive))
+
+
+def read_plain(archive: zipfile.ZipFile) -> Any:
+    """The content of `write_records`, with a `Plain` in place of each record."""
     return _unpack(json.loads(archive.read("content.json")), archive)
+
+
+def build_records(content: Any) -> Any:
+    """Turn each `Plain` into the record that it stands for."""
+    return map_records(content, lambda plain: _CLASSES[plain.name](**plain))
+
+
+def map_records(content: Any, change: Callable[[Plain], Any]) -> Any:
+    """A copy of plain content with ``change`` applied to each record, the innermost first."""
+    match content:
+        case list() | tuple():
+            return type(content)(map_records(item, change) for item in content)
+        case dict():
+            items = {key: map_records(item, change) for key, item in content.items()}
+            return change(Plain(content.name, items)) if isinstance(content, Plain) else items
+    return content
 
 
 def _pack(value: Any, arrays: list[np.ndarray]) -> Any:
@@ -104,5 +133,5 @@ def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
             columns, index = _unpack(parts, archive)
             return pd.DataFrame(dict(columns), index=index)
         case {"record": name, "fields": fields}:
-            return _CLASSES[name](**_unpack(fields, archive))
+            return Plain(name, _unpack(fields, archive))
     return value

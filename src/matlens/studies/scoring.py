@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from matlens.models.contract import HeldOut
-from matlens.models.file import FORMAT
 from matlens.models.model import Model, is_non_negative
+from matlens.storage.file_format import FORMAT
 from matlens.studies.problem import BLANK_TARGET, Problem, Rows
 from matlens.studies.verdict import BASELINE, compare_models, recommend
 from matlens.tables.inputs.target import Target

@@ -13,12 +13,13 @@ from matplotlib.figure import Figure
 from matlens.errors import MatlensError
 from matlens.estimators.base import ModelEstimator
 from matlens.estimators.loading import as_estimator
-from matlens.models.file import load_model, read_file, save_model, write_file
+from matlens.models.file import import_kinds, load_model, save_model
 from matlens.models.model import MODEL_KINDS, Model
 from matlens.models.origin import Origin
 from matlens.parallel import Progress, cores
 from matlens.report.document import Report
 from matlens.report.results import Results
+from matlens.storage.file_format import read_file, write_file
 from matlens.storage.safe_writing import user_path
 from matlens.studies.cluster import connect
 from matlens.studies.folder import StudyFolder, claim_folder
@@ -183,6 +184,6 @@ def load_study(folder: str | os.PathLike[str]) -> Study:
     path = user_path(folder)
     if not (path / _EVIDENCE).is_file():
         raise MatlensError(f"{path} is not a finished study: it has no {_EVIDENCE}.")
-    evidence = read_file(path / _EVIDENCE, Results)
+    evidence = read_file(path / _EVIDENCE, Results, import_kinds)
     kinds = [kind for kind in MODEL_KINDS if kind in evidence.summary["models"]]
     return Study(evidence, {kind: load_model(path / f"{kind}.matlens") for kind in kinds})

@@ -12,8 +12,8 @@ from typing import Any
 import joblib
 
 import matlens
-from matlens.models.file import DAMAGE
 from matlens.parallel import Progress
+from matlens.storage.file_format import DAMAGE
 from matlens.storage.records import read_content, read_header, write_records
 from matlens.storage.safe_writing import replacing
 from matlens.studies.cluster import ClusterError, spread_calls

@@ -1,8 +1,18 @@
 """Errors that a user can mend. The command line shows them without a traceback."""
 
+from collections.abc import Iterable
+
 
 class MatlensError(ValueError):
-    """Bad input. The message names the place, the value and the remedy."""
+    """Bad input. The message names the place, the value and the remedy.
+
+    ``asks`` holds the options whose value would mend it, each with its choices (none if any text
+    will do), so that a form can put them as questions.
+    """
+
+    def __init__(self, message: str, **asks: Iterable[object]) -> None:
+        super().__init__(message)
+        self.asks = {name: tuple(choices) for name, choices in asks.items()}
 
 
 class FormulaError(MatlensError):

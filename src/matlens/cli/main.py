@@ -13,10 +13,12 @@ from matlens.cli.datasets import datasets
 from matlens.cli.explain import explain
 from matlens.cli.featurize import featurize
 from matlens.cli.fit import fit
+from matlens.cli.flags import Flags
 from matlens.cli.predict import predict
 from matlens.cli.reproduce import reproduce
 from matlens.cli.screen import screen
 from matlens.errors import MatlensError
+from matlens.spelling import spelled_by
 
 MISTAKE, FAILURE, INTERRUPTED = 2, 1, 130
 
@@ -45,7 +47,8 @@ for order, command in enumerate(_COMMANDS):
 def run(arguments: list[str]) -> int:
     """Run a command and give its exit status. A user's mistake shows no traceback."""
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        with spelled_by(Flags()):
+            app(arguments, exit_on_error=False, print_error=False)
     except (MatlensError, CycloptsError) as error:
         return _fail(f"Error: {error}", MISTAKE)
     except BrokenPipeError:

@@ -1,0 +1,28 @@
+"""Options as the command line spells them."""
+
+import shlex
+from collections.abc import Mapping
+
+from matlens.spelling import Spelling
+
+
+class Flags(Spelling):
+    """``--basis weight`` for Python's ``basis="weight"``."""
+
+    def option(self, name: str, value: object, typed: str | None) -> str:
+        flag = name.replace("_", "-")
+        if typed is not None:
+            return f"--{flag} {typed}"
+        if value is None or isinstance(value, bool):
+            return f"--no-{flag}" if value is False else f"--{flag}"
+        if isinstance(value, dict):
+            value = [f"{key}={setting}" for key, setting in value.items()]
+        texts = map(str, value if isinstance(value, list | tuple) else [value])
+        return " ".join(
+            f"--{flag}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}" for text in texts
+        )
+
+    def study(self, table: str, test: str | None, options: Mapping[str, object]) -> str:
+        given = {**options, "test": test} if test else options
+        flags = [self.option(name, value, None) for name, value in given.items()]
+        return " ".join(["matlens fit", shlex.quote(table), *flags])

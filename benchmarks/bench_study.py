@@ -21,7 +21,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 import matlens
 from matlens.models.contract import Settings
-from matlens.models.model import MODEL_KINDS
+from matlens.models.kinds import KINDS
 from matlens.parallel import cores
 from matlens.studies import steps
 from matlens.studies.options import Options
@@ -127,8 +127,7 @@ def tasks():
     problem, settings = pose_problem(open_table("expt-gap"), Options(), None), Settings()
     with cores(1):
         seconds = {
-            kind: timed(partial(steps.fit_fold, problem, kind, settings, 0))[1]
-            for kind in MODEL_KINDS
+            kind: timed(partial(steps.fit_fold, problem, kind, settings, 0))[1] for kind in KINDS
         }
     total = 6 * sum(seconds.values())
     row = {**seconds, "All 18 fits": total, "Over the longest": total / max(seconds.values())}

@@ -129,14 +129,8 @@ def _show_verdict(model: "Model", subject: str, verdict: dict[Any, Any]) -> None
     prediction, place = _verdict_lines(model, subject, verdict)
     say(prediction, "bold", data=True)
     say(place, None if verdict["in_domain"] else "yellow", data=True)
-    if model.kind == "equation":
-        equation: Any = model.predictor
-        say(f"The equation is {equation.text(model.target.log)}", data=True)
-        for kind in ("mean", "spread"):
-            if symbols := [v.symbol for v in equation.equation.variables if v.kind == kind]:
-                say(f"  {', '.join(symbols)}: {kind} over the atoms of a learned weight", data=True)
-        if guards := equation.guards(model.target.log):
-            say(f"  Only to guard against blow-ups, {'; '.join(guards)}", data=True)
+    for line in model.predictor.written_out(model.target.log):
+        say(line, data=True)
 
 
 def _show_contributions(explanation: "Explanation", row: int) -> None:

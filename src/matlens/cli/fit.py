@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Group, Parameter
 
 from matlens.cli.terminal import announce_compiling, progress_display, say, show_table
+from matlens.models.kinds import KINDS
 
 if TYPE_CHECKING:
     from matlens.studies.study import Study
@@ -42,7 +43,7 @@ def fit(
     folds: Annotated[int, _VALIDATION] = 5,
     test: Annotated[str | None, _VALIDATION] = None,
     out: Annotated[Path | None, _RUN] = None,
-    model: Annotated[list[Literal["equation", "compact", "ensemble"]] | None, _RUN] = None,
+    model: Annotated[list[Literal[*KINDS]] | None, _RUN] = None,  # type: ignore[valid-type]
     effort: Annotated[Literal["quick", "normal", "thorough"], _RUN] = "normal",
     seed: Annotated[int, _RUN] = 0,
     jobs: Annotated[int | None, _RUN] = None,
@@ -94,7 +95,7 @@ def fit(
     out
         The study folder; by default the table's name with -study added.
     model
-        Fit only this model. Repeat for each; by default all three.
+        Fit only this model. Repeat for each; by default all.
     effort
         How much work to do.
     seed
@@ -124,9 +125,8 @@ def _summarise(study: "Study", folder: Path) -> None:
     show_table(answers.score_table)
     say()
     say(answers.drivers)
-    if "equation" in study.results["models"]:
-        equation = study.results["models"]["equation"]
-        say(f"Equation ({equation['weights']} fitted weights): {equation['expression']}")
+    for headline in answers.headlines:
+        say(headline)
     for rule in study.rules[:_MOST_RULES]:
         say(f"• {rule}")
     say()

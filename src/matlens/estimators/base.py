@@ -15,7 +15,7 @@ from matlens.errors import MatlensError
 from matlens.models.contract import Effort, Settings
 from matlens.models.file import save_model
 from matlens.models.fitting import fit_kind
-from matlens.models.model import Explanation, Model, ModelKind, assemble_model, training_rows
+from matlens.models.model import Explanation, Model, assemble_model, training_rows
 from matlens.models.neighbours import nearest_rows
 from matlens.parallel import cores
 from matlens.tables.audit.findings import counted
@@ -30,7 +30,7 @@ _FEWEST_ROWS = 4
 
 
 class ModelEstimator(BaseEstimator):
-    """What the three kinds of model share.
+    """What all kinds of model share.
 
     X is a list of formulas (text or pymatgen compositions), a DataFrame that may mix formulas,
     numbers and categories, or a numeric array. Every column is an input; cells may be blank.
@@ -59,7 +59,7 @@ class ModelEstimator(BaseEstimator):
         After `fit`, the few rows that it left out, as a value of theirs lies far from all others.
     """
 
-    kind: ClassVar[ModelKind]
+    kind: ClassVar[str]
     model_: Model
 
     def __init__(

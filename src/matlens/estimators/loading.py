@@ -5,6 +5,7 @@ from pathlib import Path
 import matlens
 from matlens.estimators.base import ModelEstimator
 from matlens.models.file import load_model
+from matlens.models.kinds import KINDS
 from matlens.models.model import Model
 
 
@@ -15,6 +16,7 @@ def load(path: str | Path) -> ModelEstimator:
 
 def as_estimator(model: Model) -> ModelEstimator:
     """The public estimator of a model's kind and task."""
-    task = "Classifier" if model.target.classify else "Regressor"
-    estimator: type[ModelEstimator] = getattr(matlens, model.kind.title() + task)
+    kind = KINDS[model.kind]
+    name = kind.classifier if model.target.classify else kind.regressor
+    estimator: type[ModelEstimator] = getattr(matlens, name)
     return estimator.from_model(model)

@@ -1,7 +1,7 @@
-"""What the compact, equation and ensemble models have in common.
+"""What all kinds of model have in common.
 
 Each kind has a `Predictor`, which is saved and imports nothing slow, and a function
-``fit_<kind>(samples, y, groups, settings) -> Fit``. The target arrives as floats: 0 and 1 for
+``fit(samples, y, groups, settings) -> Fit``. The target arrives as floats: 0 and 1 for
 classes, and already as a logarithm where ``settings.log`` says so. A fit must not depend on the
 target's unit: see `matlens.learners.normalisation`.
 """
@@ -52,6 +52,12 @@ class Predictor(Protocol):
 
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:
         """Interventional Shapley values of `evaluate`, or None where no exact routine fits."""
+
+    def summary(self, log: bool) -> dict[str, Any]:
+        """What results.json says of it. ``log`` tells whether the logarithm was fitted."""
+
+    def written_out(self, log: bool) -> list[str]:
+        """Lines that state it in full beside an explanation; none if it has no closed form."""
 
 
 @record("held_out")

@@ -1,13 +1,12 @@
 """Saving a model, and opening one from its file or its study's folder."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from matlens.errors import MatlensError
-from matlens.models.model import MODEL_KINDS, Model
+from matlens.models.kinds import KINDS, import_kinds
+from matlens.models.model import Model
 from matlens.models.origin import Origin
 from matlens.storage.file_format import DAMAGE, check_format, read_file, write_file
 from matlens.storage.protection import check_output, saved_results
@@ -40,17 +39,11 @@ def load_model(path: str | Path) -> Model:
     return model
 
 
-def import_kinds(kinds: Iterable[str]) -> None:
-    """Make the records of these kinds of model known, so that they can be read."""
-    for kind in set(MODEL_KINDS) & set(kinds):
-        import_module(f"matlens.models.{kind}.predictor")
-
-
 def _recommended(folder: Path) -> Path:
     try:
         results = json.loads((folder / "results.json").read_bytes())
         check_format(results["format"], folder)
-        return folder / f"{MODEL_KINDS[MODEL_KINDS.index(results['recommended'])]}.matlens"
+        return folder / f"{KINDS[results['recommended']].name}.matlens"
     except MatlensError:
         raise
     except DAMAGE as error:

@@ -1,16 +1,16 @@
 """The function that fits each kind of model."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 
 import numpy as np
 
 from matlens.models.contract import Fit, Settings
-from matlens.models.model import ModelKind
+from matlens.models.kinds import KINDS
 from matlens.tables.inputs.samples import Samples
 
 
 def fit_kind(
-    kind: ModelKind,
+    kind: str,
     samples: Samples,
     y: np.ndarray,
     groups: np.ndarray,
@@ -18,7 +18,7 @@ def fit_kind(
     **options: object,
 ) -> Fit:
     """Fit one kind. Only its own code is imported."""
-    fit = getattr(import_module(f"matlens.models.{kind}.training"), f"fit_{kind}")
+    fit = resolve_name(KINDS[kind].fit)
     # Inner folds need some groups to hold out.
     _, codes = np.unique(groups, return_inverse=True)
     found: Fit = fit(

@@ -1,7 +1,7 @@
 """A fitted model with all that a prediction needs: what the model file holds."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,6 @@ from matlens.validation.intervals import Intervals, fit_intervals
 from matlens.validation.scores import class_cut
 from matlens.validation.splits import sample_rows
 
-ModelKind = Literal["equation", "compact", "ensemble"]
-# From the most readable to the least.
-MODEL_KINDS: tuple[ModelKind, ...] = ("equation", "compact", "ensemble")
 _BACKGROUND_ROWS = 100
 _BLOCK_ROWS = 4096
 
@@ -56,7 +53,7 @@ class Explanation:
 class Model:
     """Results are in the user's unit, or are probabilities of the positive class."""
 
-    kind: ModelKind
+    kind: str
     layout: Layout
     target: Target
     predictor: Predictor
@@ -168,7 +165,7 @@ def training_rows(frame: pd.DataFrame, samples: Samples, measured: np.ndarray) -
 
 
 def assemble_model(
-    kind: ModelKind,
+    kind: str,
     fit: Fit,
     samples: Samples,
     groups: np.ndarray,

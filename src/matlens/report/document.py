@@ -3,20 +3,16 @@
 from functools import cached_property
 from pathlib import Path
 
+import pandas as pd
+
 from matlens.models.model import Model
 from matlens.report.figures.fonts import font_notes
-from matlens.report.page import Block, Bullets, Code, Page, Section, Table
+from matlens.report.page import Block, Bullets, Code, Page, Section, Table, with_labels
 from matlens.report.results import Results
 from matlens.report.sections.answers import answer
+from matlens.report.sections.by_kind import SECTIONS
 from matlens.report.sections.methods import citations, methods_paragraph
-from matlens.report.sections.model_sections import (
-    compact_blocks,
-    ensemble_blocks,
-    equation_blocks,
-    guided_blocks,
-    rule_blocks,
-    save_model_tables,
-)
+from matlens.report.sections.model_sections import guided_blocks, rule_blocks
 from matlens.report.sections.validation_section import test_table_blocks, validation_blocks
 from matlens.tables.audit.findings import counted
 from matlens.tables.writing.csv_text import write_csv
@@ -36,11 +32,6 @@ class Report:
         """The answers, then the models, then the evidence."""
         results, models, answers = self._results, self._models, self.answers
         summary, validation = results.summary, results.summary["validation"]
-        kinds = {
-            "equation": equation_blocks,
-            "compact": compact_blocks,
-            "ensemble": ensemble_blocks,
-        }
         caption = (
             f"Scores on {validation['held_out']} held out from training; ★ marks the model to use. "
         ) + (
@@ -54,7 +45,7 @@ class Report:
             f"{validation['folds']} folds",
             [
                 *(
-                    Section(f"The {kind} model", kinds[kind](results, m))
+                    Section(f"The {kind} model", SECTIONS[kind].blocks(results, m))
                     for kind, m in models.items()
                 ),
                 Section("Design rules", rule_blocks(results)),
@@ -88,7 +79,28 @@ class Report:
             write_csv(table, folder / "tables" / f"{name}.csv")
         for finding in self._results.findings:
             write_csv(finding.details, folder / "tables" / f"audit_{finding.kind}.csv")
-        save_model_tables(self._results, self._models, folder / "tables")
+        for name, content in self._model_files().items():
+            if isinstance(content, str):
+                (folder / "tables" / name).write_text(content, encoding="utf-8")
+            else:
+                write_csv(with_labels(content), folder / "tables" / name)
+
+    def _model_files(self) -> dict[str, str | pd.DataFrame]:
+        """The evidence about each model, and its exports, by file name."""
+        details, models = self._results.details, self._models
+        sources = {kind: details[kind] for kind in models} | {"analysis": details.get("guided", {})}
+        files: dict[str, str | pd.DataFrame] = {
+            f"{source}_{name}.csv": table
+            for source, entries in sources.items()
+            for name, table in entries.items()
+            if isinstance(table, pd.DataFrame)
+        }
+        if "explanation" in details:
+            files |= {f"{name}.csv": table for name, table in details["explanation"].tables.items()}
+        for kind, model in models.items():
+            if exports := SECTIONS[kind].exports:
+                files |= exports(model)
+        return files
 
     def _data_blocks(self) -> list[Block]:
         results = self._results

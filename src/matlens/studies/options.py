@@ -6,14 +6,14 @@ from typing import Literal, get_args
 
 from matlens.errors import MatlensError
 from matlens.models.contract import Effort
-from matlens.models.model import MODEL_KINDS, ModelKind
+from matlens.models.kinds import KINDS
 from matlens.tables.inputs.roles import Names, as_list
 from matlens.tables.opening import Table
 from matlens.validation.splits import SplitKind
 
 _RANGES = {"folds": (2, 100), "seed": (0, 2**31 - 1)}
 _CHOICES = {
-    "model": MODEL_KINDS,
+    "model": tuple(KINDS),
     "effort": get_args(Effort),
     "split": get_args(SplitKind),
     "basis": ("atomic", "weight"),
@@ -65,9 +65,9 @@ class Options:
             raise MatlensError("--split and --group both say how to make folds. Give only one.")
 
     @property
-    def kinds(self) -> list[ModelKind]:
+    def kinds(self) -> list[str]:
         """The models to fit, the most readable first."""
-        return [kind for kind in MODEL_KINDS if not self.model or kind in as_list(self.model)]
+        return [kind for kind in KINDS if not self.model or kind in as_list(self.model)]
 
     def changed(self) -> dict[str, object]:
         """The options that differ from their defaults."""

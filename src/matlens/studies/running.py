@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from matlens.models.contract import HeldOut, Settings
-from matlens.models.file import import_kinds
-from matlens.models.model import Model, ModelKind, assemble_model, training_rows
+from matlens.models.kinds import KINDS, import_kinds, source_of_drivers
+from matlens.models.model import Model, assemble_model, training_rows
 from matlens.parallel import Progress
 from matlens.report.results import Results
 from matlens.studies import steps
@@ -17,8 +17,7 @@ from matlens.studies.scoring import score_study
 from matlens.studies.tasks import Runner, Task
 from matlens.tables.audit.findings import counted
 
-# Rough times, for ordering the tasks and for the estimate of time remaining.
-_FIT_COSTS = {"equation": 3.0, "compact": 1.0, "ensemble": 1.0}
+# On the scale of `Kind.cost`.
 _EXPLANATION_COST = 0.7
 _AUDIT, _BASELINE, _PROBE = "Audit of the table", "Baseline", "Random split and learning curve"
 _GUIDED, _EXPLANATION = "Analysis of the descriptors", "Explanations and design rules"
@@ -56,15 +55,15 @@ def run_study(
     }
     details: dict[str, Any] = {kind: fit.details for kind, fit in fits.items()}
     notes = (*_notes(problem), *(note for fit in fits.values() for note in fit.notes))
-    if "compact" in models:
-        arguments = (models["compact"], [fold.predictor for fold in folds["compact"]], settings)
+    source = source_of_drivers(models)
+    if KINDS[source].explanation:
+        arguments = (models[source], [fold.predictor for fold in folds[source]], settings)
         task = Task(_EXPLANATION, _EXPLANATION_COST, steps.explain_model, arguments)
         explanation = runner.run([task])[_EXPLANATION]
         details |= {"explanation": explanation, "guided": done[_GUIDED]}
         drivers, notes = explanation.tables["shapley_importance"], notes + explanation.notes
     else:
-        # The ensemble's inputs have names; an equation's are learned.
-        task = Task(_DRIVERS, _EXPLANATION_COST, steps.find_drivers, (models[options.kinds[-1]],))
+        task = Task(_DRIVERS, _EXPLANATION_COST, steps.find_drivers, (models[source],))
         drivers = runner.run([task])[_DRIVERS]
 
     summary, predictions, tables = score_study(
@@ -89,16 +88,16 @@ def run_study(
     return results, models
 
 
-def _tasks(problem: Problem, kinds: list[ModelKind], settings: Settings) -> list[Task]:
+def _tasks(problem: Problem, kinds: list[str], settings: Settings) -> list[Task]:
     tasks = [
         Task(_AUDIT, 0.1, steps.audit_rows),
         Task(_BASELINE, 0.2, steps.score_baseline),
         Task(_PROBE, 0.5, steps.probe, (settings,)),
     ]
-    if "compact" in kinds:
+    if KINDS[source_of_drivers(kinds)].explanation:
         tasks.append(Task(_GUIDED, 1.0, steps.analyse_descriptors, (settings,)))
     for kind in kinds:
-        cost = _FIT_COSTS[kind]
+        cost = KINDS[kind].cost
         tasks.append(Task(_final_name(kind), 1.2 * cost, steps.fit_all_rows, (kind, settings)))
         tasks += [
             Task(name, cost, steps.fit_fold, (kind, settings, fold))
@@ -107,11 +106,11 @@ def _tasks(problem: Problem, kinds: list[ModelKind], settings: Settings) -> list
     return tasks
 
 
-def _final_name(kind: ModelKind) -> str:
+def _final_name(kind: str) -> str:
     return f"{kind.title()} model, all rows"
 
 
-def _fold_names(problem: Problem, kind: ModelKind) -> list[str]:
+def _fold_names(problem: Problem, kind: str) -> list[str]:
     count = len(problem.pairs)
     return [f"{kind.title()} model, fold {fold + 1} of {count}" for fold in range(count)]
 

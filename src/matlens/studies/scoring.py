@@ -50,7 +50,10 @@ def score_study(
         "split": problem.grouping.kind,
         **recommend(losses, tables["comparisons"], chance),
         **_describe_table(problem),
-        "models": {kind: entries[kind] | _describe(model) for kind, model in models.items()},
+        "models": {
+            kind: entries[kind] | model.predictor.summary(target.log)
+            for kind, model in models.items()
+        },
         "baseline": {"description": baseline["description"], **entries[BASELINE]},
         "random_split_error_ratio": errors["random"] / errors["study"] if errors["study"] else 1.0,
     }
@@ -145,12 +148,3 @@ def _describe_table(problem: Problem) -> dict[str, Any]:
         "inputs": rows.samples.layout.roles.columns,
         "unused_columns": problem.unused,
     }
-
-
-def _describe(model: Model) -> dict[str, Any]:
-    predictor: Any = model.predictor
-    if model.kind == "compact":
-        return {"features": [feature.key for feature in predictor.features]}
-    if model.kind == "equation":
-        return predictor.summary(model.target.log)
-    return {}

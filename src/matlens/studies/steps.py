@@ -1,6 +1,7 @@
 """The tasks of a study. Each is a pure function of the problem, so it can run anywhere."""
 
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 
 from matlens.explain.shapley.summaries import importance_table
 from matlens.models.baseline import Simple, fit_baseline, name_baselines
-from matlens.models.compact.explanation import Evidence, explain_compact
+from matlens.models.compact.explanation import Evidence
 from matlens.models.contract import Fit, Predictor, Settings
 from matlens.models.fitting import fit_kind
-from matlens.models.model import Model, ModelKind, predict_rows
+from matlens.models.kinds import KINDS
+from matlens.models.model import Model, predict_rows
 from matlens.storage.records import record
 from matlens.studies.diagnostics import probe_table
 from matlens.studies.problem import Problem
@@ -24,25 +26,25 @@ _DRIVER_ROWS = 30
 
 @record("fold_result")
 class FoldResult:
-    """Predictions for a fold's held-out rows. Only a compact predictor is needed again."""
+    """Predictions for a fold's held-out rows. Only a predictor to be explained is kept."""
 
     predictions: np.ndarray
     spreads: np.ndarray
     predictor: Predictor | None
 
 
-def fit_all_rows(problem: Problem, kind: ModelKind, settings: Settings) -> Fit:
+def fit_all_rows(problem: Problem, kind: str, settings: Settings) -> Fit:
     """The fit that is saved."""
     return _fit(problem, kind, settings, np.arange(len(problem.y)))
 
 
-def fit_fold(problem: Problem, kind: ModelKind, settings: Settings, fold: int) -> FoldResult:
+def fit_fold(problem: Problem, kind: str, settings: Settings, fold: int) -> FoldResult:
     """The whole procedure, on one fold's training rows alone."""
     train, test = problem.pairs[fold]
     predictor = _fit(problem, kind, settings, train).predictor
     held_out = problem.rows.samples.take(test)
     predictions, spreads = predict_rows(predictor, held_out, not settings.classify)
-    return FoldResult(predictions, spreads, predictor if kind == "compact" else None)
+    return FoldResult(predictions, spreads, predictor if KINDS[kind].explanation else None)
 
 
 def score_baseline(problem: Problem) -> dict[str, Any]:
@@ -114,9 +116,9 @@ def analyse_descriptors(problem: Problem, settings: Settings) -> dict[str, pd.Da
 def explain_model(
     problem: Problem, model: Model, fold_predictors: list[Predictor], settings: Settings
 ) -> Evidence:
-    """The compact model's importances and design rules."""
+    """A model's importances and design rules."""
     rows, groups = problem.rows, problem.grouping.groups
-    evidence = explain_compact(
+    evidence: Evidence = resolve_name(KINDS[model.kind].explanation)(
         model, fold_predictors, rows.samples, rows.measured, groups, problem.pairs, settings
     )
     # As in predictions.csv, a row goes by its line.
@@ -126,12 +128,12 @@ def explain_model(
 
 
 def find_drivers(problem: Problem, model: Model) -> pd.DataFrame:
-    """The importance of each feature, for a study that has no compact model to say so."""
+    """The importance of each feature, for a study with no kind that has an explanation."""
     as_fitted = replace(model, target=replace(model.target, log=False))
     found = as_fitted.explain(problem.rows.samples.take(sample_rows(len(problem.y), _DRIVER_ROWS)))
     return importance_table([f.label for f in found.features], found.values, found.contributions)
 
 
-def _fit(problem: Problem, kind: ModelKind, settings: Settings, rows: np.ndarray) -> Fit:
+def _fit(problem: Problem, kind: str, settings: Settings, rows: np.ndarray) -> Fit:
     samples, groups = problem.rows.samples.take(rows), problem.grouping.groups[rows]
     return fit_kind(kind, samples, problem.y[rows], groups, settings)

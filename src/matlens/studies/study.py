@@ -13,8 +13,9 @@ from matplotlib.figure import Figure
 from matlens.errors import MatlensError
 from matlens.estimators.base import ModelEstimator
 from matlens.estimators.loading import as_estimator
-from matlens.models.file import import_kinds, load_model, save_model
-from matlens.models.model import MODEL_KINDS, Model
+from matlens.models.file import load_model, save_model
+from matlens.models.kinds import KINDS, import_kinds
+from matlens.models.model import Model
 from matlens.models.origin import Origin
 from matlens.parallel import Progress, cores
 from matlens.report.document import Report
@@ -185,5 +186,5 @@ def load_study(folder: str | os.PathLike[str]) -> Study:
     if not (path / _EVIDENCE).is_file():
         raise MatlensError(f"{path} is not a finished study: it has no {_EVIDENCE}.")
     evidence = read_file(path / _EVIDENCE, Results, import_kinds)
-    kinds = [kind for kind in MODEL_KINDS if kind in evidence.summary["models"]]
+    kinds = [kind for kind in KINDS if kind in evidence.summary["models"]]
     return Study(evidence, {kind: load_model(path / f"{kind}.matlens") for kind in kinds})

@@ -1,5 +1,7 @@
 """The compact model as it is saved: a few descriptors and one learner."""
 
+from typing import Any
+
 import numpy as np
 
 from matlens.chemistry.descriptors.feature import Feature
@@ -61,6 +63,14 @@ class CompactPredictor:
         ):
             return None
         return exact_shapley(self.learner, inputs, background)
+
+    def summary(self, log: bool) -> dict[str, Any]:
+        """The descriptors' names."""
+        return {"features": [feature.key for feature in self.features]}
+
+    def written_out(self, log: bool) -> list[str]:
+        """A learner has no closed form."""
+        return []
 
 
 def predict_with_spread(

@@ -1,5 +1,7 @@
 """The fitted ensemble: a forest, boosted trees and kernel models, blended."""
 
+from typing import Any
+
 import numpy as np
 
 from matlens.chemistry.descriptors.feature import Feature
@@ -197,6 +199,14 @@ class Ensemble:
     def features(self) -> tuple[Feature, ...]:
         """The columns of `inputs`."""
         return self.reader.features
+
+    def summary(self, log: bool) -> dict[str, Any]:
+        """Its scores say all that there is to say."""
+        return {}
+
+    def written_out(self, log: bool) -> list[str]:
+        """A blend has no closed form."""
+        return []
 
     def inputs(self, samples: Samples) -> np.ndarray:
         """Every descriptor and column that varied in training, with no gaps."""

@@ -268,6 +268,16 @@ class EquationPredictor:
             "definitions": self.definitions(),
         }
 
+    def written_out(self, log: bool = False) -> list[str]:
+        """The equation, what its element tables are, and its guards."""
+        lines = [f"The equation is {self.text(log)}"]
+        for kind in ("mean", "spread"):
+            if symbols := [v.symbol for v in self.equation.variables if v.kind == kind]:
+                lines.append(f"  {', '.join(symbols)}: {kind} over the atoms of a learned weight")
+        if guards := self.guards(log):
+            lines.append(f"  Only to guard against blow-ups, {'; '.join(guards)}")
+        return lines
+
     def definitions(self) -> dict[str, str]:
         """What each symbol stands for."""
         return {variable.symbol: variable.definition for variable in self.equation.variables}

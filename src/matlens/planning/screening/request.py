@@ -10,6 +10,7 @@ import pandas as pd
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.errors import MatlensError, quoted
 from matlens.models.file import load_model
+from matlens.models.kinds import KINDS
 from matlens.models.model import Model
 from matlens.planning.filters import Elements, Filters, read_elements
 from matlens.planning.goals import RankBy, ranked_goals, read_goals
@@ -139,7 +140,7 @@ class ScreenOptions:
             raise MatlensError("A probability has no interval. Leave out --rank-by.")
         if self.spacing is not None and len(ranked) > 1:
             raise MatlensError("--spacing is for one ranking. Thin a Pareto front with --top.")
-        if self.refine and [model.kind for model in ranked] != ["equation"]:
+        if self.refine and [KINDS[model.kind].differentiable for model in ranked] != [True]:
             raise MatlensError(
                 "--refine follows the gradient of one equation. Name a study's equation.matlens, "
                 "and give any other model a range."

@@ -27,7 +27,6 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY = (
     "#777777",
 )
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY, "#000000")
-MODEL_COLOURS = {"equation": GREEN, "compact": BLUE, "ensemble": ORANGE, "baseline": GREY}
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 WIDTH = 7.5
 

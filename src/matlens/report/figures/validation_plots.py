@@ -6,11 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
+from matlens.models.kinds import KINDS
 from matlens.report.figures.chart import (
     BLUE,
     DIVERGING,
     GREY,
-    MODEL_COLOURS,
     RED,
     add_legend,
     new_figure,
@@ -20,7 +20,8 @@ from matlens.tables.audit.findings import amount
 
 _MOST_VECTOR_POINTS = 400
 _MOST_NUMBERED = 12
-_MARKERS = {"equation": "s", "compact": "o", "ensemble": "^", "baseline": "x"}
+_COLOURS = {name: kind.colour for name, kind in KINDS.items()} | {"baseline": GREY}
+_MARKERS = {name: kind.marker for name, kind in KINDS.items()} | {"baseline": "x"}
 
 
 def parity_figure(data: pd.DataFrame, label: str, log: bool = False) -> Figure:
@@ -158,7 +159,7 @@ def _points(panel: Axes, x: pd.Series, y: pd.Series, name: str) -> None:
         x,
         y,
         "o",
-        color=MODEL_COLOURS.get(name, BLUE),
+        color=_COLOURS.get(name, BLUE),
         markersize=2.5 if many else 4.5,
         markeredgewidth=0,
         alpha=0.3 if many else 0.7,
@@ -175,6 +176,6 @@ def _log_axes(panel: Axes) -> None:
 
 
 def _series(name: str) -> dict[str, str]:
-    known = name in MODEL_COLOURS
-    colour = {"color": MODEL_COLOURS[name]} if known else {}
+    known = name in _COLOURS
+    colour = {"color": _COLOURS[name]} if known else {}
     return {"label": name.title() if known else plain(name, 30), **colour}

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from matlens.explain.shapley.summaries import CLEAR_TREND
+from matlens.models.kinds import source_of_drivers
 from matlens.models.model import Model
 from matlens.report.figures.chart import fitted_unit, with_unit
 from matlens.report.results import Results
-from matlens.tables.audit.findings import amount, counted, listed, named
+from matlens.report.sections.by_kind import SECTIONS, model_size
+from matlens.tables.audit.findings import amount, listed, named
 from matlens.tables.inputs.target import Target
 from matlens.validation.scores import class_cut
 
@@ -25,6 +27,7 @@ class Answers:
     choice: str
     accuracy: str
     drivers: str
+    headlines: list[str]
     data: str
     rows: str
     columns: str
@@ -37,6 +40,7 @@ def answer(results: Results, models: dict[str, Model]) -> Answers:
         _choice(results, models),
         _accuracy(results),
         _drivers(results, models),
+        [line(results, m) for kind, m in models.items() if (line := SECTIONS[kind].headline)],
         _data(results),
         _rows(results),
         _columns(results),
@@ -60,16 +64,6 @@ def random_split_sentence(results: Results) -> str:
     if gain < 0.03:
         return "A random split would have looked no better, judging by a quick forest."
     return f"A random split would have shown {gain:.0%} less error, judging by a quick forest."
-
-
-def model_size(results: Results, model: Model) -> str:
-    """Such as "5 descriptors"."""
-    entry = results.summary["models"][model.kind]
-    if model.kind == "equation":
-        weights = counted(entry["weights"], "fitted weight")
-        return f"{counted(entry['variables'], 'variable')}, {weights}"
-    noun = "descriptor" if model.layout.roles.has_composition else "input"
-    return counted(len(model.predictor.features), noun)
 
 
 def _error(results: Results, scores: dict[str, Any]) -> str:
@@ -139,7 +133,7 @@ def _accuracy(results: Results) -> str:
 
 
 def _drivers(results: Results, models: dict[str, Model]) -> str:
-    target, source = results.target, models.get("compact") or list(models.values())[-1]
+    target, source = results.target, models[source_of_drivers(models)]
     names = {feature.label: feature.name for feature in source.predictor.features}
     ranked = results.tables["drivers"]
     ranked = ranked[ranked["importance"] > 0].head(_MOST_DRIVERS)

@@ -2,27 +2,12 @@
 
 from matlens.models.model import Model
 from matlens.report.results import Results
-from matlens.report.sections.answers import model_size
+from matlens.report.sections.by_kind import SECTIONS
 from matlens.tables.audit.findings import counted, listed
 
 _ELEMENT_DATA = "Element data: pymatgen. Ong et al., Comput. Mater. Sci. 68, 314 (2013)."
-_SHAPLEY = "Shapley values: Lundberg and Lee, Adv. Neural Inf. Process. Syst. 30 (2017)."
 _CONFORMAL = "Conformal intervals: Lei et al., J. Am. Stat. Assoc. 113, 1094 (2018)."
 _RADII = "Ionic radii: Shannon, Acta Crystallogr. A 32, 751 (1976)."
-_CITATIONS = {
-    "equation": (
-        "Equations: Yang Huang and Jingrun Chen, “Composition-Weighted Symbolic Regression for "
-        "General-Purpose Property Prediction”, arXiv:2605.02267; "
-        "code at github.com/yangh618/Composition-weighted-SR.",
-    ),
-    "compact": (
-        "Explanation-guided selection: Lee and Miyamoto, arXiv:2503.04492.",
-        "Stability selection: “From Explainable Machine Learning to Physics-Guided Design Rules "
-        "for Inorganic Phosphors”.",
-        _SHAPLEY,
-    ),
-    "ensemble": ("Extra trees: Geurts, Ernst and Wehenkel, Mach. Learn. 63, 3 (2006).",),
-}
 
 
 def methods_paragraph(results: Results, models: dict[str, Model]) -> str:
@@ -69,7 +54,7 @@ def citations(results: Results, models: dict[str, Model]) -> list[str]:
         f"Software: matlens {summary['versions']['matlens']}.",
         *([f"Data: {summary['credit']}."] if summary["credit"] else []),
         *([_ELEMENT_DATA, _RADII] if roles.has_composition else []),
-        *(citation for kind in models for citation in _CITATIONS[kind]),
+        *(citation for kind in models for citation in SECTIONS[kind].citations),
         *([] if results.target.classify else [_CONFORMAL]),
     ]
 
@@ -86,7 +71,6 @@ def _inputs(results: Results) -> str:
 
 
 def _model(results: Results, model: Model) -> str:
-    size, method = model_size(results, model), results.details[model.kind]["method"]
-    if model.kind == "compact":
-        size = listed([feature.name for feature in model.predictor.features], 10)
+    section, method = SECTIONS[model.kind], results.details[model.kind]["method"]
+    size = section.in_methods(model) if section.in_methods else section.size(results, model)
     return f"The {model.kind} model ({size}) {method}."

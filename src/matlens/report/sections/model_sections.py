@@ -1,6 +1,5 @@
 """What the report shows of each model."""
 
-from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
@@ -8,19 +7,47 @@ import pandas as pd
 from matlens.models.equation.export_files import equation_files, guard_note
 from matlens.models.model import Model
 from matlens.report.figures.stability_plots import stability_charts
-from matlens.report.page import Block, Bullets, Code, Table, with_labels
+from matlens.report.page import Block, Bullets, Code, Table
 from matlens.report.results import Results
 from matlens.report.sections.equation_section import equation_charts
 from matlens.report.sections.explanation_section import explanation_charts
 from matlens.report.sections.guided_section import guided_charts
-from matlens.tables.audit.findings import counted
-from matlens.tables.writing.csv_text import write_csv
+from matlens.tables.audit.findings import counted, listed
+
+
+def feature_count(results: Results, model: Model) -> str:
+    """Such as "5 descriptors"."""
+    noun = "descriptor" if model.layout.roles.has_composition else "input"
+    return counted(len(model.predictor.features), noun)
+
+
+def feature_names(model: Model) -> str:
+    """What a model of few descriptors uses."""
+    return listed([feature.name for feature in model.predictor.features], 10)
+
+
+def equation_size(results: Results, model: Model) -> str:
+    """Such as "2 variables, 31 fitted weights"."""
+    entry = results.summary["models"][model.kind]
+    weights = counted(entry["weights"], "fitted weight")
+    return f"{counted(entry['variables'], 'variable')}, {weights}"
+
+
+def equation_headline(results: Results, model: Model) -> str:
+    """The equation on one line."""
+    entry = results.summary["models"][model.kind]
+    return f"Equation ({entry['weights']} fitted weights): {entry['expression']}"
+
+
+def equation_exports(model: Model) -> dict[str, str | pd.DataFrame]:
+    """The equation as text, LaTeX and Python, and its tables."""
+    return equation_files(cast(Any, model.predictor), model.layout, model.target)
 
 
 def equation_blocks(results: Results, model: Model) -> list[Block]:
     """The equation, what its symbols mean, and its tables."""
     predictor: Any = model.predictor
-    details, target = results.details["equation"], results.target
+    details, target = results.details[model.kind], results.target
     y = target.to_fitted(results.training.measured)
     typeset, *charts = equation_charts(predictor, results.samples, y, target)
     symbols = pd.DataFrame(predictor.definitions().items(), columns=["Symbol", "Meaning"])
@@ -38,7 +65,7 @@ def equation_blocks(results: Results, model: Model) -> list[Block]:
 
 def compact_blocks(results: Results, model: Model) -> list[Block]:
     """The chosen descriptors, what each does, and how firm the choice is."""
-    details, explanation = results.details["compact"], results.details["explanation"]
+    details, explanation = results.details[model.kind], results.details["explanation"]
     caption = "The descriptors, how often each was chosen again, and which could stand in for it."
     return [
         " ".join([f"The compact model {details['method']}.", *details["summary"]]),
@@ -52,14 +79,14 @@ def ensemble_blocks(results: Results, model: Model) -> list[Block]:
     """What the ensemble is, and what it says of the readable models."""
     entries = results.summary["models"]
     key = "brier" if results.target.classify else "mae_log10" if results.target.log else "mae"
-    own = entries["ensemble"]["scores"][key]
+    own = entries[model.kind]["scores"][key]
     costs = [
         f"The {kind} model errs {abs(ratio - 1):.0%} {'more' if ratio > 1 else 'less'}."
         for kind, entry in entries.items()
-        if kind != "ensemble" and own > 0
+        if kind != model.kind and own > 0
         for ratio in [entry["scores"][key] / own]
     ]
-    method = results.details["ensemble"]["method"]
+    method = results.details[model.kind]["method"]
     purpose = "It cannot be read, but it shows what accuracy the table allows."
     return [" ".join([f"The ensemble {method}.", purpose, *costs])]
 
@@ -88,25 +115,3 @@ def guided_blocks(results: Results) -> list[Block]:
         "a second opinion, and chose nothing in the models above.",
         *guided_charts(results.details["guided"], results.target),
     ]
-
-
-def save_model_tables(results: Results, models: dict[str, Model], folder: Path) -> None:
-    """Write the evidence about each model as CSV, and the equation's exports."""
-    details = results.details
-    sources = {kind: details[kind] for kind in models} | {"analysis": details.get("guided", {})}
-    files: dict[str, Any] = {
-        f"{source}_{name}.csv": table
-        for source, entries in sources.items()
-        for name, table in entries.items()
-        if isinstance(table, pd.DataFrame)
-    }
-    if "explanation" in details:
-        files |= {f"{name}.csv": table for name, table in details["explanation"].tables.items()}
-    if "equation" in models:
-        model = models["equation"]
-        files |= equation_files(cast(Any, model.predictor), model.layout, results.target)
-    for name, content in files.items():
-        if isinstance(content, str):
-            (folder / name).write_text(content, encoding="utf-8")
-        else:
-            write_csv(with_labels(content), folder / name)

@@ -1,0 +1,95 @@
+"""The one list of the kinds of model. No other code branches on a kind's name.
+
+Code is named as ``module:attribute`` and imported on first use, so that ``--help`` can read this
+list and a prediction never imports what fits a model.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of model. What the report says of it is in `matlens.report.sections.by_kind`.
+
+    Attributes
+    ----------
+    fit, predictor
+        The function and the record type that `matlens.models.contract` describes. Importing the
+        predictor makes known all the records that it holds.
+    regressor, classifier
+        The public names of its estimators.
+    cost
+        The rough time of a fit, for ordering a study's tasks and estimating the time remaining.
+    colour, marker
+        How figures draw it. The colours are Okabe and Ito's.
+    explanation
+        For the kind that gives a study its drivers and design rules: the function that finds them.
+    differentiable
+        Whether the predictor has a ``composition_gradient``, along which a screen can refine.
+    """
+
+    name: str
+    fit: str
+    predictor: str
+    regressor: str
+    classifier: str
+    cost: float
+    colour: str
+    marker: str
+    explanation: str = ""
+    differentiable: bool = False
+
+
+# From the most readable to the least.
+_KINDS = (
+    Kind(
+        "equation",
+        fit="matlens.models.equation.training:fit_equation",
+        predictor="matlens.models.equation.predictor:EquationPredictor",
+        regressor="EquationRegressor",
+        classifier="EquationClassifier",
+        cost=3.0,
+        colour="#009E73",
+        marker="s",
+        differentiable=True,
+    ),
+    Kind(
+        "compact",
+        fit="matlens.models.compact.training:fit_compact",
+        predictor="matlens.models.compact.predictor:CompactPredictor",
+        regressor="CompactRegressor",
+        classifier="CompactClassifier",
+        cost=1.0,
+        colour="#0072B2",
+        marker="o",
+        explanation="matlens.models.compact.explanation:explain_compact",
+    ),
+    Kind(
+        "ensemble",
+        fit="matlens.models.ensemble.training:fit_ensemble",
+        predictor="matlens.models.ensemble.predictor:Ensemble",
+        regressor="EnsembleRegressor",
+        classifier="EnsembleClassifier",
+        cost=1.0,
+        colour="#E69F00",
+        marker="^",
+    ),
+)
+KINDS = {kind.name: kind for kind in _KINDS}
+
+
+def import_kinds(names: Iterable[str]) -> None:
+    """Make the records of these kinds of model known, so that they can be read."""
+    for name in KINDS.keys() & names:
+        resolve_name(KINDS[name].predictor)
+
+
+def source_of_drivers(names: Iterable[str]) -> str:
+    """Which of a study's kinds, given in the order of `KINDS`, says what drives the property.
+
+    Failing one with an explanation it is the last, whose inputs have names and are not learned.
+    """
+    names = list(names)
+    return next((name for name in names if KINDS[name].explanation), names[-1])

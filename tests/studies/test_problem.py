@@ -86,8 +86,8 @@ def test_many_unreadable_rows_stop_the_study_but_blank_targets_do_not(perovskite
         (lambda t: t.assign(**{GAP: "metal"}), {}, "one class"),
         (lambda t: t.assign(**{GAP: ["a", "b", "c"] * 24}), {}, "3 different labels"),
         (lambda t: t, {"feature": "temprature"}, r"Did you mean 'temperature \(K\)'"),
-        (lambda t: t, {"feature": GAP}, "both the target and a --feature"),
-        (lambda t: t, {"folds": 1}, "--folds is 1"),
+        (lambda t: t, {"feature": GAP}, "both the target and a `feature`"),
+        (lambda t: t, {"folds": 1}, "`folds` is 1"),
         (lambda t: t, {"model": "forest"}, "Use one of equation"),
         (lambda t: t.assign(lab=["x", "y"] * 36), {"group": "lab"}, "only 2 values of lab"),
     ],
@@ -172,7 +172,7 @@ def test_a_target_too_large_to_fit_is_left_out_unless_its_logarithm_is_modelled(
 def test_mistakes_about_the_target_and_the_folds_name_their_remedy(perovskites):
     with pytest.raises(MatlensError, match="say NA or -, count as not measured"):
         pose(perovskites.assign(sign=["+", "-"] * 36), "sign")
-    with pytest.raises(MatlensError, match="both the target and the --group"):
+    with pytest.raises(MatlensError, match="both the target and the `group`"):
         pose(perovskites, group="gap")
-    with pytest.raises(MatlensError, match="Use --folds 36"):
+    with pytest.raises(MatlensError, match="Use folds=36"):
         pose(perovskites, folds=80)

@@ -73,10 +73,10 @@ def test_molar_ratios_need_not_add_up():
 @pytest.mark.parametrize(
     ("columns", "options", "words"),
     [
-        ({"Fe": FE, "Cr": CR, "Ni": NI}, {}, "--basis weight or --basis atomic"),
-        ({"Cr (wt%)": CR, "Ni (wt%)": NI}, {}, "--balance Fe"),
+        ({"Fe": FE, "Cr": CR, "Ni": NI}, {}, 'basis="weight" or basis="atomic"'),
+        ({"Cr (wt%)": CR, "Ni (wt%)": NI}, {}, 'balance="Fe"'),
         ({"Cr (wt%)": CR, "Ni (at%)": NI}, {}, "mix weight and atomic"),
-        ({"Cr (wt%)": CR, "Fe (wt%)": FE}, {"basis": "atomic"}, "and --basis mix"),
+        ({"Cr (wt%)": CR, "Fe (wt%)": FE}, {"basis": "atomic"}, "and `basis` mix"),
         ({"Cr": CR}, {"balance": "iron"}, "element symbol"),
         ({"a": CR}, {"basis": "weight"}, "one column per element"),
     ],
@@ -125,7 +125,7 @@ def test_a_basis_asks_for_the_element_columns():
     assert study_roles(table, basis="weight").columns == ["Fe", "Cr", "Ni"]
     with pytest.raises(MatlensError, match="table has none"):
         study_roles(table[["grade"]], basis="weight")
-    with pytest.raises(MatlensError, match="leave out --formula"):
+    with pytest.raises(MatlensError, match="leave out `formula`"):
         study_roles(table, formula="grade", basis="weight")
 
 
@@ -197,7 +197,7 @@ def test_oxides_that_make_a_whole_are_a_composition_in_any_case(spell, whole):
     oxides = {"SiO2": [70, 60], "FeO": [20, 25], "P2O5": [6, 10], "CoO": [3, 3], "CaF2": [1, 2]}
     frame = pd.DataFrame(oxides).rename(columns=spell) * whole / 100
     frame = frame.assign(P=[1, 2], rho=[2.5, 2.6], gas=[1, 0])
-    with pytest.raises(MatlensError, match="--basis weight or --basis atomic"):
+    with pytest.raises(MatlensError, match='basis="weight" or basis="atomic"'):
         study_roles(frame)
     glass = "70SiO2-20FeO-6P2O5-3CoO-1CaF2 (wt%)"
     assert_first_row(frame, study_roles(frame, basis="weight"), glass)
@@ -214,12 +214,12 @@ def test_the_basis_is_named():
     [
         ("Cs Pb Br I", "formula"),
         ("SiO2 CaO MgO", "formula"),
-        ("Cu Mg Zn", "with --balance"),
-        ("C Cr Mn", "--balance Fe"),
+        ("Cu Mg Zn", "with `balance`"),
+        ("C Cr Mn", 'balance="Fe"'),
     ],
 )
 def test_a_balance_is_advised_only_for_an_alloy(symbols, advice):
     frame = pd.DataFrame({symbol: [0.8, 1.3] for symbol in symbols.split()})
     with pytest.raises(MatlensError, match=advice) as error:
         study_roles(frame, basis="weight")
-    assert ("--balance" in str(error.value)) == ("--balance" in advice)
+    assert ("balance" in error.value.asks) == ("balance" in advice)

@@ -64,7 +64,7 @@ def test_the_column_that_explains_repeats_is_named(table, levels):
     table["y"] += [0, 2, 5] * (ROWS // 3)
     found = findings(table)["explaining_column"]
     assert found.details["column"].tolist() == ["state"]
-    assert '--feature "state"' in found.text
+    assert 'feature="state"' in found.text
 
 
 @pytest.mark.parametrize("disguise", [lambda y: 1240 / y, np.log, lambda y: (1000 * y).round()])

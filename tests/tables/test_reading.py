@@ -119,7 +119,7 @@ def test_any_other_encoding_can_be_named(saved, name, encoding):
     path = saved(f"formula,{name}\nMgO,1\n".encode(encoding))
     assert list(read_table(path, encoding=encoding)) == ["formula", name]
     for wrong in ("utf-8", "klingon", "hex"):
-        with pytest.raises(MatlensError, match=f"read as {wrong} .* --encoding {encoding}"):
+        with pytest.raises(MatlensError, match=f'read as {wrong} .* encoding="{encoding}"'):
             read_table(path, encoding=wrong)
 
 
@@ -161,7 +161,7 @@ def test_a_bare_list_of_formulas_loses_no_row(saved):
 def test_sheets_are_chosen_by_name(saved):
     path = saved(workbook(First=CLEAN, Second=CLEAN.head(3)))
     assert len(read_table(path, sheet=" second")) == 3
-    with pytest.raises(MatlensError, match="--sheet 'First'"):
+    with pytest.raises(MatlensError, match='sheet="First"'):
         read_table(path)
     with pytest.raises(MatlensError, match="The sheets are 'First', 'Second'"):
         read_table(path, sheet="Third")

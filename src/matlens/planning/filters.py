@@ -11,6 +11,7 @@ from matlens.chemistry.elements import ElementTable
 from matlens.chemistry.oxidation import oxidation_states
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError, quoted
+from matlens.spelling import option
 from matlens.tables.inputs.samples import Samples
 
 Elements = str | Iterable[str] | None
@@ -60,14 +61,14 @@ def is_neutral(compositions: Compositions, table: ElementTable) -> np.ndarray:
     return np.asarray(balanced | (compositions.fractions[:, 0] == 1))
 
 
-def read_elements(given: Elements, option: str) -> tuple[int, ...]:
+def read_elements(given: Elements, name: str) -> tuple[int, ...]:
     """The atomic numbers in text such as "Ba,Ti,O", or in a list of symbols."""
     text = given if isinstance(given, str) else ",".join(map(str, [] if given is None else given))
     symbols = re.findall(r"[^\s,;-]+", text)
     for symbol in symbols:
         if symbol not in ATOMIC_NUMBERS:
             raise MatlensError(
-                f"{option} has {quoted(symbol)}, which is not an element. Give symbols from H to "
-                f"Lr between commas, as in {option} Ba,Ti,O."
+                f"{option(name)} has {quoted(symbol)}, which is not an element. Give symbols from "
+                f"H to Lr between commas, as in {option(name, 'Ba,Ti,O')}."
             )
     return tuple(dict.fromkeys(ATOMIC_NUMBERS[symbol] for symbol in symbols))

@@ -8,6 +8,7 @@ import numpy as np
 
 from matlens.errors import MatlensError, quoted
 from matlens.models.model import Model
+from matlens.spelling import option
 from matlens.tables.inputs.samples import Samples
 
 RankBy = Literal["prediction", "cautious", "hopeful"]
@@ -80,8 +81,9 @@ def read_goals(
     )
     if len(flagged) + bool(listed) > 1 or len(listed) not in (0, 1, models):
         raise MatlensError(
-            "Give one goal: --maximize, --minimize, --near or --between. For several models "
-            "repeat --goal instead, once for each in order, as in --goal max --goal 1.1:1.5."
+            f"Give one goal: {option('maximize', True)}, {option('minimize', True)}, "
+            f"{option('near')} or {option('between')}. For several models repeat {option('goal')} "
+            f"instead, once for each in order, as in {option('goal', ['max', '1.1:1.5'])}."
         )
     goals = tuple(map(read_goal, listed or flagged))
     return goals * models if len(goals) == 1 else goals

@@ -15,6 +15,7 @@ from typing import Any
 from matlens import __version__
 from matlens.errors import MatlensError
 from matlens.parallel import map_threads, worker_cores
+from matlens.spelling import option
 
 _CONNECT_SECONDS, _POLL_SECONDS = 5, 1.0
 # Long enough for Dask to restart a worker that it supervises.
@@ -40,7 +41,7 @@ def connect(scheduler: Any) -> Iterator[Any]:
         from distributed import Client
     except ImportError as error:
         raise MatlensError(
-            "--scheduler needs Dask. Install matlens with its extra `cluster`."
+            f"{option('scheduler')} needs Dask. Install matlens with its extra `cluster`."
         ) from error
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -125,7 +126,7 @@ def _completed(futures: list[Any], client: Any) -> Iterator[tuple[Any, Any]]:
             raise ClusterError(
                 f"Every Dask worker is gone, and none came back in {_WORKERLESS_SECONDS:g} s. "
                 "Their logs say why. Start workers and repeat the command, or leave out "
-                "--scheduler."
+                f"{option('scheduler')}."
             )
         elif not is_waiting:
             is_waiting = True
@@ -145,12 +146,13 @@ def _failures_explained() -> Iterator[None]:
     except KilledWorker as error:
         raise ClusterError(
             "A task killed every Dask worker that tried it, which most often means too little "
-            "memory. Give the workers more and repeat the command, or leave out --scheduler."
+            "memory. Give the workers more and repeat the command, or leave out "
+            f"{option('scheduler')}."
         ) from error
     except (CancelledError, ClosedClientError, OSError) as error:
         raise ClusterError(
             "The connection to the Dask scheduler was lost. Start the scheduler again and repeat "
-            "the command, or leave out --scheduler."
+            f"the command, or leave out {option('scheduler')}."
         ) from error
 
 

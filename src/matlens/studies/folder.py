@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from matlens.errors import MatlensError
+from matlens.spelling import option
 from matlens.storage.protection import RESULTS, saved_results
 from matlens.storage.safe_writing import behind_links, inherit_access
 
@@ -89,7 +89,7 @@ def claim_folder(
         lock.acquire(timeout=0)
     except Timeout:
         raise MatlensError(
-            f"Another run is using {path}. Wait for it to end, or choose another --out."
+            f"Another run is using {path}. Wait for it to end, or choose another {option('out')}."
         ) from None
     try:
         folder = StudyFolder(path, content)
@@ -104,18 +104,20 @@ def _check_replaceable(path: Path, inputs: Sequence[Path], content: str) -> None
     if not path.exists():
         return
     if not path.is_dir():
-        raise MatlensError(f"{path} is a file, and a study is a folder. Choose another --out.")
+        raise MatlensError(
+            f"{path} is a file, and a study is a folder. Choose another {option('out')}."
+        )
     listed = listed_files(path, content)
     foreign = [entry for entry in path.iterdir() if entry.name not in (_WORK, _LOCK)]
     if listed is None and foreign and not (path / _WORK / "ready" / RESULTS).exists():
         raise MatlensError(
             f"{path} holds {foreign[0].name} and is not a {content}, so nothing was written. "
-            "Choose a new or empty folder with --out."
+            f"Choose a new or empty folder with {option('out')}."
         )
     for table in inputs:
         if table.resolve() in {(path / name).resolve() for name in listed or []}:
             raise MatlensError(
-                f"The study would overwrite its input {table}. Choose another --out."
+                f"The study would overwrite its input {table}. Choose another {option('out')}."
             )
 
 
@@ -128,7 +130,7 @@ def _check_target(path: Path, target: str | None) -> None:
             other = beside.with_name(f"{beside.name.removesuffix('-study')}-{word}-study")
             raise MatlensError(
                 f"{path} holds a study of {earlier!r}, which one of {target!r} would replace. "
-                f"Keep both with --out {shlex.quote(str(other))}, or delete that folder first."
+                f"Keep both with {option('out', str(other))}, or delete that folder first."
             )
 
 

@@ -1,12 +1,12 @@
 """What a study is asked to do."""
 
 import dataclasses
-import shlex
 from typing import Literal, get_args
 
 from matlens.errors import MatlensError
 from matlens.models.contract import Effort
 from matlens.models.kinds import KINDS
+from matlens.spelling import current_spelling, option
 from matlens.tables.inputs.roles import Names, as_list
 from matlens.tables.opening import Table
 from matlens.validation.splits import SplitKind
@@ -53,16 +53,22 @@ class Options:
         for name, choices in _CHOICES.items():
             for value in as_list(getattr(self, name)):
                 if value not in choices:
-                    raise MatlensError(f"--{name} is {value!r}. Use one of {', '.join(choices)}.")
+                    raise MatlensError(
+                        f"{option(name)} is {value!r}. Use one of {', '.join(choices)}.",
+                        **{name: choices},
+                    )
         for name, (low, high) in _RANGES.items():
             if not (isinstance(value := getattr(self, name), int) and low <= value <= high):
                 raise MatlensError(
-                    f"--{name} is {value!r}. Use a whole number from {low} to {high}."
+                    f"{option(name)} is {value!r}. Use a whole number from {low} to {high}."
                 )
         if self.log_target not in (None, True, False):
             raise MatlensError(f"log_target is {self.log_target!r}. Use True, False or None.")
         if self.split and self.group:
-            raise MatlensError("--split and --group both say how to make folds. Give only one.")
+            raise MatlensError(
+                f"{option('split')} and {option('group')} both say how to make folds. Give only "
+                "one."
+            )
 
     @property
     def kinds(self) -> list[str]:
@@ -76,16 +82,6 @@ class Options:
         return {f.name: values[f.name] for f in fields if values[f.name] not in (f.default, [], ())}
 
     def command(self, table: Table, test: Table | None) -> str:
-        """The command that repeats the study, or the Python call if a table was a DataFrame."""
-        if table.path is None or (test and test.path is None):
-            keywords = [f"{name}={value!r}" for name, value in self.changed().items()]
-            return f"matlens.study({', '.join(['table', *keywords, *['test=test'] * bool(test)])})"
-        words = ["matlens", "fit", table.name]
-        for name, value in (self.changed() | ({"test": test.name} if test else {})).items():
-            flag = "--" + name.replace("_", "-")
-            if isinstance(value, bool) and name != "positive":
-                words.append(flag if value else f"--no-{flag[2:]}")
-                continue
-            for text in map(str, value if isinstance(value, list | tuple) else [value]):
-                words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
-        return shlex.join(words)
+        """What repeats the study, in the face that ran it."""
+        name, tested = (t and (t.name if t.path else "") for t in (table, test))
+        return current_spelling().study(name or "", tested, self.changed())

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.errors import FormulaError, MatlensError
+from matlens.spelling import option
 from matlens.studies.options import Options
 from matlens.tables.audit.outliers import wild_rows
 from matlens.tables.inputs.columns import find_column
@@ -97,7 +98,9 @@ def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
     header = _target_header(frame, options)
     group = None if options.group is None else find_column(frame.columns, options.group, "group")
     if group == header:
-        raise MatlensError(f"{header!r} is both the target and the --group. Choose another group.")
+        raise MatlensError(
+            f"{header!r} is both the target and the {option('group')}. Choose another group."
+        )
     target = find_target(frame[header], options.log_target, options.positive)
     if table.dataset and header == table.dataset.target:
         target = replace(target, feature=replace(target.feature, unit=table.dataset.unit))
@@ -143,7 +146,10 @@ def _target_header(frame: pd.DataFrame, options: Options) -> str:
         if len(outcomes) == 1:
             return str(outcomes[0])
     shown = ", ".join(map(repr, frame.columns[:30])) + ", …" * (frame.shape[1] > 30)
-    raise MatlensError(f"Name the column to predict with --target. The columns are {shown}.")
+    raise MatlensError(
+        f"Name the column to predict with {option('target')}. The columns are {shown}.",
+        target=frame.columns,
+    )
 
 
 def _input_roles(frame: pd.DataFrame, target: str, group: str | None, options: Options) -> Roles:
@@ -154,10 +160,9 @@ def _input_roles(frame: pd.DataFrame, target: str, group: str | None, options: O
             named[find_column(frame.columns, name, role.replace("_", " "))] = role
     for name, role in named.items():
         if name == target or name in ignored:
-            other = "the target" if name == target else "in --ignore"
-            flag = role.replace("_", "-")
+            other = "the target" if name == target else f"in {option('ignore')}"
             raise MatlensError(
-                f"{name!r} is both {other} and a --{flag}. Leave out one of the two."
+                f"{name!r} is both {other} and a {option(role)}. Leave out one of the two."
             )
     # A column of groups is an input only if it is named, or holds the formulas.
     barred = (
@@ -208,7 +213,7 @@ def _usable_rows(
     if len(unreadable) > MOST_UNREADABLE * (count := len(labelled) + len(faults)):
         message = _commonest_causes(table.name, unreadable, lines, count)
         if layout is None and roles.formula and not len(used):
-            message += f"\nIf {roles.formula!r} holds no formulas, name it with --ignore."
+            message += f"\nIf {roles.formula!r} holds no formulas, name it with {option('ignore')}."
         raise MatlensError(message)
     if 0 < len(used) < len(labelled):
         part, samples, _ = read(used)
@@ -238,7 +243,7 @@ def _test_rows(test: Table, target: Target, layout: Layout) -> Rows:
     try:
         rows = _usable_rows(test, target, layout.roles, layout)
     except MatlensError as error:
-        raise MatlensError(f"In the test table: {error}") from error
+        raise MatlensError(f"In the test table: {error}", **error.asks) from error
     if not len(rows.measured):
         raise MatlensError(f"The test table {test.name} has no usable row with a target.")
     return rows
@@ -261,7 +266,7 @@ def _check_size(rows: Rows, target: Target) -> None:
         raise MatlensError(f"In the usable rows the target {header!r} is {fault}. Add other rows.")
     if rows.samples.identities().max() == 0:
         raise MatlensError(
-            "Every row has the same inputs. Name the columns that vary with --feature."
+            f"Every row has the same inputs. Name the columns that vary with {option('feature')}."
         )
 
 
@@ -273,11 +278,11 @@ def _grouping(rows: Rows, group: str | None, options: Options) -> Grouping:
         grouping = Grouping("group", codes, f"values of {group}")
     count = len(np.unique(grouping.groups))
     if count < options.folds:
-        remedy = f"Use --folds {count}, or" if count > 1 else "Use"
+        remedy = f"Use {option('folds', count)}, or" if count > 1 else "Use"
         held = f"only {count} {grouping.unseen}" if count > 1 else f"no two {grouping.unseen}"
         raise MatlensError(
             f"There are {held} to hold out, too few for {options.folds} folds. {remedy} another "
-            "--split or --group."
+            f"{option('split')} or {option('group')}."
         )
     return grouping
 
@@ -293,6 +298,7 @@ def _pairs(rows: Rows, target: Target, grouping: Grouping, folds: np.ndarray) ->
             left = f"only {len(train)} rows" if len(train) < FEWEST_ROWS // 2 else "one value"
             raise MatlensError(
                 f"Holding out the {grouping.unseen} of fold {fold} leaves {left} of "
-                f"{target.feature.key!r} to learn from. Use more --folds or another --split."
+                f"{target.feature.key!r} to learn from. Use more {option('folds')} or another "
+                f"{option('split')}."
             )
     return pairs

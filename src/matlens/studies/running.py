@@ -10,6 +10,7 @@ from matlens.models.kinds import KINDS, import_kinds, source_of_drivers
 from matlens.models.model import Model, assemble_model, training_rows
 from matlens.parallel import Progress
 from matlens.report.results import Results
+from matlens.spelling import option
 from matlens.studies import steps
 from matlens.studies.options import Options
 from matlens.studies.problem import BLANK_TARGET, Problem
@@ -135,8 +136,8 @@ def _notes(problem: Problem) -> list[str]:
     if target.log:
         notes.append(
             f"The target runs from {measured.min():.3g} to {measured.max():.3g}, and the models "
-            "were fitted to its logarithm; predictions stay in its unit. --no-log-target turns "
-            "that off."
+            "were fitted to its logarithm; predictions stay in its unit. "
+            f"{option('log_target', False)} turns that off."
         )
     if problem.test and len(problem.test.excluded):
         notes.append(

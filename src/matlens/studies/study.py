@@ -20,6 +20,7 @@ from matlens.models.origin import Origin
 from matlens.parallel import Progress, cores
 from matlens.report.document import Report
 from matlens.report.results import Results
+from matlens.spelling import Spelling, spelled_by
 from matlens.storage.file_format import read_file, write_file
 from matlens.storage.safe_writing import user_path
 from matlens.studies.cluster import connect
@@ -33,6 +34,13 @@ from matlens.tables.opening import TableLike, open_table
 from matlens.tables.writing.csv_text import write_csv
 
 _EVIDENCE = "evidence.zip"
+
+
+class _Saving(Spelling):
+    """What `study` calls ``out``, `Study.save` calls ``folder``."""
+
+    def option(self, name: str, value: object, typed: str | None) -> str:
+        return super().option("folder" if name == "out" else name, value, typed)
 
 
 class Study:
@@ -97,7 +105,8 @@ class Study:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the study folder. It must be new, empty or an earlier study of this target."""
         target = self.evidence.target.feature.key
-        with claim_folder(user_path(folder), self._inputs, target=target) as claimed:
+        claim = claim_folder(user_path(folder), self._inputs, target=target)
+        with spelled_by(_Saving()), claim as claimed:
             self._publish(claimed)
 
     def _publish(self, folder: StudyFolder) -> None:

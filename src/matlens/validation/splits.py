@@ -9,6 +9,7 @@ import pandas as pd
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.errors import MatlensError
+from matlens.spelling import option
 from matlens.storage.records import record
 from matlens.tables.inputs.encoding import label_texts
 from matlens.tables.inputs.samples import Samples, equal_rows
@@ -71,8 +72,8 @@ def make_grouping(samples: Samples, kind: SplitKind | None, folds: int) -> Group
         if kind is None:
             return _grouping("inputs", samples.identities())
         raise MatlensError(
-            f"The split {kind!r} needs a formula, and this table has none. "
-            "Leave out --split, or name a column of groups with --group."
+            f"The split {kind!r} needs a formula, and this table has none. Leave out "
+            f"{option('split')}, or name a column of groups with {option('group')}."
         )
     if kind == "composition":
         return _grouping(kind, composition_groups(compositions))

@@ -16,6 +16,7 @@ from matlens.planning.screening.shortlist_table import Tabulator
 from matlens.planning.spaces.candidates import Enumerated
 from matlens.planning.spaces.element_spaces import ElementSpace
 from matlens.planning.spaces.templates import Template
+from matlens.spelling import option
 from matlens.tables.inputs.units import unit_of
 from matlens.validation.splits import sample_rows
 
@@ -42,8 +43,8 @@ def figure_kind(judge: Judge) -> Literal["curve", "map", "front"]:
     if len(ranked_goals(judge.goals)) == 2:
         return "front"
     raise MatlensError(
-        "A figure needs a --template with one or two free amounts, two or three --elements that "
-        "may all mix, or the Pareto front of two models."
+        f"A figure needs a {option('template')} with one or two free amounts, two or three "
+        f"{option('elements')} that may all mix, or the Pareto front of two models."
     )
 
 

@@ -20,6 +20,7 @@ from matlens.planning.spaces.element_spaces import ElementSpace
 from matlens.planning.spaces.enumeration import MAX_CANDIDATES, Space, check_size, read_step
 from matlens.planning.spaces.sweeps import condition_grid
 from matlens.planning.spaces.templates import Template
+from matlens.spelling import option
 from matlens.tables.inputs.encoding import as_frame
 from matlens.tables.opening import frame_source, open_table
 from matlens.tables.reading.reader import Source
@@ -39,6 +40,8 @@ class ScreenOptions:
     max_elements: int | None = None
     step: float | str | None = None
     set: Mapping[str, Any] = field(default_factory=dict)
+    sheet: str | None = None
+    encoding: str | None = None
     maximize: bool = False
     minimize: bool = False
     near: float | None = None
@@ -57,15 +60,21 @@ class ScreenOptions:
         object.__setattr__(self, "set", dict(self.set or {}))
         if self.rank_by not in get_args(RankBy):
             choices = ", ".join(get_args(RankBy))
-            raise MatlensError(f"--rank-by is {quoted(self.rank_by)}. Use one of {choices}.")
+            raise MatlensError(
+                f"{option('rank_by')} is {quoted(self.rank_by)}. Use one of {choices}."
+            )
         if self.top is not None and not 1 <= self.top <= MAX_TOP:
-            raise MatlensError(f"--top is {self.top}. Use from 1 to {MAX_TOP:,}.")
+            raise MatlensError(f"{option('top')} is {self.top}. Use from 1 to {MAX_TOP:,}.")
         if self.spacing is not None and not 0 <= self.spacing <= 1:
-            raise MatlensError(f"--spacing is {self.spacing}. Use a share from 0 to 1.")
+            raise MatlensError(f"{option('spacing')} is {self.spacing}. Use a share from 0 to 1.")
         if self.elements is None and (self.min_elements, self.max_elements) != (None, None):
-            raise MatlensError("--min-elements and --max-elements need --elements.")
+            raise MatlensError(
+                f"{option('min_elements')} and {option('max_elements')} need {option('elements')}."
+            )
         if self.elements is None and self.template is None and self.step is not None:
-            raise MatlensError("--step needs --template or --elements.")
+            raise MatlensError(
+                f"{option('step')} needs {option('template')} or {option('elements')}."
+            )
 
     def judge(self, models: Sequence[Model]) -> Judge:
         """The candidates, with the filters and goals that they face."""
@@ -78,20 +87,28 @@ class ScreenOptions:
         judge = Judge(
             self._candidates(models, filters), filters, goals, self.rank_by, self.extrapolate
         )
-        check_size(judge.candidates.size, "candidates", MAX_CANDIDATES, "Give --set fewer values.")
+        check_size(
+            judge.candidates.size,
+            "candidates",
+            MAX_CANDIDATES,
+            f"Give {option('set')} fewer values.",
+        )
         self._check_ranking(judge)
         return judge
 
     def _filters(self, models: Sequence[Model]) -> Filters:
         required, banned = (
-            read_elements(self.require, "--require"),
-            read_elements(self.ban, "--ban"),
+            read_elements(self.require, "require"),
+            read_elements(self.ban, "ban"),
         )
         if both := [SYMBOLS[element] for element in required if element in banned]:
             raise MatlensError(f"{both[0]} is both required and banned. Leave it out of one.")
         filters = Filters(required, banned, self.neutral)
         if filters != Filters() and not any(m.layout.roles.has_composition for m in models):
-            raise MatlensError("--neutral, --require and --ban need a model that takes a formula.")
+            raise MatlensError(
+                f"{option('neutral')}, {option('require')} and {option('ban')} need a model that "
+                "takes a formula."
+            )
         return filters
 
     def _candidates(self, models: Sequence[Model], filters: Filters) -> Candidates:
@@ -101,17 +118,22 @@ class ScreenOptions:
         layouts = [model.layout for model in models]
         needs_formulas = any(model.needs_composition for model in models)
         if sources > 1 or (not sources and (needs_formulas or not self.set)):
+            template = option("template", "Ga{x}In{1-x}As")
             raise MatlensError(
-                "Give one source of candidates: --candidates TABLE, --template 'Ga{x}In{1-x}As' "
-                "or --elements Ga,In,As."
+                f"Give one source of candidates: {option('candidates', ..., 'TABLE')}, {template} "
+                f"or {option('elements', 'Ga,In,As')}."
             )
         if self.template is None and self.elements is None:
-            return Listed(models, _source(self.candidates), condition_grid(self.set, layouts))
+            return Listed(
+                models,
+                _source(self.candidates, self.sheet, self.encoding),
+                condition_grid(self.set, layouts),
+            )
         space = self._space(filters)
         for name in space.names:
             if any(name in layout.roles.conditions for layout in layouts):
                 raise MatlensError(
-                    f"The model has an input {name}. Use another letter in --template."
+                    f"The model has an input {name}. Use another letter in {option('template')}."
                 )
         settings = {name: value for name, value in self.set.items() if name not in space.names}
         return Enumerated(models, space, condition_grid(settings, layouts))
@@ -119,9 +141,7 @@ class ScreenOptions:
     def _space(self, filters: Filters) -> Space:
         if self.template is not None:
             return Template(self.template, read_step(self.step), self.set)
-        elements = [
-            z for z in read_elements(self.elements, "--elements") if z not in filters.banned
-        ]
+        elements = [z for z in read_elements(self.elements, "elements") if z not in filters.banned]
         fewest = 1 if self.min_elements is None else self.min_elements
         most = (
             max(fewest, DEFAULT_MOST_ELEMENTS) if self.max_elements is None else self.max_elements
@@ -132,23 +152,28 @@ class ScreenOptions:
         tuned = self.top is not None or self.spacing is not None or self.rank_by != "prediction"
         if not judge.goals and (tuned or self.refine):
             raise MatlensError(
-                "--top, --rank-by, --spacing and --refine need a goal. Add --maximize, --minimize, "
-                "--near VALUE or --between LOW HIGH."
+                f"{option('top')}, {option('rank_by')}, {option('spacing')} and "
+                f"{option('refine')} need a goal. Add {option('maximize', True)}, "
+                f"{option('minimize', True)}, {option('near', ..., 'VALUE')} or "
+                f"{option('between', (..., ...), 'LOW HIGH')}."
             )
         ranked = [judge.candidates.models[number] for number in ranked_goals(judge.goals)]
         if self.rank_by != "prediction" and all(model.target.classify for model in ranked):
-            raise MatlensError("A probability has no interval. Leave out --rank-by.")
+            raise MatlensError(f"A probability has no interval. Leave out {option('rank_by')}.")
         if self.spacing is not None and len(ranked) > 1:
-            raise MatlensError("--spacing is for one ranking. Thin a Pareto front with --top.")
+            raise MatlensError(
+                f"{option('spacing')} is for one ranking. Thin a Pareto front with {option('top')}."
+            )
         if self.refine and [KINDS[model.kind].differentiable for model in ranked] != [True]:
             raise MatlensError(
-                "--refine follows the gradient of one equation. Name a study's equation.matlens, "
-                "and give any other model a range."
+                f"{option('refine')} follows the gradient of one equation. Name a study's "
+                "equation.matlens, and give any other model a range."
             )
         space = judge.candidates.space if isinstance(judge.candidates, Enumerated) else None
         if self.refine and (space is None or not space.steps.any()):
             raise MatlensError(
-                "--refine needs amounts to vary: --elements, or a --template with {x}."
+                f"{option('refine')} needs amounts to vary: {option('elements')}, or a "
+                f"{option('template')} with {{x}}."
             )
 
 
@@ -170,13 +195,13 @@ def open_models(given: Any) -> list[Model]:
     return models
 
 
-def _source(table: Any) -> Source:
+def _source(table: Any, sheet: str | None, encoding: str | None) -> Source:
     if isinstance(table, Source):
         source = table
     elif table is None:
         source = frame_source(pd.DataFrame(index=range(1)))
     elif isinstance(table, str | os.PathLike):
-        source = frame_source(open_table(table).source.frame)
+        source = frame_source(open_table(table, sheet, encoding).source.frame)
     else:
         source = frame_source(as_frame(table))
     if not len(source.frame):

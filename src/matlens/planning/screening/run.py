@@ -151,6 +151,7 @@ def screen(models: Any, *, progress: Progress | None = None, **options: Any) -> 
     models : path, fitted estimator or study, or a list of them
         Several models, each with its own goal, give the Pareto front.
     candidates : path, DataFrame or list of formulas
+        A file is read with ``sheet`` and ``encoding``, as by `matlens.read_table`.
     template : str
         Free amounts and choices of element, as in ``"{Ca,Sr}{1-x}Eu{x}Al2O4"``.
     elements : str or list

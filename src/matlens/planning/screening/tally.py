@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from matlens.planning.judging import Judge
+from matlens.spelling import option
 from matlens.tables.audit.findings import counted
 
 _ROWS_FOR_REASON = 200
@@ -29,7 +30,7 @@ def tally_sentences(judge: Judge, tally: Counter[str], top: int) -> list[str]:
         sentences.append(f"{tally['out of range']:,} had a prediction outside the range.")
     eligible = size - sum(tally[reason] for reason in _REASONS)
     if is_ranked and not front and tally["listed"] < min(top, eligible):
-        sentences.append("The rest repeat those listed, or are within --spacing of one.")
+        sentences.append(f"The rest repeat those listed, or are within {option('spacing')} of one.")
     return sentences
 
 
@@ -44,7 +45,7 @@ def _domain_sentences(judge: Judge, tally: Counter[str]) -> list[str]:
         return [f"{text}."]
     reason = _commonest_reason(judge)
     example = f" A common reason: {reason}." if reason else ""
-    return [f"{text}.{example} --extrapolate ranks them too."]
+    return [f"{text}.{example} {option('extrapolate', True)} ranks them too."]
 
 
 def _commonest_reason(judge: Judge) -> str:

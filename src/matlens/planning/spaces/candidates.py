@@ -11,6 +11,7 @@ from matlens.errors import MatlensError
 from matlens.models.model import Model
 from matlens.planning.spaces.enumeration import Mixtures, Points, Space
 from matlens.planning.spaces.sweeps import without_respellings
+from matlens.spelling import option
 from matlens.tables.inputs.columns import check_conditions, input_column
 from matlens.tables.inputs.encoding import beside, encode, formula_cells
 from matlens.tables.inputs.samples import Samples
@@ -42,8 +43,8 @@ class Enumerated:
     def __init__(self, models: Sequence[Model], space: Space, conditions: pd.DataFrame) -> None:
         if not all(model.layout.roles.has_composition for model in models):
             raise MatlensError(
-                "This model takes no formula. Screen a table of its inputs with --candidates, or "
-                "sweep each input with --set."
+                "This model takes no formula. Screen a table of its inputs with "
+                f"{option('candidates')}, or sweep each input with {option('set')}."
             )
         _check_inputs(models, list(conditions))
         self.models, self.space = models, space
@@ -155,5 +156,5 @@ def _encode_conditions(conditions: pd.DataFrame, model: Model) -> Samples:
     roles = replace(layout.roles, formula=None, alloy=None)
     samples, problems = encode(conditions, replace(layout, roles=roles), model.unused)
     if problems:
-        raise MatlensError(f"--set {problems[min(problems)]}")
+        raise MatlensError(f"{option('set')} {problems[min(problems)]}")
     return replace(samples, layout=layout)

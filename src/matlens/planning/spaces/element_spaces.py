@@ -15,6 +15,7 @@ from matlens.planning.spaces.enumeration import (
     check_size,
     rounded,
 )
+from matlens.spelling import option
 
 
 class ElementSpace:
@@ -36,7 +37,8 @@ class ElementSpace:
     ) -> None:
         if step.numerator != 1:
             raise MatlensError(
-                f"--step {float(step):g} does not divide 1. Use one such as 0.1, 0.05 or 1/12."
+                f"{option('step')} {float(step):g} does not divide 1. Use one such as 0.1, 0.05 "
+                "or 1/12."
             )
         self.elements = np.array(list(dict.fromkeys([*elements, *required])), np.uint8)
         self.alternatives = self.elements[:0]
@@ -47,12 +49,14 @@ class ElementSpace:
         if not self._counts:
             raise MatlensError(
                 f"No formula has from {fewest} to {most} of these {len(self.elements)} elements "
-                f"({given} required) in steps of {step}. Change --min-elements, --max-elements "
-                "or --step."
+                f"({given} required) in steps of {step}. Change {option('min_elements')}, "
+                f"{option('max_elements')} or {option('step')}."
             )
         sizes = [math.comb(len(self._optional), k - given) * self._ratios(k) for k in self._counts]
         self.size = sum(sizes)
-        remedy = "Use fewer elements, a lower --max-elements or a larger --step."
+        remedy = (
+            f"Use fewer elements, a lower {option('max_elements')} or a larger {option('step')}."
+        )
         check_size(self.size, "candidates", MAX_CANDIDATES, remedy)
         self._starts = np.cumsum([0, *sizes])
         width = self._counts[-1]

@@ -13,6 +13,7 @@ from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.formulas.parsing import parse_many
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.errors import MatlensError, quoted
+from matlens.spelling import option
 
 MAX_CANDIDATES = 10**9
 DEFAULT_STEP = "0.05"
@@ -107,7 +108,8 @@ def read_step(step: float | str | None) -> Fraction:
         value = Fraction(0)
     if not _SMALLEST_STEP <= value <= 1:
         raise MatlensError(
-            f"--step is {quoted(text)}. Use a number from 0.000001 to 1, such as 0.05 or 1/12."
+            f"{option('step')} is {quoted(text)}. Use a number from 0.000001 to 1, such as 0.05 "
+            "or 1/12."
         )
     return value
 

@@ -1,4 +1,4 @@
-"""``--set``: one value, a list such as ``300,600``, or a range such as ``300:900:100``."""
+"""The option ``set``: one value, a list such as ``300,600``, or a range such as ``300:900:100``."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,7 @@ import pandas as pd
 
 from matlens.errors import MatlensError, quoted
 from matlens.planning.spaces.enumeration import check_size
+from matlens.spelling import option
 from matlens.tables.inputs.columns import find_column, input_column
 from matlens.tables.inputs.dopant_cells import read_dopant
 from matlens.tables.inputs.roles import DopantColumns
@@ -27,8 +28,8 @@ def sweep_numbers(name: str, given: Any, step: float | None = None) -> np.ndarra
     values, reasons = to_numbers(pd.Series(cells, dtype=object, name=name))
     if not len(values) or not np.isfinite(values).all() or (is_range and len(values) > 3):
         raise MatlensError(
-            f"--set {name}={quoted(given)} is not a number, a list such as 300,600 or a range "
-            "such as 300:900:100 (first, last, step)"
+            f"{option('set')} {name}={quoted(given)} is not a number, a list such as 300,600 or a "
+            "range such as 300:900:100 (first, last, step)"
             + (f": {next(iter(reasons.values()))}." if reasons else ".")
         )
     if not is_range:
@@ -37,8 +38,8 @@ def sweep_numbers(name: str, given: Any, step: float | None = None) -> np.ndarra
     step = stated[0] if stated else step or (last - first) / _DEFAULT_INTERVALS
     if not (last > first and step > 0):
         raise MatlensError(
-            f"--set {name}={quoted(given)} is an empty range. Write first:last:step, with the "
-            "last above the first and a step above zero."
+            f"{option('set')} {name}={quoted(given)} is an empty range. Write first:last:step, "
+            "with the last above the first and a step above zero."
         )
     count = int(min((last - first) / step + 1e-9, 1e300)) + 1
     check_size(count, f"values of {name}", MAX_SETTINGS, "Use a larger step.")
@@ -52,13 +53,13 @@ def condition_grid(settings: Mapping[str, Any], layouts: Sequence[Layout]) -> pd
     known = list(dict.fromkeys(name for layout in layouts for name in layout.roles.conditions))
     if settings and not known:
         raise MatlensError(
-            f"--set {quoted(next(iter(settings)))} is no free amount of a template, and the model "
-            "takes only a formula. Leave it out."
+            f"{option('set')} {quoted(next(iter(settings)))} is no free amount of a template, and "
+            "the model takes only a formula. Leave it out."
         )
     spellings = _spellings(layouts)
     mains = [header for header in known if header not in spellings]
     given = {
-        name if name in known else find_column(mains, name, "--set"): value
+        name if name in known else find_column(mains, name, option("set")): value
         for name, value in settings.items()
     }
     # Two spellings stay apart only if they are given different values.
@@ -67,7 +68,9 @@ def condition_grid(settings: Mapping[str, Any], layouts: Sequence[Layout]) -> pd
             del given[other]
     axes = [_axis(name, given, layouts) for name in given]
     size = math.prod(map(len, axes))
-    check_size(size, "combinations of conditions", MAX_SETTINGS, "Give --set fewer values.")
+    check_size(
+        size, "combinations of conditions", MAX_SETTINGS, f"Give {option('set')} fewer values."
+    )
     grid = pd.DataFrame(index=range(1))
     for axis in axes:
         grid = grid.merge(axis, how="cross")
@@ -122,7 +125,7 @@ def _dopant_axis(ions: list[Any], columns: DopantColumns, charge_is_set: bool) -
         return axis
     _, charges, _, faults = read_dopant(axis[columns.element], pd.Series([""] * len(ions)), None)
     if faults:
-        raise MatlensError(f"--set {faults[min(faults)]} An ion is written as in Eu2+.")
+        raise MatlensError(f"{option('set')} {faults[min(faults)]} An ion is written as in Eu2+.")
     return axis.assign(**{columns.charge: charges})
 
 

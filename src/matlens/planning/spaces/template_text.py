@@ -12,6 +12,7 @@ from matlens.chemistry.formulas.parsing import parse_formula
 from matlens.chemistry.formulas.syntax import NUMBER
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import FormulaError, MatlensError, quoted
+from matlens.spelling import option
 
 MAX_LENGTH = 400
 _TOKEN = re.compile(rf"\{{[^{{}}]*\}}|[A-Z][a-z]?|{NUMBER}|\S")
@@ -40,7 +41,7 @@ def read_template(text: str) -> list[Site]:
         tokens = ["", *reversed(_TOKEN.findall(text.replace("−", "-")))]
         return _sites(tokens, closer="")
     except MatlensError as error:
-        raise MatlensError(f"--template {quoted(text)}: {error}") from None
+        raise MatlensError(f"{option('template')} {quoted(text)}: {error}") from None
 
 
 def free_amounts(sites: list[Site]) -> tuple[str, ...]:
@@ -103,6 +104,7 @@ def _amount(token: str) -> ast.expr:
     except (SyntaxError, ValueError, ArithmeticError):
         raise MatlensError(
             f"{quoted(token)} is not an amount. Use numbers, single small letters and + - * /, as "
-            "in {1-x-y}. Give a letter its values with --set, as in --set x=0:0.3:0.01."
+            f"in {{1-x-y}}. Give a letter its values with {option('set')}, as in "
+            f"{option('set', {'x': '0:0.3:0.01'})}."
         ) from None
     return tree

@@ -19,6 +19,7 @@ from matlens.planning.spaces.enumeration import (
 )
 from matlens.planning.spaces.sweeps import sweep_numbers
 from matlens.planning.spaces.template_text import Site, evaluate, free_amounts, read_template
+from matlens.spelling import option
 
 # The grid is searched for the points at which no amount is negative, and those are kept.
 MAX_GRID = 30_000_000
@@ -48,7 +49,10 @@ class Template:
         self.grid_size = len(self._grid)
         self.size = math.prod(len(site.options) for site in self.sites) * self.grid_size
         check_size(
-            self.size, "candidates", MAX_CANDIDATES, "Give fewer choices or a larger --step."
+            self.size,
+            "candidates",
+            MAX_CANDIDATES,
+            f"Give fewer choices or a larger {option('step')}.",
         )
         self._overlaps = _overlaps([elements for elements, _ in self._tables])
 
@@ -100,7 +104,10 @@ class Template:
 
     def _possible_points(self) -> np.ndarray:
         size = math.prod(len(axis) for axis in self._axes)
-        remedy = "Use a larger --step, or narrow an amount, as in --set x=0:0.3."
+        remedy = (
+            f"Use a larger {option('step')}, or narrow an amount, as in "
+            f"{option('set', {'x': '0:0.3'})}."
+        )
         check_size(size, "combinations of the free amounts", MAX_GRID, remedy)
         blocks = (
             np.arange(r.start, r.stop, dtype=np.int32) for r in row_blocks(size, _BLOCK_POINTS)
@@ -108,8 +115,9 @@ class Template:
         grid = np.concatenate([b[_is_possible(self._factors(self._free(b)))] for b in blocks])
         if not len(grid):
             raise MatlensError(
-                f"--template {quoted(self.text)} always has a negative amount, or no atoms. Mend "
-                "it, or give its free amounts other values, as in --set x=1:3:0.1."
+                f"{option('template')} {quoted(self.text)} always has a negative amount, or no "
+                "atoms. Mend it, or give its free amounts other values, as in "
+                f"{option('set', {'x': '1:3:0.1'})}."
             )
         return grid
 
@@ -131,9 +139,9 @@ def _digits(numbers: np.ndarray, bases: list[int]) -> np.ndarray:
 def _option_table(site: Site) -> tuple[np.ndarray, np.ndarray]:
     shape = len(site.options), max(map(len, site.options.values()))
     elements, amounts = np.zeros(shape, np.uint8), np.zeros(shape)
-    for row, option in enumerate(site.options.values()):
-        elements[row, : len(option)] = [ATOMIC_NUMBERS[symbol] for symbol in option]
-        amounts[row, : len(option)] = list(option.values())
+    for row, choice in enumerate(site.options.values()):
+        elements[row, : len(choice)] = [ATOMIC_NUMBERS[symbol] for symbol in choice]
+        amounts[row, : len(choice)] = list(choice.values())
     return elements, amounts
 
 

@@ -12,6 +12,7 @@ from matlens.models.model import Model
 from matlens.report.figures.chart import fitted_unit, with_unit
 from matlens.report.results import Results
 from matlens.report.sections.by_kind import SECTIONS, model_size
+from matlens.spelling import option
 from matlens.tables.audit.findings import amount, listed, named
 from matlens.tables.inputs.target import Target
 from matlens.validation.scores import class_cut
@@ -196,7 +197,7 @@ def _columns(results: Results) -> str:
         text += f" {alloy.describe('basis' in results.summary['options'])}"
     if unused:
         names = listed(list(map(named, unused)), 4 * _MOST_NAMES)
-        text += f" Not used: {names}. --feature makes a column an input."
+        text += f" Not used: {names}. {option('feature')} makes a column an input."
     return text
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.chemistry.descriptors.feature import Feature
+from matlens.spelling import option
 from matlens.tables.audit.findings import Finding, listed, named
 from matlens.tables.inputs.samples import Samples
 
@@ -35,8 +36,8 @@ def find_leaks(samples: Samples, y: np.ndarray, target: Feature, classify: bool)
     text = (
         f"{names} {'follows' if len(close) == 1 else 'follow'} {target.name} almost exactly "
         f"({'separation' if classify else 'correlation'} {close.iloc[0]:.3f}). If that is the "
-        "target in another form, or is unknown for a new material, the scores will leak: leave it "
-        "out of --feature, or name it with --ignore."
+        "target in another form, or is unknown for a new material, the scores will leak: leave "
+        f"it out of {option('feature')}, or name it with {option('ignore')}."
     )
     details = close.rename_axis("column").reset_index(name="agreement with the target")
     return [Finding("leak", "An input nearly is the target", text, details, serious)]

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import special
 
 from matlens.chemistry.descriptors.feature import Feature
+from matlens.spelling import option
 from matlens.tables.audit.findings import MAX_DETAILS, Finding, amount, counted, listed, named
 from matlens.tables.inputs.columns import formula_columns, is_condition
 from matlens.tables.inputs.units import unit_of
@@ -86,13 +87,12 @@ def _explaining_columns(
     # Another outcome follows the target closely too, but would leak it, so conditions come first.
     best, *others = names = sorted(shares, key=lambda name: (not is_condition(name), -shares[name]))
     bare = unit_of(best)[0]
-    option = (
-        f'--feature "{bare if [unit_of(name)[0] for name in unused].count(bare) == 1 else best}"'
-    )
+    column = bare if [unit_of(name)[0] for name in unused].count(bare) == 1 else best
+    remedy = option("feature", column, f'"{column}"')
     text = (
         f"The unused column {named(best)} accounts for {shares[best]:.0%} of the variance among "
         "the repeats. If it is known before the measurement, and is not another result, add "
-        f"{option}."
+        f"{remedy}."
     )
     if others:
         text += f" Also related: {listed([f'{named(o)} ({shares[o]:.0%})' for o in others], 3)}."

@@ -11,6 +11,7 @@ import pandas as pd
 
 from matlens.chemistry.formulas.parsing import parse_many
 from matlens.errors import MatlensError, quoted
+from matlens.spelling import option
 from matlens.tables.inputs.units import unit_of
 from matlens.tables.reading.cells import is_blank, to_numbers
 
@@ -69,11 +70,12 @@ def input_column(columns: Iterable[Any], name: str) -> str | None:
 
 
 def check_conditions(columns: Sequence[Any], needed: Iterable[str]) -> None:
-    """Refuse a table, with the columns that ``--set`` added, that lacks a model's condition."""
+    """Refuse a table, with the columns that ``set`` added, that lacks a model's condition."""
     if missing := [name for name in dict.fromkeys(needed) if input_column(columns, name) is None]:
+        example = option("set", {missing[0]: ...}, f"'{missing[0]}=VALUE'")
         raise MatlensError(
             f"The model also needs {', '.join(map(repr, missing))}. Give a table that has each "
-            f"as a column, or set a value, as in --set '{missing[0]}=VALUE'."
+            f"as a column, or set a value, as in {example}."
         )
 
 

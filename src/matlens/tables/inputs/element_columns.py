@@ -13,6 +13,7 @@ from matlens.chemistry.elements import element_table
 from matlens.chemistry.formulas.parsing import parse_formula
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError, quoted
+from matlens.spelling import option
 from matlens.storage.records import record
 from matlens.tables.inputs.columns import find_column
 from matlens.tables.inputs.element_headers import (
@@ -77,7 +78,10 @@ class ElementColumns:
         if self.balance_column or self.balance:
             text += f", with {self.balance or 'the element that each row names'} as the balance"
         if not (basis_given or any(header.basis for header in read_headers(self.amount_columns))):
-            text += ". That basis was assumed: if the amounts are by weight, give --basis weight"
+            text += (
+                ". That basis was assumed: if the amounts are by weight, give "
+                f"{option('basis', 'weight')}"
+            )
         return f"{text}."
 
     def appears_in(self, frame: pd.DataFrame) -> bool:
@@ -178,16 +182,18 @@ def find_element_columns(
         Columns named as further inputs. Where it is in doubt, such a column is no element.
     """
     if basis not in (None, *BASES):
-        raise MatlensError(f"--basis is atomic or weight, not {quoted(basis)}.")
+        raise MatlensError(f"{option('basis')} is atomic or weight, not {quoted(basis)}.")
     if balance is not None and (balance := balance.strip().capitalize()) not in ATOMIC_NUMBERS:
-        raise MatlensError(f"--balance needs an element symbol such as Fe, not {quoted(balance)}.")
+        raise MatlensError(
+            f"{option('balance')} needs an element symbol such as Fe, not {quoted(balance)}."
+        )
     asked = bool(basis or balance)
     headers = _element_headers(frame, asked, features)
     if not headers:
         if asked:
             raise MatlensError(
-                "--basis and --balance need one column per element, with headers such as 'Fe' or "
-                "'Cr (wt%)', and the table has none."
+                f"{option('basis')} and {option('balance')} need one column per element, with "
+                "headers such as 'Fe' or 'Cr (wt%)', and the table has none."
             )
         return None
     amounts, is_balance, _ = _read_cells(frame[[header.column for header in headers]])
@@ -198,14 +204,18 @@ def find_element_columns(
     scales = tuple(1e-6 if header.unit == "ppm" else 1 / (whole or 1) for header in headers)
     totals = (amounts @ scales)[~is_balance.any(axis=1) & amounts.any(axis=1)]
     if whole and not named_balance and 2 * (totals < 1 - _TOLERANCE).sum() > len(frame):
+        remedy, asks = _remedy_for_rest(headers, basis)
         raise MatlensError(
             f"The columns {_listed(headers)} add up to about {100 * np.median(totals):.3g}%. "
-            + _remedy_for_rest(headers, basis)
+            + remedy,
+            **asks,
         )
     if basis is None:
         raise MatlensError(
             f"The columns {_listed(headers)} give a composition, but do not say whether by weight "
-            "or by atoms (moles). Give --basis weight or --basis atomic."
+            f"or by atoms (moles). Give {option('basis', 'weight')} or "
+            f"{option('basis', 'atomic')}.",
+            basis=BASES,
         )
     columns, symbols = tuple(h.column for h in headers), tuple(h.symbol for h in headers)
     masses = element_table().column("atomic mass").copy() if basis == "weight" else None
@@ -329,23 +339,27 @@ def _settle_basis(headers: list[Header], given: Basis | None, whole: float | Non
         )
     if given and stated - {given}:
         raise MatlensError(
-            f"The columns {_listed(headers)} and --basis mix weight and atomic percent. Leave out "
-            "--basis, as the headers state it."
+            f"The columns {_listed(headers)} and {option('basis')} mix weight and atomic percent. "
+            f"Leave out {option('basis')}, as the headers state it."
         )
     if stated or given:
         return given or stated.pop()
     return None if whole == 100 or any(header.is_compound for header in headers) else "atomic"
 
 
-def _remedy_for_rest(headers: list[Header], basis: Basis | None) -> str:
-    """What to do about rows that make no whole. Only an alloy has a balance."""
+def _remedy_for_rest(
+    headers: list[Header], basis: Basis | None
+) -> tuple[str, dict[str, list[str]]]:
+    """What to do about rows that make no whole, and what that asks. Only an alloy has a balance."""
     symbols = {header.symbol for header in headers}
     if symbols & {"F", "Cl", "Br", "I"} or any(header.is_compound for header in headers):
-        return "Add columns for the rest, or give each row's formula in a column of its own."
+        return "Add columns for the rest, or give each row's formula in a column of its own.", {}
     is_steel = "Fe" not in symbols and symbols & {"C", "Cr"}
-    option = ", as in --balance Fe" if is_steel else " with --balance"
-    also = "" if basis else ", and give --basis atomic or --basis weight"
-    return f"Name the element that makes up the rest{option}{also}."
+    how = f", as in {option('balance', 'Fe')}" if is_steel else f" with {option('balance')}"
+    also = "" if basis else f", and give {option('basis', 'atomic')} or {option('basis', 'weight')}"
+    asks = {"balance": [symbol for symbol in ATOMIC_NUMBERS if symbol not in symbols]}
+    asks |= {} if basis else {"basis": list(BASES)}
+    return f"Name the element that makes up the rest{how}{also}.", asks
 
 
 def _read_cells(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:

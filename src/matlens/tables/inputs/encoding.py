@@ -15,6 +15,7 @@ from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.elements import element_table
 from matlens.chemistry.formulas.parsing import parse_many
 from matlens.errors import FormulaError, MatlensError
+from matlens.spelling import option
 from matlens.tables.inputs.columns import find_column, input_column, is_condition
 from matlens.tables.inputs.dopant_cells import names_dopant, read_dopant
 from matlens.tables.inputs.roles import Names, Roles, all_column_roles, find_formula_column
@@ -134,7 +135,8 @@ def check_inputs_vary(samples: Samples) -> None:
     for name, fault in faults.items():
         raise MatlensError(
             f"The input {name!r} {fault} in the rows that can be used, so no model can learn from "
-            "it. Leave it out of --feature, or if it is not there, name it with --ignore."
+            f"it. Leave it out of {option('feature')}, or if it is not there, name it with "
+            f"{option('ignore')}."
         )
 
 
@@ -222,9 +224,9 @@ def _encode(
 
 def unused_dopants(frame: pd.DataFrame, roles: Roles) -> dict[int, str]:
     """The rows that have a dopant in a column that the model does not use, with the reason."""
+    remedy = f"To use it, repeat {option('dopant')} and {option('dopant_charge')} for that column."
     return {
-        int(row): f"co-doped: {name!r} names a dopant that the model does not use. To use it, "
-        "repeat --dopant and --dopant-charge for that column."
+        int(row): f"co-doped: {name!r} names a dopant that the model does not use. {remedy}"
         for name in roles.other_dopants
         if name in frame
         for row in names_dopant(frame[name]).nonzero()[0]

@@ -9,6 +9,7 @@ import pandas as pd
 from matlens.chemistry.formulas.parsing import parse_many
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError
+from matlens.spelling import option
 from matlens.storage.records import record
 from matlens.tables.inputs.columns import find_column, formula_columns, is_identifier
 from matlens.tables.inputs.element_columns import ElementColumns, find_element_columns
@@ -127,8 +128,8 @@ def study_roles(
     if formula is not None:
         if basis or balance:
             raise MatlensError(
-                "--basis and --balance are for one column per element, in place of a formula. "
-                "Leave them out, or leave out --formula."
+                f"{option('basis')} and {option('balance')} are for one column per element, in "
+                f"place of a formula. Leave them out, or leave out {option('formula')}."
             )
         formula = find_column(frame.columns, formula, "formula")
     elif not (basis or balance):
@@ -140,8 +141,8 @@ def study_roles(
     inputs = [name for name in dict.fromkeys(named) if name not in taken.columns]
     if not inputs and not taken.has_composition:
         raise MatlensError(
-            "The table has no formula column and no numeric column to learn from. "
-            "Name the formula with --formula, or the inputs with --feature."
+            "The table has no formula column and no numeric column to learn from. Name the "
+            f"formula with {option('formula')}, or the inputs with {option('feature')}."
         )
     others = tuple(
         name
@@ -171,7 +172,9 @@ def _roles(
     other_dopants: tuple[str, ...] = (),
 ) -> Roles:
     if dopants and formula is None and alloy is None:
-        raise MatlensError("A dopant needs a host. Name the host's column with --formula.")
+        raise MatlensError(
+            f"A dopant needs a host. Name the host's column with {option('formula')}."
+        )
     numbers = tuple(name for name in inputs if _holds_numbers(frame[name]))
     categories = tuple(name for name in inputs if name not in set(numbers))
     for name in categories:
@@ -193,8 +196,9 @@ def _formula_column(frame: pd.DataFrame, named: str | None, doped: bool) -> str 
         return hosts[0]
     if len(found) > 1 and not _agree(frame[found].head(500)):
         raise MatlensError(
-            f"The columns {', '.join(map(repr, found))} hold formulas that differ. "
-            f"Name the one to use, as in --formula {found[0]!r}."
+            f"The columns {', '.join(map(repr, found))} hold formulas that differ. Name the one "
+            f"to use, as in {option('formula', found[0], repr(found[0]))}.",
+            formula=found,
         )
     return found[0] if found else None
 
@@ -219,8 +223,9 @@ def _dopant_columns(
     )
     if len(charges) != len(elements) or len(amounts) > len(elements):
         raise MatlensError(
-            f"Got {len(elements)} --dopant, {len(charges)} --dopant-charge and {len(amounts)} "
-            "--dopant-amount. Give each dopant column one charge column and at most one amount."
+            f"Got {len(elements)} {option('dopant')}, {len(charges)} {option('dopant_charge')} "
+            f"and {len(amounts)} {option('dopant_amount')}. Give each dopant column one charge "
+            "column and at most one amount."
         )
     padded = [*amounts, *[None] * (len(elements) - len(amounts))]
     return tuple(DopantColumns(*names) for names in zip(elements, charges, padded, strict=True))

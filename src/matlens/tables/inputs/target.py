@@ -7,6 +7,7 @@ import pandas as pd
 
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.errors import MatlensError
+from matlens.spelling import option
 from matlens.storage.records import record
 from matlens.tables.audit.outliers import wild_values
 from matlens.tables.inputs.encoding import bounded_numbers, label_texts
@@ -50,7 +51,10 @@ class Target:
         if self.classes is None:
             values, reasons = to_numbers(column) if self.log else bounded_numbers(column)
             for row in (self.log & (values <= 0)).nonzero()[0].tolist():
-                reasons[row] = f"{values[row]:g} has no logarithm. Use --no-log-target to keep it."
+                reasons[row] = (
+                    f"{values[row]:g} has no logarithm. Use {option('log_target', False)} to keep "
+                    "it."
+                )
         else:
             keys = _class_keys(column)
             negative, positive = _class_keys(pd.Series(self.classes, dtype=object))
@@ -84,7 +88,7 @@ def find_target(column: pd.Series, log: bool | None = None, positive: object = N
         )
         classes = [_usual_label(filled[(keys == key).to_numpy()]) for key in firsts.iloc[order]]
         if log:
-            raise MatlensError(f"{header!r} has two classes, so leave out --log-target.")
+            raise MatlensError(f"{header!r} has two classes, so leave out {option('log_target')}.")
         return Target(feature, _positive_last(classes, positive, header))
     if len(firsts) < 2:
         held = f"only the value {_plain_label(filled.iloc[0])!r}" if len(firsts) else "no values"
@@ -94,7 +98,7 @@ def find_target(column: pd.Series, log: bool | None = None, positive: object = N
         )
         raise MatlensError(
             f"The target {header!r} has {held}: it is constant, or has one class, so there is "
-            "nothing to learn. Choose another column with --target."
+            f"nothing to learn. Choose another column with {option('target')}."
             + blanks
             * (0 < len(filled) < len(column))
         )
@@ -102,10 +106,13 @@ def find_target(column: pd.Series, log: bool | None = None, positive: object = N
         shown = ", ".join(map(repr, pd.Series(label_texts(filled)).value_counts().index[:5]))
         raise MatlensError(
             f"The target {header!r} has {len(firsts)} different labels ({shown}). matlens models "
-            "numbers or two classes: merge the labels into two, or choose another --target."
+            "numbers or two classes: merge the labels into two, or choose another "
+            f"{option('target')}."
         )
     if positive is not None:
-        raise MatlensError(f"{header!r} has more than two values, so leave out --positive.")
+        raise MatlensError(
+            f"{header!r} has more than two values, so leave out {option('positive')}."
+        )
     return Target(
         feature, None, wants_logarithm(numbers[~np.isnan(numbers)]) if log is None else bool(log)
     )
@@ -136,7 +143,9 @@ def _positive_last(classes: list[Any], positive: object, header: str) -> tuple[A
     if wanted == first:
         return classes[1], classes[0]
     raise MatlensError(
-        f"--positive {positive!r} is not a value of {header!r}. Use {classes[0]} or {classes[1]}."
+        f"{option('positive')} {positive!r} is not a value of {header!r}. Use {classes[0]} or "
+        f"{classes[1]}.",
+        positive=classes,
     )
 
 

@@ -16,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 from matlens.errors import MatlensError
+from matlens.spelling import option
 from matlens.storage.safe_writing import user_path
 from matlens.tables.reading.body import Body, find_body, name_columns
 from matlens.tables.reading.cells import as_texts, number_cells
@@ -29,7 +30,6 @@ _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # With any further code page, a header's lone ° or Å is taken for another script.
 _ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
-_RECODE = "save it as UTF-8, or name its encoding, as in --encoding cp1251 or --encoding shift_jis."
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,9 @@ def read_source(
 
             return _from_grid(sheet_grid(data, sheet), data_only)
         if sheet is not None:
-            raise MatlensError("it is not a workbook, so it has no sheets. Leave out --sheet.")
+            raise MatlensError(
+                f"it is not a workbook, so it has no sheets. Leave out {option('sheet')}."
+            )
         if data.startswith(_PARQUET):
             return _from_parquet(data)
         text = _decode(data, encoding)
@@ -101,7 +103,7 @@ def read_source(
             return _from_frame(_json_frame(text))
         return _from_grid(text_grid(text), data_only)
     except MatlensError as error:
-        raise MatlensError(f"{path}: {error}") from None
+        raise MatlensError(f"{path}: {error}", **error.asks) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise MatlensError(f"{path}: the file is damaged ({error}). Copy it again.") from None
     except OSError as error:
@@ -138,6 +140,13 @@ def _check_size(blocks: Iterator[bytes]) -> None:
             check_limit(0 if ends else len(block) + 1, "bytes in a line")
 
 
+def _recode() -> str:
+    return (
+        f"save it as UTF-8, or name its encoding, as in {option('encoding', 'cp1251')} or "
+        f"{option('encoding', 'shift_jis')}."
+    )
+
+
 def _decode(data: bytes, encoding: str | None) -> str:
     import chardet
 
@@ -150,12 +159,15 @@ def _decode(data: bytes, encoding: str | None) -> str:
     if encoding is None:
         raise MatlensError(
             "it is not a table. Save it as CSV, TSV, XLSX, Parquet or JSON. If it is text, "
-            + _RECODE
+            + _recode(),
+            encoding=(),
         )
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except (LookupError, UnicodeError) as error:
-        raise MatlensError(f"it cannot be read as {encoding} ({error}): {_RECODE}") from None
+        raise MatlensError(
+            f"it cannot be read as {encoding} ({error}): {_recode()}", encoding=()
+        ) from None
 
 
 def _from_grid(grid: Grid, data_only: bool) -> Source:

@@ -20,6 +20,7 @@ from python_calamine import (
 )
 
 from matlens.errors import MatlensError, quoted
+from matlens.spelling import option
 from matlens.tables.reading.grids import Grid, columns_of
 from matlens.tables.reading.limits import check_limit, check_shape
 from matlens.tables.reading.sheet_markup import (
@@ -155,7 +156,9 @@ def _only_table(book: Any, load: Callable[[str], Any]) -> str:
     if len(tables) > 1:
         raise MatlensError(
             f"the sheets {', '.join(map(quoted, tables))} all hold tables. Choose one, as in "
-            f"--sheet {quoted(tables[0])}. A table for --test needs a file of its own."
+            f"{option('sheet', tables[0], quoted(tables[0]))}. A table for {option('test')} needs "
+            "a file of its own.",
+            sheet=tables,
         )
     return str(tables[0])
 

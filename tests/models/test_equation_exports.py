@@ -11,7 +11,7 @@ from matlens.tables.inputs.encoding import encode, make_samples
 
 def exported(samples, tree, variables):
     """The export's `predict`, and the model's own prediction for one row of cells."""
-    predictor = EquationPredictor((Equation(tree, variables, 0, 0.0, None),), 0, None)
+    predictor = EquationPredictor((Equation(tree, variables, 0, 0.0, None, tree),), 0, None)
     exec(predictor.python(samples.layout), module := {})
 
     def model(**cells):

@@ -1,15 +1,13 @@
 """Saving a model, and opening one from its file or its study's folder."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 from matlens.errors import MatlensError
 from matlens.models.kinds import KINDS, import_kinds
 from matlens.models.model import Model
-from matlens.models.origin import Origin
 from matlens.storage.file_format import DAMAGE, check_format, read_file, write_file
-from matlens.storage.protection import check_output, saved_results
+from matlens.storage.protection import check_output
 from matlens.storage.safe_writing import behind_links, replacing, user_path
 from matlens.tables.writing.formats import names_table
 
@@ -31,12 +29,7 @@ def load_model(path: str | Path) -> Model:
         path = _recommended(path)
     if not path.exists():
         raise MatlensError(f"There is no model at {path}. Give a .matlens file or a study folder.")
-    model, real = read_file(path, Model, import_kinds), behind_links(path)
-    # A model from the first release does not know its study, but may still lie in its folder.
-    results = {} if model.origin.tables else saved_results(real.parent)
-    if real.name in results.get("files", []):
-        return replace(model, origin=Origin.of(results))
-    return model
+    return read_file(path, Model, import_kinds)
 
 
 def _recommended(folder: Path) -> Path:

@@ -46,7 +46,7 @@ def read_file(
             header = read_header(archive)
             check_format(header["format"], path)
             import_kinds(header["kinds"])
-            content = build_records(migrate(read_plain(archive), header["format"]))
+            content = build_records(migrate(read_plain(archive), header["format"], path))
             if not isinstance(content, expected):
                 raise TypeError(f"it holds no {expected.__name__.lower()}")
             return content

@@ -7,9 +7,14 @@ the steps of one type run in the order written.
 
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from matlens.storage.protection import saved_results, table_marks
 from matlens.storage.records import Plain, map_records
+from matlens.storage.safe_writing import behind_links
 
 Step = Callable[[Plain], None]
 
@@ -37,11 +42,64 @@ from_1 = Migration()
 MIGRATIONS = {1: from_1}
 
 
-def migrate(content: Any, number: int) -> Any:
-    """Bring the plain content of format ``number`` up to the current format."""
+def migrate(content: Any, number: int, path: Path) -> Any:
+    """Bring the plain content of the file at ``path`` from format ``number`` to the current one."""
+    if number == 1 and content.name == "model":
+        content.setdefault("origin", _origin_beside(behind_links(path)))
     for earlier in range(number, len(MIGRATIONS) + 1):
         content = MIGRATIONS[earlier](content)
     return content
+
+
+def _origin_beside(path: Path) -> Plain:
+    """A model of format 1 does not know its study, but may still lie in its folder."""
+    results = saved_results(path.parent)
+    if path.name not in results.get("files", []):
+        return Plain("origin", {"tables": (), "failed_baseline": False})
+    tables, failed = tuple(table_marks(results)), not results["beats_baseline"]
+    return Plain("origin", {"tables": tables, "failed_baseline": failed})
+
+
+@from_1.step("model")
+def _measure_amounts(model: Plain) -> None:
+    if (space := model["domain"]["space"]) is None:
+        return
+    trained = model["training"]["compositions"]
+    fractions = np.zeros((len(trained["elements"]), len(space["element_counts"])))
+    np.put_along_axis(fractions, trained["elements"].astype(np.intp), trained["fractions"], axis=1)
+    space["amounts"] = np.stack([fractions.min(axis=0), fractions.max(axis=0)])
+    # Its counts are of rows, so no element of a repeated compound is rare.
+    no_rows = Plain("compositions", {key: rows[:0] for key, rows in trained.items()})
+    space.setdefault("repeated", no_rows)
+
+
+@from_1.step("intervals")
+def _calibrate_evenly(intervals: Plain) -> None:
+    intervals.setdefault("knots", (0.0,))
+    intervals.setdefault("factors", (1.0,))
+
+
+@from_1.step("equation")
+def _show_guards(equation: Plain) -> None:
+    equation.setdefault("law", equation["tree"])
+
+
+@from_1.step("compact")
+def _rename_jury_and_add_no_floor(compact: Plain) -> None:
+    compact["spread_trees"] = compact.pop("jury")
+    compact.setdefault("floor", -np.inf)
+
+
+@from_1.step("ensemble")
+def _keep_the_unit(ensemble: Plain) -> None:
+    ensemble.setdefault("scale", 1.0)
+    ensemble.setdefault("offset", 0.0)
+
+
+@from_1.step("results")
+def _rename_doubt(results: Plain) -> None:
+    if compact := results["details"].get("compact"):
+        compact["errors"] = compact["errors"].rename(columns={"doubt": "standard_error"})
 
 
 @from_1.step("results")

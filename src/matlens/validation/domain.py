@@ -52,8 +52,8 @@ class ChemicalSpace:
     points: np.ndarray
     reach: float
     proportions: Proportions
-    amounts: np.ndarray | None = None
-    repeated: Compositions | None = None
+    amounts: np.ndarray
+    repeated: Compositions
 
     def locate(self, compositions: Compositions) -> np.ndarray:
         """Coordinates of compositions."""
@@ -216,8 +216,7 @@ def _chemistry_checks(space: ChemicalSpace, compositions: Compositions) -> Itera
     elements, counts = compositions.elements, space.element_counts
     rare = _rare(elements, counts)
     has_rare = np.asarray(rare.any(axis=1))
-    if space.repeated is not None:
-        has_rare[has_rare] = ~_is_among(compositions.take(has_rare), space.repeated)
+    has_rare[has_rare] = ~_is_among(compositions.take(has_rare), space.repeated)
 
     @cache
     def rarities(numbers: bytes) -> str:
@@ -227,10 +226,9 @@ def _chemistry_checks(space: ChemicalSpace, compositions: Compositions) -> Itera
     yield has_rare, lambda row: rarities(rare_elements[row].tobytes().replace(b"\0", b""))
     breaks = ~has_rare & (space.proportions.departures(compositions) > space.proportions.tolerance)
     yield breaks, lambda row: "it is far from the proportions that all training rows keep"
-    far, unchecked = np.zeros(len(compositions), bool), ~(has_rare | breaks)
-    if space.amounts is not None:
-        yield (check := _amount_check(space.amounts, compositions, ~has_rare))
-        unchecked &= ~check[0]
+    exceeds, reason = _amount_check(space.amounts, compositions, ~has_rare)
+    yield exceeds, reason
+    far, unchecked = np.zeros(len(compositions), bool), ~(has_rare | breaks | exceeds)
     queries = space.locate(compositions.take(unchecked))
     strangers, members = np.ones(len(queries), np.int64), np.zeros(len(space.points), np.int64)
     far[unchecked] = _nearest(queries, strangers, space.points, members, space.reach) > space.reach

@@ -27,7 +27,7 @@ class CompactPredictor:
         The learner's key in `matlens.selection.contenders.LEARNERS`.
     calibration
         Turns the learner's output into a probability; None where it needs no turning.
-    jury
+    spread_trees
         Trees whose spread measures uncertainty, for a regression whose learner is no forest.
     floor
         No value is predicted below it: zero for a target that is never negative.
@@ -38,9 +38,9 @@ class CompactPredictor:
     fills: np.ndarray
     learner_name: str
     learner: Trees | KernelMachine | Network
-    calibration: Platt | None = None
-    jury: Trees | None = None
-    floor: float = -np.inf
+    calibration: Platt | None
+    spread_trees: Trees | None
+    floor: float
 
     def inputs(self, samples: Samples) -> np.ndarray:
         """The descriptors, (rows, features), with no gaps."""
@@ -53,7 +53,7 @@ class CompactPredictor:
 
     def estimate(self, samples: Samples, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Predictions, and how far single trees lie from each."""
-        outputs, spread = predict_with_spread(self.learner, self.jury, inputs)
+        outputs, spread = predict_with_spread(self.learner, self.spread_trees, inputs)
         return np.maximum(outputs, self.floor), spread
 
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:

@@ -84,7 +84,7 @@ class Equation:
     """A closed form over named variables.
 
     ``tree`` predicts. ``law`` is what is shown: the tree without its guards against blow-ups, which
-    act on no training row. Format 1 did not keep the two apart, so there the tree is shown.
+    act on no training row.
     ``weight_count`` counts its constants and the weights of elements and labels that the training
     rows hold. ``error`` is the mean absolute error, or the log loss, of ``held_out``: predictions
     by this form with weights that had not seen those rows.
@@ -95,7 +95,7 @@ class Equation:
     weight_count: int
     error: float
     held_out: HeldOut
-    law: Tree | None = None
+    law: Tree
 
     @property
     def nodes(self) -> int:
@@ -125,7 +125,7 @@ class Equation:
 
     def shown_tree(self, log: bool = False, guarded: bool = False) -> Tree:
         """The law or the guarded tree; of the target itself, where its logarithm was fitted."""
-        tree = self.tree if guarded or self.law is None else self.law
+        tree = self.tree if guarded else self.law
         return ("exp", tree) if log else tree
 
 

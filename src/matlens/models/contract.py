@@ -12,7 +12,7 @@ import numpy as np
 
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.storage.records import record
-from matlens.tables.inputs.samples import Samples
+from matlens.tables.inputs.samples import Layout, Samples
 from matlens.tables.inputs.target import Target
 
 Effort = Literal["quick", "normal", "thorough"]
@@ -43,6 +43,9 @@ class Predictor(Protocol):
 
     def inputs(self, samples: Samples) -> np.ndarray:
         """The descriptors or variables that the model uses, (rows, features), with no gaps."""
+
+    def sources(self, layout: Layout) -> set[str]:
+        """The headers of the table's columns that it reads."""
 
     def evaluate(self, inputs: np.ndarray) -> np.ndarray:
         """Predictions, (rows,)."""

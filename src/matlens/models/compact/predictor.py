@@ -10,8 +10,9 @@ from matlens.learners.kernels.machines import KernelMachine
 from matlens.learners.network import Network
 from matlens.learners.preparation import fill_missing
 from matlens.learners.trees.nodes import Trees
+from matlens.models.usage import matrix_sources
 from matlens.storage.records import record
-from matlens.tables.inputs.samples import Samples
+from matlens.tables.inputs.samples import Layout, Samples
 from matlens.validation.calibration import Platt
 
 
@@ -63,6 +64,10 @@ class CompactPredictor:
         ):
             return None
         return exact_shapley(self.learner, inputs, background)
+
+    def sources(self, layout: Layout) -> set[str]:
+        """The headers of the table's columns that it reads."""
+        return matrix_sources(layout, self.columns)
 
     def summary(self, log: bool) -> dict[str, Any]:
         """The descriptors' names."""

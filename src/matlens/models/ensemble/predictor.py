@@ -9,8 +9,9 @@ from matlens.learners.kernels.machines import KernelMachine
 from matlens.learners.linear import Plane
 from matlens.learners.preparation import fill_missing
 from matlens.learners.trees.nodes import Trees
+from matlens.models.usage import matrix_sources
 from matlens.storage.records import record
-from matlens.tables.inputs.samples import Samples
+from matlens.tables.inputs.samples import Layout, Samples
 from matlens.validation.calibration import Platt
 
 # Probabilities are kept this far from 0 and 1, where log odds are infinite.
@@ -199,6 +200,10 @@ class Ensemble:
     def features(self) -> tuple[Feature, ...]:
         """The columns of `inputs`."""
         return self.reader.features
+
+    def sources(self, layout: Layout) -> set[str]:
+        """The headers of the table's columns that it reads."""
+        return matrix_sources(layout, np.append(self.reader.columns, self.reader.gapped))
 
     def summary(self, log: bool) -> dict[str, Any]:
         """Its scores say all that there is to say."""

@@ -258,6 +258,13 @@ class EquationPredictor:
             )
         return list(dict.fromkeys(clauses))
 
+    def sources(self, layout: Layout) -> set[str]:
+        """The headers of the table's columns that it reads."""
+        roles, variables = layout.roles, self.equation.variables
+        headers = {"column": roles.number_columns, "category": roles.label_columns}
+        used = {headers[v.kind][v.position] for v in variables if not v.on_elements}
+        return used.union(*(roles.composition_columns for v in variables if v.on_elements))
+
     def summary(self, log: bool = False) -> dict[str, Any]:
         """Plain values that describe the equation."""
         return {

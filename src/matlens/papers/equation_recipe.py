@@ -15,7 +15,7 @@ from matlens.models.equation.training import fit_equation
 from matlens.models.model import predict_rows
 from matlens.papers.reproduction import Comparison, Reproduction
 from matlens.parallel import Progress, map_threads
-from matlens.report.figures.chart import GREEN, GREY, ORANGE, Chart, new_figure
+from matlens.report.figures.chart import GREEN, GREY, ORANGE, Chart, add_legend, new_figure
 from matlens.report.sections.equation_section import equation_charts
 from matlens.tables.datasets.bowing import ternaries
 from matlens.tables.datasets.catalogue import load_dataset
@@ -224,7 +224,5 @@ def _alloy_figure(curves: pd.DataFrame) -> Figure:
         panel.set_xticks([0, 1])
     figure.supxlabel("x", size=10)
     figure.supylabel("Band gap (eV)", size=10)
-    figure.legend(
-        *panel.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
-    )
+    add_legend(figure)
     return figure

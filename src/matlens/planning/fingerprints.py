@@ -1,6 +1,10 @@
-"""One 64-bit number for a row, so that equal rows are found among millions without text."""
+"""One 64-bit number for a row, so that equal rows are found among millions without text.
+
+Unlike the numbers of `equal_rows`, these can be compared between tables that never meet.
+"""
 
 import numpy as np
+from pandas.util import hash_array
 
 from matlens.chemistry.compositions import Compositions
 
@@ -16,7 +20,8 @@ def fingerprint(*tables: np.ndarray) -> np.ndarray:
         if table.dtype.kind == "f":
             table = np.where(np.isnan(table), np.inf, table + 0.0).view(np.uint64)
         for column in table.T:
-            keys = _stirred(keys + column.astype(np.uint64))
+            # The hash of zero is zero, so without the one a leading zero would not count.
+            keys = hash_array(keys + column.astype(np.uint64) + np.uint64(1))
     return keys
 
 
@@ -33,12 +38,5 @@ def compound_keys(compositions: Compositions) -> np.ndarray:
 
 def _summed(compositions: Compositions, terms: np.ndarray) -> np.ndarray:
     """A sum, unlike a chain, does not depend on how wide the rows are padded."""
-    return np.asarray((_stirred(terms) * (compositions.elements > 0)).sum(axis=1, keepdims=True))
-
-
-def _stirred(keys: np.ndarray) -> np.ndarray:
-    """A step of the SplitMix64 generator."""
-    keys = keys + np.uint64(0x9E3779B97F4A7C15)
-    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(keys ^ (keys >> np.uint64(31)))
+    hashes = hash_array(terms.ravel()).reshape(terms.shape)
+    return np.asarray((hashes * (compositions.elements > 0)).sum(axis=1, keepdims=True))

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from matlens.report.figures.chart import BLUE, GREY, ORANGE, new_figure
+from matlens.report.figures.chart import BLUE, GREY, ORANGE, add_legend, new_figure
 
 
 def period_residual_figure(data: pd.DataFrame) -> Figure:
@@ -23,7 +23,7 @@ def period_residual_figure(data: pd.DataFrame) -> Figure:
         panel.set_xlabel("σ(p), the spread of the period")
     residuals.set_ylabel("Predicted − measured (eV)")
     change.set_ylabel("Change on adding σ(p) (eV)")
-    figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
+    add_legend(figure)
     return figure
 
 

@@ -20,7 +20,7 @@ from matlens.models.contract import Settings
 from matlens.models.ensemble import training as ensemble_fit
 from matlens.models.ensemble.members import BUDGETS, Budget, Task, Views, candidates, fit_forest
 from matlens.models.ensemble.training import fit_ensemble, fit_teacher
-from matlens.models.ensemble.weights import Judge
+from matlens.models.ensemble.weights import BlendScorer
 from matlens.parallel import cores
 from matlens.storage.records import read_content, write_records
 from matlens.tables.datasets.catalogue import load_dataset
@@ -223,10 +223,10 @@ def test_weights_go_to_the_members_that_are_right(classify):
     y = 1.0 * (Y + 3 * NOISE > 14) if classify else Y
     good = (Y - 14) / 2 if classify else Y + 0.1 * NOISE
     outputs = np.column_stack([good, good[::-1]])
-    judge = Judge.of(y, classify, np.arange(len(y)), np.zeros(len(y), bool), good)
-    assert judge.weights(outputs, np.array([0.5, 0.5])).tolist() == [1, 0]
+    scorer = BlendScorer.of(y, classify, np.arange(len(y)), np.zeros(len(y), bool), good)
+    assert scorer.weights(outputs, np.array([0.5, 0.5])).tolist() == [1, 0]
     expected = 1 - roc_auc_score(y, good) if classify else abs(good - y).mean()
-    assert judge.error(good) == pytest.approx(expected)
+    assert scorer.error(good) == pytest.approx(expected)
 
 
 def test_a_few_interacting_columns_are_found_among_hundreds():

@@ -73,7 +73,7 @@ def test_a_subset_is_fitted_once_with_gaps_filled_from_training_rows():
     X, seen = np.array([[1.0, 0], [3, 0], [np.nan, 0], [100, 0]]), []
     pairs = [(np.arange(3), np.array([3]))]
     trials = Trials(X, np.arange(4.0), pairs, lambda X, y: seen.append(X) or fit_line(X, y))
-    assert trials[[1, 0]] is trials[[0, 1]]
+    assert trials[[1, 0]].models[0] is trials[[0, 1]].models[0]
     assert [inputs[:, 0].tolist() for inputs in seen] == [[1, 3, 2]]
 
 

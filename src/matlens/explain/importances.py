@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.parallel import map_threads
-from matlens.validation.scores import row_losses, scores
+from matlens.validation.scores import rmse, row_losses, scores
 from matlens.validation.significance import paired_bootstrap
 from matlens.validation.splits import Pairs
 
@@ -28,16 +28,15 @@ def permutation_importance(
     random = np.random.default_rng(seed)
     shuffles = np.concatenate([random.permutation(len(X)) for _ in range(repeats)])
 
-    def rmse(table: np.ndarray) -> float:
-        errors = predict(table).reshape(-1, len(y)) - y
-        return float(np.sqrt(np.mean(errors**2, axis=1)).mean())
+    def error(table: np.ndarray) -> float:
+        return float(rmse(y, predict(table).reshape(-1, len(y))).mean())
 
-    def shuffled_rmse(column: int) -> float:
+    def shuffled_error(column: int) -> float:
         table = np.tile(X, (repeats, 1))
         table[:, column] = X[shuffles, column]
-        return rmse(table)
+        return error(table)
 
-    return np.array(map_threads(shuffled_rmse, range(X.shape[1]))) - rmse(X)
+    return np.array(map_threads(shuffled_error, range(X.shape[1]))) - error(X)
 
 
 def refitted_importances(

@@ -12,6 +12,7 @@ from matlens.selection.contenders import LEARNERS, Learner
 from matlens.selection.pools import Pool, Table
 from matlens.selection.rankers.twelve import Ranker
 from matlens.selection.stability import stability_table
+from matlens.selection.trials import run_once
 from matlens.validation.scores import row_losses
 from matlens.validation.splits import Pairs
 
@@ -96,8 +97,7 @@ class Sweep:
         return _Trial(choice.learner, tuple(columns.tolist()), fold)
 
     def _predict(self, trials: list[list[_Trial]]) -> np.ndarray:
-        new = list(dict.fromkeys(t for line in trials for t in line if t not in self._outputs))
-        self._outputs.update(zip(new, map_threads(self._run, new), strict=True))
+        run_once(self._run, (trial for line in trials for trial in line), self._outputs)
         predictions = np.full((len(trials), len(self.table.y)), np.nan)
         for line, out in zip(trials, predictions, strict=True):
             for trial in line:

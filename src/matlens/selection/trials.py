@@ -2,16 +2,26 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from itertools import product
+from typing import Protocol, TypeVar
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.parallel import map_threads
+from matlens.validation.scores import rmse
 from matlens.validation.splits import Pairs
 
 SIGNIFICANCE = 0.01
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def run_once(run: Callable[[Job], Result], jobs: Iterable[Job], done: dict[Job, Result]) -> None:
+    """Add to ``done`` the result of each job that it lacks, in parallel."""
+    new = [job for job in dict.fromkeys(jobs) if job not in done]
+    done.update(zip(new, map_threads(run, new), strict=True))
 
 
 class Predicting(Protocol):
@@ -41,7 +51,7 @@ class Trials:
         self.X, self.y, self.splits, self.fit = X, y, splits, fit
         gaps = np.isnan(X).any()
         self._fills = [column_medians(X[train]) if gaps else X[0] * 0 for train, _ in splits]
-        self._done: dict[tuple[int, ...], Trial] = {}
+        self._done: dict[tuple[tuple[int, ...], int], tuple[Predicting, np.ndarray, float]] = {}
 
     def __getitem__(self, columns: Iterable[int]) -> Trial:
         return self.run([columns])[0]
@@ -49,14 +59,14 @@ class Trials:
     def run(self, subsets: Iterable[Iterable[int]]) -> list[Trial]:
         """The trial of each subset; those not yet known are fitted in parallel."""
         keys = [tuple(sorted(map(int, subset))) for subset in subsets]
-        new = [key for key in dict.fromkeys(keys) if key not in self._done]
-        count = len(self.splits)
-        jobs = [(list(key), split) for key in new for split in range(count)]
-        fits = map_threads(lambda job: self._fit_split(*job), jobs)
-        for number, key in enumerate(new):
-            models, predictions, errors = zip(*fits[number * count :][:count], strict=True)
-            self._done[key] = Trial(list(key), list(models), list(predictions), np.array(errors))
-        return [self._done[key] for key in keys]
+        splits, trials = range(len(self.splits)), []
+        run_once(
+            lambda job: self._fit_split(list(job[0]), job[1]), product(keys, splits), self._done
+        )
+        for key in keys:
+            models, predictions, errors = zip(*(self._done[key, s] for s in splits), strict=True)
+            trials.append(Trial(list(key), list(models), list(predictions), np.array(errors)))
+        return trials
 
     def inputs(self, X: np.ndarray, columns: list[int], split: int) -> np.ndarray:
         """Rows of the table, or of one like it, as a split's model takes them."""
@@ -77,11 +87,6 @@ class Trials:
         model = self.fit(inputs[train], self.y[train])
         predictions = model.predict(inputs[test])
         return model, predictions, float(rmse(self.y[test], predictions))
-
-
-def rmse(y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-    """The root mean squared error along the last axis."""
-    return np.asarray(np.sqrt(np.mean((predictions - y) ** 2, axis=-1)))
 
 
 @dataclass(frozen=True)

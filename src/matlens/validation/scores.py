@@ -59,6 +59,11 @@ def row_losses(y: np.ndarray, predictions: np.ndarray, classify: bool) -> np.nda
     return np.asarray((y - predictions) ** 2 if classify else abs(y - predictions))
 
 
+def rmse(y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """The root mean squared error along the last axis."""
+    return np.asarray(np.sqrt(np.mean((predictions - y) ** 2, axis=-1)))
+
+
 def roc_auc(y: np.ndarray, predictions: np.ndarray) -> float:
     """The chance that a positive row outranks a negative one, ties counting half."""
     positives, negatives = int((y == 1).sum()), int((y != 1).sum())

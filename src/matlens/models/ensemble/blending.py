@@ -9,7 +9,7 @@ from matlens.learners.linear import Plane, fit_plane
 from matlens.learners.trees.nodes import Trees, join_trees
 from matlens.models.ensemble.members import Budget, Learner, Task, Views, candidates, fit_forest
 from matlens.models.ensemble.predictor import Blend, Forest, Member, member_outputs
-from matlens.models.ensemble.weights import Judge
+from matlens.models.ensemble.weights import BlendScorer
 from matlens.parallel import map_threads
 from matlens.validation.calibration import Platt, fit_platt
 from matlens.validation.splits import Pairs, sample_rows
@@ -148,16 +148,16 @@ def _choose_plan(
     found = dict(zip(names, map_threads(variant_outputs, names), strict=True))
     forests = [name for name in names if isinstance(trials[0][name], Forest)]
     y, groups = np.concatenate([p.y for p in held]), np.concatenate([p.groups for p in held])
-    judge = Judge.of(y, classify, groups, familiar, found[forests[0]][0])
-    vote = _best(judge, np.mean([found[name] for name in forests], axis=0))
-    chosen = {name: vote if name in forests else _best(judge, found[name]) for name in names}
+    scorer = BlendScorer.of(y, classify, groups, familiar, found[forests[0]][0])
+    vote = _best(scorer, np.mean([found[name] for name in forests], axis=0))
+    chosen = {name: vote if name in forests else _best(scorer, found[name]) for name in names}
     outputs = np.column_stack([found[name][chosen[name]] for name in names])
-    shares = judge.weights(outputs, _prior(names, forests, classify)).tolist()
+    shares = scorer.weights(outputs, _prior(names, forests, classify)).tolist()
     weights = {name: share for name, share in zip(names, shares, strict=True) if share}
     # The forests pool their trees in proportion to their weights, and vote as one.
     pooled = sum(weights.get(name, 0.0) for name in forests)
     sizes = {n: weights[n] / pooled if n in forests else _LENGTHS[chosen[n]] for n in weights}
-    return _Plan(weights, sizes, vote == 0 and not classify), [*map(judge.error, outputs.T)]
+    return _Plan(weights, sizes, vote == 0 and not classify), [*map(scorer.error, outputs.T)]
 
 
 def _prior(names: list[str], forests: list[str], classify: bool) -> np.ndarray:
@@ -175,11 +175,11 @@ def _variants(member: Member, classify: bool) -> list[Member]:
     return [member]
 
 
-def _best(judge: Judge, variants: np.ndarray) -> int:
+def _best(scorer: BlendScorer, variants: np.ndarray) -> int:
     """The first, unless another is clearly better."""
-    errors = [judge.error(outputs) for outputs in variants]
+    errors = [scorer.error(outputs) for outputs in variants]
     return int(
-        np.argmin([(_RANKING_MARGIN if judge.classify else _MARGIN) * errors[0], *errors[1:]])
+        np.argmin([(_RANKING_MARGIN if scorer.classify else _MARGIN) * errors[0], *errors[1:]])
     )
 
 

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
-from scipy.stats import rankdata
+
+from matlens.validation.scores import roc_auc
 
 # The pull of the weights towards the prior ones counts as much as this many groups.
 _PRIOR_GROUPS = 20.0
@@ -16,7 +17,7 @@ _MOST_EMPHASIS = 4.0
 
 
 @dataclass(frozen=True)
-class Judge:
+class BlendScorer:
     """Held-out targets, which outputs (values, or log odds for classes) are measured against.
 
     Rows are either of groups that training lacked or ``familiar``. A model meets both kinds, but
@@ -37,7 +38,7 @@ class Judge:
         familiar: np.ndarray,
         reference: np.ndarray,
     ) -> Self:
-        """A judge by whom the ``reference`` outputs err as much in all on either kind of row."""
+        """A scorer for which the ``reference`` outputs err as much in all on either kind of row."""
         misses, emphasis = abs((expit(reference) if classify else reference) - y), np.ones(len(y))
         if 0 < familiar.sum() < len(y) and misses[familiar].any():
             ratio = misses[~familiar].sum() / misses[familiar].sum()
@@ -48,9 +49,8 @@ class Judge:
         """The mean absolute error or, for classes, one less the ROC AUC."""
         if not self.classify:
             return float(self.emphasis @ abs(outputs - self.y))
-        positives, negatives = self.y.sum(), (1 - self.y).sum()
-        in_order = rankdata(outputs) @ self.y - positives * (positives + 1) / 2
-        return float(1 - in_order / max(positives * negatives, 1))
+        # Rows of one class tell no outputs apart.
+        return float(1 - np.nan_to_num(roc_auc(self.y, outputs)))
 
     def weights(self, outputs: np.ndarray, prior: np.ndarray) -> np.ndarray:
         """A share for each column of ``outputs``: those that err least, drawn towards ``prior``."""

@@ -32,10 +32,11 @@ from matlens.selection.guided.analysis import (
 )
 from matlens.selection.guided.importance_ranking import Importances, importances
 from matlens.selection.guided.size_curve import Test, random_controls
-from matlens.selection.trials import Trials, rmse
+from matlens.selection.trials import Trials
 from matlens.tables.datasets.catalogue import DATASETS, dataset_path, load_dataset
 from matlens.tables.inputs.target import Target
 from matlens.tables.reading.reader import read_table
+from matlens.validation.scores import rmse
 from matlens.validation.splits import Pairs
 
 SPLITS = 20

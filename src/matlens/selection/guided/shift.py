@@ -7,7 +7,8 @@ import pandas as pd
 from scipy.stats import ks_2samp
 
 from matlens.selection.guided.size_curve import Test
-from matlens.selection.trials import SIGNIFICANCE, Trials, rmse
+from matlens.selection.trials import SIGNIFICANCE, Trials
+from matlens.validation.scores import rmse
 
 _SHARES = (0.5, 0.625, 0.75, 0.875, 1.0)
 _DRAWS = 20

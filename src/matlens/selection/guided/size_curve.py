@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from matlens.selection.trials import Trial, Trials, paired_test, rmse
-from matlens.validation.scores import scores
+from matlens.selection.trials import Trial, Trials, paired_test
+from matlens.validation.scores import rmse, scores
 
 # The inputs and the target of a test table.
 Test = tuple[np.ndarray, np.ndarray]

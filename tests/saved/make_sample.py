@@ -1,17 +1,22 @@
-"""Save a sample of a new file format, from made-up phosphors. A released one is never remade."""
+"""Save a sample of every record type of a new file format. A released one is never remade."""
 
 import dataclasses
 import json
 import shutil
 import tempfile
+import zipfile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 import matlens
+from matlens.models.compact import training
+from matlens.models.ensemble import blending, members
+from matlens.models.kinds import KINDS
 from matlens.storage.file_format import FORMAT
-from matlens.storage.records import _CLASSES
+from matlens.storage.records import _CLASSES, map_records, read_plain
 
 TARGET, CONDITIONS = "made-up emission (nm)", ["temperature (K)", "route"]
 ROLES = {"formula": "host", "dopant": "ion", "dopant_charge": "charge", "dopant_amount": "amount"}
@@ -34,7 +39,8 @@ def phosphors():
     return table
 
 
-def save_sample(folder):
+def save_phosphors(folder):
+    """A whole study, and a classifier of each kind."""
     folder.mkdir()
     table = phosphors()
     with tempfile.TemporaryDirectory() as whole:
@@ -45,21 +51,62 @@ def save_sample(folder):
                 shutil.copy(path, folder)
     X = table.drop(index=7)
     colours = np.where(X.pop(TARGET) > 490, "green", "blue")
-    for kind in ("Equation", "Compact", "Ensemble"):
-        model = getattr(matlens, f"{kind}Classifier")(effort="quick", **ROLES).fit(X, colours)
-        model.save(folder / f"{kind.lower()}-classes.matlens")
+    for kind in KINDS.values():
+        model = getattr(matlens, kind.classifier)(effort="quick", **ROLES).fit(X, colours)
+        model.save(folder / f"{kind.name}-classes.matlens")
     strangers = [
         ("Y3Al5O12", "Ce", 3, 0.02, 300, "sol-gel"),
         ("Ca0.5Sr0.5S", "Eu", 2, 0.03, 900, "melt"),
     ]
-    rows = pd.concat([X[:5], pd.DataFrame(strangers, columns=X.columns)])
+    save_answers(folder, pd.concat([X[:5], pd.DataFrame(strangers, columns=X.columns)]))
+
+
+def save_alloys(folder):
+    """Element columns, a gate, and the learners that seldom win."""
+    folder.mkdir()
+    rng = np.random.default_rng(0)
+    headers = ["Cr (wt%)", "Ni (wt%)", "Mo (wt%)"]
+    X = pd.DataFrame(rng.uniform(1, 20, (90, 3)).round(1), columns=headers)
+    X["Fe (wt%)"] = (100 - X.sum(axis=1)).round(1)
+    y = X["Cr (wt%)"] + X["Ni (wt%)"] - 20 + rng.normal(0, 0.5, len(X))
+    study = matlens.study(X.assign(y=y), "y", model=["equation"], effort="quick", folds=2)
+    study.model.save(folder / "element-columns.matlens")
+    matlens.EnsembleRegressor(effort="quick").fit(X, y.clip(0)).save(folder / "gate.matlens")
+    with patch.object(training, "race_winner", network_wins):
+        matlens.CompactRegressor(effort="quick").fit(X, y).save(folder / "network.matlens")
+    with patch.object(blending, "candidates", only_forests):
+        matlens.EnsembleClassifier(effort="quick").fit(X, y > 0).save(folder / "oblique.matlens")
+    save_answers(folder, X[:7])
+
+
+def network_wins(sweep, plan, learners):
+    return [(next(iter(sweep.rankings)), "neural network")]
+
+
+def only_forests(*arguments):
+    forest = members.candidates(*arguments)["extra trees"]
+    return {"extra trees": forest, "oblique extra trees": members._fit_oblique_forest}
+
+
+def save_answers(folder, rows):
     rows.to_csv(folder / "rows.csv", index=False)
     for path in folder.glob("*.matlens"):
         answers = matlens.load(path).predict_table(rows)
         answers.to_csv(path.with_suffix(".expected.csv"), index=False)
+
+
+def save_sample(folder):
+    save_phosphors(folder)
+    save_alloys(folder / "alloys")
+    sampled = set()
+    for path in [folder / "evidence.zip", *folder.rglob("*.matlens")]:
+        with zipfile.ZipFile(path) as archive:
+            map_records(read_plain(archive), lambda plain: sampled.add(plain.name))
+    missing = _CLASSES.keys() - UNSAVED - sampled
+    assert not missing, f"No sample holds {sorted(missing)}. Add a model that does."
     lines = [
         f'  "{name}": {json.dumps([field.name for field in dataclasses.fields(_CLASSES[name])])}'
-        for name in sorted(_CLASSES.keys() - UNSAVED)
+        for name in sorted(sampled)
     ]
     (folder / "records.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

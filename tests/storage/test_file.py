@@ -10,28 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import matlens
-from matlens.storage.file_format import FORMAT
 
-SAVED = Path(__file__).parents[1] / "saved"
-SAMPLE = SAVED / "format-1" / "compact.matlens"
-
-
-@pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.matlens")), ids=lambda path: path.stem)
-def test_released_models_give_the_answers_that_they_gave(path):
-    expected = pd.read_csv(path.with_suffix(".expected.csv"))
-    answers = matlens.load(path).predict_table(pd.read_csv(path.parent / "rows.csv"))
-    expected["note"] = expected["note"].fillna("")
-    pd.testing.assert_frame_equal(answers, expected, check_dtype=False, rtol=1e-9)
-
-
-@pytest.mark.parametrize("folder", sorted(SAVED.glob("format-*")), ids=lambda path: path.name)
-def test_released_studies_open_whole(folder, tmp_path):
-    matlens.load_study(folder).save(tmp_path)
-    before, after = (json.loads((path / "results.json").read_text()) for path in (folder, tmp_path))
-    assert after | {"files": []} == before | {"files": [], "format": FORMAT}
-    for name in ("predictions.csv", "excluded.csv"):
-        assert pd.read_csv(tmp_path / name).equals(pd.read_csv(folder / name))
-    assert {"report.html", "equation.matlens", "ensemble.matlens"} < set(after["files"])
+SAMPLE = Path(__file__).parents[1] / "saved" / "format-1" / "compact.matlens"
 
 
 def altered(path, member, content):

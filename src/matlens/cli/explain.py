@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from matlens.cli.figures import save_figure
+from matlens.cli.shared_options import Reading
 from matlens.cli.terminal import announce_compiling, caution, emit_table, say, show_table
 from matlens.errors import MatlensError
 
@@ -25,8 +26,7 @@ def explain(
     /,
     *rows: str,
     set: list[str] | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
+    reading: Reading = Reading(),
     neighbours: int = 5,
     limit: int = 20,
     out: Path | None = None,
@@ -41,10 +41,6 @@ def explain(
         A table, or one or more formulas.
     set
         COL=VALUE gives an input one value in every row. Repeat for each.
-    sheet
-        The sheet of a workbook.
-    encoding
-        A text table's encoding, such as cp1251 or shift_jis, if it is read wrongly.
     neighbours
         How many training compounds to show.
     limit
@@ -67,7 +63,7 @@ def explain(
     loaded = load_model(model)
     if as_table := out is not None and not names_figure(out):
         check_table_output(out, [model, *rows], [loaded], "; for a figure, in .png, .svg or .pdf")
-    source = read_rows(loaded, rows, set or [], sheet, encoding)
+    source = read_rows(loaded, rows, set or [], reading)
     samples, problems = encode(source.frame, loaded.layout, loaded.unused)
     readable = [row for row in range(len(samples)) if row not in problems]
     if not readable:

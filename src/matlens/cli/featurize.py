@@ -1,8 +1,9 @@
 """``matlens featurize``."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
+from matlens.cli.shared_options import Chemistry, Reading
 from matlens.cli.terminal import announce_compiling, emit_table, say
 from matlens.errors import MatlensError
 
@@ -14,14 +15,8 @@ def featurize(
     /,
     *,
     out: Path | None = None,
-    formula: str | None = None,
-    dopant: list[str] | None = None,
-    dopant_charge: list[str] | None = None,
-    dopant_amount: list[str] | None = None,
-    basis: Literal["atomic", "weight"] | None = None,
-    balance: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
+    chemistry: Chemistry = Chemistry(),
+    reading: Reading = Reading(),
 ) -> None:
     """Add named descriptors to every row of a table, as CSV.
 
@@ -31,22 +26,6 @@ def featurize(
         A file, or a name from `matlens datasets`.
     out
         Write to this file: .csv, .tsv, .xlsx, .parquet, .json or .csv.gz.
-    formula
-        The column of formulas; by default found by its content.
-    dopant
-        The column of dopant elements, as for `matlens fit`.
-    dopant_charge
-        The column of the dopant's charge.
-    dopant_amount
-        The column of the dopant's concentration.
-    basis
-        For one column per element: what the percentages are of.
-    balance
-        For one column per element: the element that makes up the rest.
-    sheet
-        The sheet of a workbook.
-    encoding
-        A text table's encoding, such as cp1251 or shift_jis, if it is read wrongly.
     """
     import numpy as np
     import pandas as pd
@@ -59,17 +38,13 @@ def featurize(
 
     check_table_output(out, [table])
     announce_compiling()
-    opened = open_table(table, sheet, encoding)
+    opened = open_table(table, **vars(reading))
     source, known = opened.source, opened.dataset
-    roles = study_roles(
-        source.sound_rows(),
-        formula=formula or (known.formula if known else None),
-        dopant=dopant or (known.dopant if known else None),
-        dopant_charge=dopant_charge or (known.dopant_charge if known else None),
-        dopant_amount=dopant_amount or (known.dopant_amount if known else None),
-        basis=basis,
-        balance=balance,
-    )
+    # A public data set knows its own columns.
+    named: dict[str, Any] = {
+        name: given or getattr(known, name, None) for name, given in vars(chemistry).items()
+    }
+    roles = study_roles(source.sound_rows(), **named)
     if not roles.has_composition:
         raise MatlensError(f"{table} has no column of formulas. Name one with --formula.")
     samples, problems = learn_samples(source.frame, roles)
@@ -86,6 +61,6 @@ def featurize(
 
     emit_table(map(block, row_blocks(len(samples), _BLOCK_ROWS)), out)
     if roles.alloy:
-        say(roles.alloy.describe(basis is not None))
+        say(roles.alloy.describe(chemistry.basis is not None))
     if problems:
         say(f"{len(problems)} of {len(samples)} rows could not be read; their note says why.")

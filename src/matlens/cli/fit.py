@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
+from matlens.cli.shared_options import Chemistry, Features, Reading
 from matlens.cli.terminal import announce_compiling, progress_display, say, show_table
 from matlens.models.kinds import KINDS
 
@@ -25,17 +26,9 @@ def fit(
     target: Annotated[str | None, _TARGET] = None,
     log_target: Annotated[bool | None, _TARGET, Parameter(negative="--no-log-target")] = None,
     positive: Annotated[str | None, _TARGET, Parameter(allow_leading_hyphen=True)] = None,
-    formula: Annotated[str | None, _INPUT] = None,
-    feature: Annotated[list[str] | None, _INPUT] = None,
-    all_columns: Annotated[bool, _INPUT] = False,
-    ignore: Annotated[list[str] | None, _INPUT] = None,
-    dopant: Annotated[list[str] | None, _INPUT] = None,
-    dopant_charge: Annotated[list[str] | None, _INPUT] = None,
-    dopant_amount: Annotated[list[str] | None, _INPUT] = None,
-    basis: Annotated[Literal["atomic", "weight"] | None, _INPUT] = None,
-    balance: Annotated[str | None, _INPUT] = None,
-    sheet: Annotated[str | None, _INPUT] = None,
-    encoding: Annotated[str | None, _INPUT] = None,
+    chemistry: Annotated[Chemistry, _INPUT] = Chemistry(),
+    features: Annotated[Features, _INPUT] = Features(),
+    reading: Annotated[Reading, _INPUT] = Reading(),
     split: Annotated[
         Literal["system", "composition", "element", "cluster", "random"] | None, _VALIDATION
     ] = None,
@@ -62,28 +55,6 @@ def fit(
         Results stay in the target's unit.
     positive
         The class whose probability is given; by default the later in sorted order.
-    formula
-        The column of formulas (of hosts, with --dopant); by default found by its content.
-    feature
-        A further input, of numbers or labels. Repeat for each.
-    all_columns
-        Use every numeric column as an input, except identifiers.
-    ignore
-        A column that is never an input. Repeat for each.
-    dopant
-        The column of dopant elements. Repeat the dopant options for a co-dopant.
-    dopant_charge
-        The column of the dopant's charge.
-    dopant_amount
-        The column of the dopant's concentration.
-    basis
-        For one column per element: what the percentages are of.
-    balance
-        For one column per element: the element that makes up the rest.
-    sheet
-        The sheet of a workbook.
-    encoding
-        A text table's encoding, such as cp1251 or shift_jis, if it is read wrongly.
     split
         What the folds hold out; by default chemical systems, or clusters if those are few.
     group
@@ -106,6 +77,8 @@ def fit(
         The address of a Dask scheduler, to spread the work over a cluster.
     """
     options = dict(locals())
+    for shared in ("chemistry", "features", "reading"):
+        options |= vars(options.pop(shared))
     from matlens.studies.study import study
 
     name = Path(table).name

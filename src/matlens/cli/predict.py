@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from matlens.cli.shared_options import Reading
 from matlens.cli.terminal import announce_compiling, caution, emit_table, say
 
 
@@ -10,8 +11,7 @@ def predict(
     /,
     *rows: str,
     set: list[str] | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
+    reading: Reading = Reading(),
     out: Path | None = None,
 ) -> None:
     """Predict for a table or for formulas, as CSV with intervals and domain notes.
@@ -24,10 +24,6 @@ def predict(
         A table, or one or more formulas.
     set
         COL=VALUE gives an input one value in every row. Repeat for each.
-    sheet
-        The sheet of a workbook.
-    encoding
-        A text table's encoding, such as cp1251 or shift_jis, if it is read wrongly.
     out
         Write to this file: .csv, .tsv, .xlsx, .parquet, .json or .csv.gz.
     """
@@ -39,7 +35,7 @@ def predict(
     announce_compiling()
     loaded = load_model(model)
     check_table_output(out, [model, *rows], [loaded])
-    source = read_rows(loaded, rows, set or [], sheet, encoding)
+    source = read_rows(loaded, rows, set or [], reading)
     results = loaded.predict_table(source.frame)
     emit_table([beside(source.text, results)], out)
     caution(loaded.cautions)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from matlens.cli.shared_options import Reading
 from matlens.errors import MatlensError
 from matlens.models.model import Model
 from matlens.tables.datasets.catalogue import find_dataset
@@ -26,11 +27,7 @@ def split_setting(setting: str) -> tuple[str, str]:
 
 
 def read_rows(
-    model: Model,
-    items: Sequence[str],
-    settings: Sequence[str],
-    sheet: str | None,
-    encoding: str | None,
+    model: Model, items: Sequence[str], settings: Sequence[str], reading: Reading
 ) -> Source:
     """One table, or formulas, with a constant column for each setting."""
     conditions = model.layout.roles.conditions
@@ -39,7 +36,7 @@ def read_rows(
         raise MatlensError(f"--set {settings[0]!r}: this model takes only a formula. Leave it out.")
     values = {find_column(conditions, name, "--set"): value for name, value in pairs}
     if len(items) == 1 and _names_table(items[0]):
-        source = open_table(items[0], sheet, encoding).source
+        source = open_table(items[0], **vars(reading)).source
     elif items and not model.layout.roles.has_composition:
         raise MatlensError(f"There is no table {items[0]!r}, and this model takes no formula.")
     elif items:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Group, Parameter
 
 from matlens.cli.figures import save_figure
+from matlens.cli.shared_options import Filters, Goals, Reading
 from matlens.cli.terminal import announce_compiling, emit_table, progress_display, say
 from matlens.errors import MatlensError
 
@@ -13,7 +14,6 @@ _CANDIDATES = Parameter(group=Group("Candidates", sort_key=1))
 _GOAL = Parameter(group=Group("Goal (with none, every candidate is listed)", sort_key=2))
 _FILTERS = Parameter(group=Group("Filters", sort_key=3))
 _OUTPUT = Parameter(group=Group("Output and running", sort_key=4))
-_SIGNED = Parameter(allow_leading_hyphen=True)
 _LARGE_SPACE = 100_000
 
 
@@ -26,21 +26,14 @@ def screen(
     max_elements: Annotated[int | None, _CANDIDATES] = None,
     step: Annotated[str | None, _CANDIDATES] = None,
     set: Annotated[list[str] | None, _CANDIDATES] = None,
-    sheet: Annotated[str | None, _CANDIDATES] = None,
-    encoding: Annotated[str | None, _CANDIDATES] = None,
-    maximize: Annotated[bool, _GOAL] = False,
-    minimize: Annotated[bool, _GOAL] = False,
-    near: Annotated[float | None, _GOAL] = None,
-    between: Annotated[tuple[float, float] | None, _GOAL] = None,
-    goal: Annotated[list[str] | None, _GOAL, _SIGNED] = None,
+    reading: Annotated[Reading, _CANDIDATES] = Reading(),
+    goals: Annotated[Goals, _GOAL] = Goals(),
     top: Annotated[int | None, _GOAL] = None,
     rank_by: Annotated[Literal["prediction", "cautious", "hopeful"], _GOAL] = "prediction",
     spacing: Annotated[float | None, _GOAL] = None,
     extrapolate: Annotated[bool, _GOAL] = False,
     refine: Annotated[bool, _GOAL] = False,
-    neutral: Annotated[bool, _FILTERS] = False,
-    require: Annotated[list[str] | None, _FILTERS] = None,
-    ban: Annotated[list[str] | None, _FILTERS] = None,
+    filters: Annotated[Filters, _FILTERS] = Filters(),
     out: Annotated[Path | None, _OUTPUT] = None,
     figure: Annotated[Path | None, _OUTPUT] = None,
     jobs: Annotated[int | None, _OUTPUT] = None,
@@ -66,20 +59,6 @@ def screen(
         The grid of free amounts or atom fractions; 0.05 by default. It may be such as 1/12.
     set
         Fix or sweep a condition, dopant or free amount: T=300, ion=Eu2+,Ce3+ or x=0:0.3:0.01.
-    sheet
-        The sheet of a workbook.
-    encoding
-        A text table's encoding, such as cp1251 or shift_jis, if it is read wrongly.
-    maximize
-        The highest prediction, or probability, first.
-    minimize
-        The lowest first.
-    near
-        The nearest to this value first.
-    between
-        LOW HIGH: only predictions in this range, the nearest to its middle first.
-    goal
-        One for each of several models, in order: max, min, a value, LOW:HIGH, LOW: or :HIGH.
     top
         How many to list; 20 by default, or all of a Pareto front.
     rank_by
@@ -91,12 +70,6 @@ def screen(
         Also rank candidates outside the model's domain.
     refine
         Improve an equation's best candidates by gradient, between the points of the grid.
-    neutral
-        Only formulas whose ordinary oxidation states balance. Metals pass.
-    require
-        Elements that every candidate must have, as in Li,O.
-    ban
-        Elements that none may have.
     out
         Write to this file: .csv, .tsv, .xlsx, .parquet, .json or .csv.gz.
     figure
@@ -116,28 +89,23 @@ def screen(
     if out and figure and behind_links(out) == behind_links(figure):
         raise MatlensError(f"--out and --figure are both {out}. Name two files.")
     announce_compiling()
+    table = None if candidates is None else open_table(candidates, **vars(reading)).source
     search = Screen(
         list(models),
-        candidates=None if candidates is None else open_table(candidates, sheet, encoding).source,
+        candidates=table,
         template=template,
         elements=elements,
         min_elements=min_elements,
         max_elements=max_elements,
         step=step,
         set=_settings(set or []),
-        maximize=maximize,
-        minimize=minimize,
-        near=near,
-        between=between,
-        goal=goal,
+        **vars(goals),
         top=top,
         rank_by=rank_by,
         spacing=spacing,
         extrapolate=extrapolate,
         refine=refine,
-        neutral=neutral,
-        require=require,
-        ban=ban,
+        **vars(filters),
         jobs=jobs,
         scheduler=scheduler,
     )

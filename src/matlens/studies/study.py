@@ -160,9 +160,8 @@ def study(
     progress : callable, optional
         Called with each finished step's name and the share of the work that is done.
     **options
-        As for ``matlens fit``, with underscores: formula, feature, all_columns, ignore, dopant,
-        dopant_charge, dopant_amount, basis, balance, log_target, positive, sheet, encoding, model,
-        effort, split, group, folds, seed. Those that can be repeated take a list.
+        Those that ``matlens fit`` lists in its help, with underscores, as in ``log_target=False``.
+        Those that can be repeated take a list.
     """
     chosen = Options(target, **options)
     opened = open_table(table, chosen.sheet, chosen.encoding)

@@ -1,0 +1,85 @@
+"""Options that several commands take, each declared once with its help.
+
+Their names are Python's keywords, so ``**vars(options)`` passes them on.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+# Each field becomes an option of the command itself.
+_inline = Parameter(name="*")
+
+
+@_inline
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table's file."""
+
+    sheet: str | None = None
+    """The sheet of a workbook."""
+    encoding: str | None = None
+    """A text table's encoding, such as cp1251 or shift_jis, if it is read wrongly."""
+
+
+@_inline
+@dataclass(frozen=True)
+class Chemistry:
+    """The columns that say what a row is made of."""
+
+    formula: str | None = None
+    """The column of formulas (of hosts, with --dopant); by default found by its content."""
+    dopant: list[str] | None = None
+    """The column of dopant elements. Repeat the dopant options for a co-dopant."""
+    dopant_charge: list[str] | None = None
+    """The column of the dopant's charge."""
+    dopant_amount: list[str] | None = None
+    """The column of the dopant's concentration."""
+    basis: Literal["atomic", "weight"] | None = None
+    """For one column per element: what the percentages are of."""
+    balance: str | None = None
+    """For one column per element: the element that makes up the rest."""
+
+
+@_inline
+@dataclass(frozen=True)
+class Features:
+    """The other columns that a model learns from."""
+
+    feature: list[str] | None = None
+    """A further input, of numbers or labels. Repeat for each."""
+    all_columns: bool = False
+    """Use every numeric column as an input, except identifiers."""
+    ignore: list[str] | None = None
+    """A column that is never an input. Repeat for each."""
+
+
+@_inline
+@dataclass(frozen=True)
+class Goals:
+    """What makes a candidate good."""
+
+    maximize: bool = False
+    """The highest prediction, or probability, first."""
+    minimize: bool = False
+    """The lowest first."""
+    near: float | None = None
+    """The nearest to this value first."""
+    between: tuple[float, float] | None = None
+    """LOW HIGH: only predictions in this range, the nearest to its middle first."""
+    goal: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None
+    """One for each of several models, in order: max, min, a value, LOW:HIGH, LOW: or :HIGH."""
+
+
+@_inline
+@dataclass(frozen=True)
+class Filters:
+    """Which formulas may be candidates."""
+
+    neutral: bool = False
+    """Only formulas whose ordinary oxidation states balance. Metals pass."""
+    require: list[str] | None = None
+    """Elements that every candidate must have, as in Li,O."""
+    ban: list[str] | None = None
+    """Elements that none may have."""

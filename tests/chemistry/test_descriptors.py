@@ -1,3 +1,6 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,11 +9,16 @@ from hypothesis import strategies as st
 from pymatgen.core import Composition, Element
 
 import matlens
+from matlens.chemistry.descriptors import matrix
+from matlens.chemistry.descriptors.family import ColumnFamily, Descriptor
 from matlens.chemistry.descriptors.ions import Ions
+from matlens.chemistry.elements import element_table
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.tables.datasets.catalogue import BUNDLED
+from matlens.tables.inputs import encoding
 from matlens.tables.inputs.encoding import make_samples
 
+RELEASED = Path(__file__).parents[1] / "saved" / "format-1"
 amounts = st.dictionaries(st.sampled_from(SYMBOLS[1:]), st.floats(1e-3, 50), min_size=1, max_size=9)
 
 
@@ -152,3 +160,59 @@ def test_other_columns_pass_through():
     np.testing.assert_array_equal(ours["T (K)"], [4, np.nan, 300])
     assert ours["phase is wz"].tolist() == [0, 0, 1]
     assert ours.filter(like="phase is").shape[1] == 2
+
+
+@pytest.fixture(scope="module")
+def co_doped():
+    table = pd.DataFrame({"host": ["CaO", "SrS"], "a": "Eu", "qa": 2, "b": "Tb", "qb": 3})
+    return make_samples(table, "host", ["a", "b"], ["qa", "qb"])
+
+
+def test_every_descriptor_says_what_it_is(co_doped):
+    features = {feature.name: feature for feature in co_doped.layout.descriptors}
+    assert len(features) == len(co_doped.layout.descriptors)
+    assert all(f.family and f.definition.endswith(".") for f in features.values())
+    assert all((f.dopant is not None) == (f.kind == "dopant") for f in features.values())
+    melting = features["range of melting point"]
+    assert (melting.statistic, melting.element_property) == ("range", "melting point")
+    assert (melting.unit, melting.obscurity) == ("K", 2)
+    assert features["co-dopant site radius"].dopant == 1
+
+
+@given(st.randoms(use_true_random=True))
+def test_a_layout_gives_the_descriptors_that_it_names(co_doped, random):
+    names = co_doped.layout.descriptor_names
+    chosen = random.sample(range(len(names)), 20)
+    layout = replace(co_doped.layout, descriptor_names=tuple(names[at] for at in chosen))
+    found = replace(co_doped, layout=layout).matrix
+    np.testing.assert_array_equal(found[:, :20], co_doped.matrix[:, chosen])
+
+
+def test_a_new_family_reaches_new_fits_and_leaves_saved_models_alone(monkeypatch, tmp_path):
+    rows = pd.read_csv(RELEASED / "rows.csv")
+    paths = [RELEASED / f"{kind}.matlens" for kind in ("compact", "ensemble", "equation")]
+    matlens.load(paths[0]).save(tmp_path / "current.matlens")
+    paths.append(tmp_path / "current.matlens")
+    before = [matlens.load(path).predict(rows) for path in paths]
+
+    def hardness(materials):
+        hardest = Descriptor("highest hardness", "The hardest element's hardness.")
+        return {hardest: materials.ions.of("hardness").max(axis=1)}
+
+    # A later release: new element data, a family that reads it, and another order.
+    old = element_table()
+    values = np.column_stack([old.values, np.arange(len(old.values))])
+    table = replace(old, names=(*old.names, "hardness"), units=(*old.units, ""), values=values)
+    monkeypatch.setattr(encoding, "element_table", lambda: table)
+    families = [ColumnFamily("hardness", hardness), *reversed(matrix.FAMILIES)]
+    monkeypatch.setattr(matrix, "FAMILIES", families)
+
+    assert describe(["MgO", "GaAs"])["highest hardness"].tolist() == [12, 33]
+    for path, expected in zip(paths, before, strict=True):
+        np.testing.assert_array_equal(matlens.load(path).predict(rows), expected)
+
+
+def test_a_descriptor_that_is_gone_is_named(monkeypatch):
+    monkeypatch.setattr(matrix, "FAMILIES", matrix.FAMILIES[1:])
+    with pytest.raises(matlens.MatlensError, match="needs the descriptor 'mean electronegativity'"):
+        matlens.load(RELEASED / "compact.matlens").predict(pd.read_csv(RELEASED / "rows.csv"))

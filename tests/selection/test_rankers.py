@@ -24,6 +24,7 @@ from matlens.selection.rankers.information import mutual_information
 from matlens.selection.rankers.neighbourhood import neighbour_elimination
 from matlens.selection.readability import GIVEN, obscurities
 from matlens.selection.shortlist import shortlist
+from matlens.tables.inputs.encoding import make_samples
 
 TWELVE = rankers.twelve_rankers()
 
@@ -178,5 +179,6 @@ def test_a_pool_is_filled_scaled_and_free_of_constants_and_near_copies():
 
 def test_plain_descriptors_are_less_obscure():
     names = ["mean electronegativity", "highest period", "boiling point of the main element"]
-    features = [Feature("highest load"), *(Feature(name, "", "composition") for name in names)]
+    known = {feature.name: feature for feature in make_samples(["MgO"]).layout.descriptors}
+    features = [Feature("highest load"), *(known[name] for name in names)]
     assert list(obscurities(features)) == [GIVEN, 0, 1, 2]

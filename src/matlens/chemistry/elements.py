@@ -19,6 +19,20 @@ _EV_PER_HARTREE = 27.211386
 # Pauling gave none; these are Allen's, on Pauling's scale.
 _NOBLE_ELECTRONEGATIVITY = {"He": 4.16, "Ne": 4.79, "Ar": 3.24}
 _COORDINATIONS = ("VI", "V", "VII", "IV", "VIII", "IVSQ", "IVPY", "IX", "III", "X", "XII", "II")
+# For definitions, the properties whose names do not say enough.
+_IN_WORDS = {
+    "electronegativity": "Pauling electronegativity",
+    "group": "group number (1 to 18)",
+    "ionisation energy": "first ionisation energy",
+    "Mendeleev number": "Mendeleev number, which orders elements by chemical likeness",
+    "log thermal conductivity": "base-10 logarithm of thermal conductivity",
+    "valence electrons": "number of electrons beyond the noble-gas core, full d and f shells too",
+    "valence holes": "number of vacancies in partly filled subshells",
+    "unpaired electrons": "number of unpaired electrons in the free atom",
+    "last-subshell electrons": "number of electrons in the last subshell",
+    **{f"valence {s} electrons": f"number of {s} electrons beyond the core" for s in "spdf"},
+    **{f"valence {s} holes": f"number of vacancies in a partly filled {s} subshell" for s in "pdf"},
+}
 
 
 @record("element_table")
@@ -43,8 +57,18 @@ class ElementTable:
     ladders: Ladders
 
     def column(self, name: str) -> np.ndarray:
-        """One property, by atomic number."""
+        """One property, by atomic number.
+
+        It is NaN if the table was saved before the property was added. Only descriptors that are
+        as new then read it, and the table's model names none of those.
+        """
+        if name not in self.names:
+            return np.full(ELEMENT_SLOTS, np.nan)
         return np.ascontiguousarray(self.values[:, self.names.index(name)])
+
+    def unit(self, name: str) -> str:
+        """A property's unit."""
+        return self.units[self.names.index(name)] if name in self.names else ""
 
     def ionic_radius(self, elements: np.ndarray, charges: np.ndarray) -> np.ndarray:
         """Cation radii in Å, interpolated between whole charges."""
@@ -52,6 +76,11 @@ class ElementTable:
         below = np.minimum(charges.astype(np.intp), MAX_CHARGE - 1)
         low, high = self.cation_radii[elements, below], self.cation_radii[elements, below + 1]
         return np.asarray(low + (charges - below) * (high - low))
+
+
+def property_in_words(name: str) -> str:
+    """An element property as a definition speaks of it."""
+    return _IN_WORDS.get(name, name)
 
 
 @cache

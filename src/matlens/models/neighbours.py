@@ -100,8 +100,12 @@ def _described(model: Model, rows: np.ndarray) -> pd.DataFrame:
     columns = {} if training.formulas is None else {"formula": training.formulas[rows]}
     for category, codes in zip(layout.categories, training.categories[rows].T, strict=True):
         columns[category.name] = np.array([*category.levels, ""], dtype=object)[codes]
-    for feature, values in zip(layout.numbers, training.numbers[rows].T, strict=True):
-        # The ion's label already shows its charge.
-        if not (feature.kind == "dopant" and feature.name.endswith("charge")):
+    # The ion's label already shows its charge.
+    charges = {dopant.charge for dopant in layout.roles.dopants}
+    numbers = zip(
+        layout.roles.number_columns, layout.numbers, training.numbers[rows].T, strict=True
+    )
+    for header, feature, values in numbers:
+        if header not in charges:
             columns[feature.label] = values
     return pd.DataFrame(columns)

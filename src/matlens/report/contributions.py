@@ -7,18 +7,18 @@ from matlens.models.model import Explanation
 from matlens.tables.audit.findings import amount
 
 _MOST_STEPS = 10
-# Among more features than this, an effect is spread too thinly to show without its family.
+# Among more features than this, an effect is spread too thinly to show without its group.
 _MOST_APART = 20
 
 
 def contribution_table(explanation: Explanation, row: int) -> pd.DataFrame:
     """Each ``step`` from the mean to a row's prediction, its ``contribution`` and the ``total``."""
     contributions, features = explanation.contributions[row], explanation.features
-    families: dict[str | int, list[int]] = {}
+    groups: dict[str | int, list[int]] = {}
     for column, feature in enumerate(features):
-        grouped = feature.family and len(features) > _MOST_APART
-        families.setdefault(feature.family if grouped else column, []).append(column)
-    shown = sorted(families.values(), key=lambda columns: -abs(contributions[columns].sum()))
+        grouped = feature.group and len(features) > _MOST_APART
+        groups.setdefault(feature.group if grouped else column, []).append(column)
+    shown = sorted(groups.values(), key=lambda columns: -abs(contributions[columns].sum()))
     steps = [_step(explanation, row, columns) for columns in shown]
     if len(shown) > _MOST_STEPS:
         rest = [column for columns in shown[_MOST_STEPS - 1 :] for column in columns]
@@ -37,7 +37,7 @@ def contribution_table(explanation: Explanation, row: int) -> pd.DataFrame:
 def _step(explanation: Explanation, row: int, columns: list[int]) -> str:
     feature, value = explanation.features[columns[0]], explanation.values[row, columns[0]]
     if len(columns) > 1:
-        return f"{feature.family} ({len(columns)} descriptors)"
+        return f"{feature.group} ({len(columns)} descriptors)"
     if feature.kind == "category":
         return f"{feature.name}: {'yes' if value else 'no'}"
     return f"{feature.name} = {amount(value, feature.unit)}"

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from matlens.storage.format_1_descriptors import descriptor_names
 from matlens.storage.protection import saved_results, table_marks
 from matlens.storage.records import Plain, map_records
 from matlens.storage.safe_writing import behind_links
@@ -71,6 +72,22 @@ def _measure_amounts(model: Plain) -> None:
     # Its counts are of rows, so no element of a repeated compound is rare.
     no_rows = Plain("compositions", {key: rows[:0] for key, rows in trained.items()})
     space.setdefault("repeated", no_rows)
+
+
+@from_1.step("layout")
+def _name_descriptors(layout: Plain) -> None:
+    roles, table = layout["roles"], layout["elements"]
+    properties, elements = table["names"][: table["summarised"]], layout.pop("fraction_elements")
+    names = descriptor_names(properties, elements, len(roles["dopants"]))
+    layout["descriptor_names"] = () if roles["formula"] is None and not roles["alloy"] else names
+
+
+@from_1.step("feature")
+def _leave_undefined(feature: Plain) -> None:
+    """Only fits need what is added here; the layout's descriptors have it all."""
+    feature["group"] = feature["family"]
+    feature.update(family="", statistic="", element_property="", definition="")
+    feature.update(obscurity=0, dopant=None)
 
 
 @from_1.step("intervals")

@@ -1,29 +1,16 @@
-"""Descriptors of a doped host, and of how each dopant fits it."""
+"""Descriptors of each dopant, and of how it fits the host."""
 
 import numpy as np
 
-from matlens.chemistry.descriptors.ions import (
-    SMALL_CATION_RADIUS,
-    Columns,
-    Ions,
-    row_sums,
-    weighted_mean,
-)
+from matlens.chemistry.descriptors.family import Columns, Descriptor, Materials
+from matlens.chemistry.descriptors.hosts import LIGANDS, or_all
+from matlens.chemistry.descriptors.ions import Ions
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, SYMBOLS
 
-LIGANDS = [ATOMIC_NUMBERS[symbol] for symbol in ("O", "N", "F", "Cl", "Br", "I", "S", "Se", "P")]
 # In choosing a site, one unit of charge weighs as much as this much radius, in Å.
 _RADIUS_PER_CHARGE = 0.1
 # Crystal radii, which the mean ionic radius averages, exceed Shannon's ionic radii by this.
 _CRYSTAL_RADIUS_OFFSET = 0.14
-_SUMMED = (
-    "atomic number",
-    "atomic mass",
-    "atomic radius",
-    "electronegativity",
-    "last-subshell electrons",
-    "ionisation energy",
-)
 
 
 def dopant_role(slot: int) -> str:
@@ -38,62 +25,23 @@ def ion_label(element: int, charge: float) -> str:
     return SYMBOLS[element] + text.translate(str.maketrans("0123456789+-.", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻˙"))
 
 
-def host_descriptors(host: Ions) -> Columns:
-    """The phosphor paper's descriptors of the host, beyond those that every formula gets."""
-    present = host.fractions > 0
-    units = dict(zip(host.table.names, host.table.units, strict=True))
-    sums = {name: np.maximum(row_sums(host.of(name)), 1e-9) for name in _SUMMED}
-    lowest = {name: np.where(present, host.of(name), 1e3).min(axis=1) for name in _SUMMED}
-    ranges = {name: host.of(name).max(axis=1) - lowest[name] for name in _SUMMED}
-    ligands = _or_all(np.isin(host.elements, LIGANDS), present)
-    electrons = "last-subshell electrons"
+def dopant_descriptors(materials: Materials) -> Columns:
+    """Descriptors of each dopant in turn."""
     return {
-        ("ligand electronegativity", ""): weighted_mean(host.of("electronegativity"), ligands),
-        **{(f"sum of {name}", units[name]): sums[name] for name in _SUMMED},
-        (f"highest {electrons}", ""): lowest[electrons] + ranges[electrons],
-        (f"lowest {electrons}", ""): lowest[electrons],
-        (f"range of {electrons}", ""): ranges[electrons],
-        **{
-            (f"range over sum of {name}", ""): ranges[name] / sums[name]
-            for name in ("electronegativity", "atomic radius")
-        },
-        (f"{electrons} per radius", "1/Å"): sums[electrons] / sums["atomic radius"],
-        ("mass per proton", "u"): sums["atomic mass"] / sums["atomic number"],
-        ("mean ionic radius", "Å"): weighted_mean(host.of("mean ionic radius"), host.fractions),
-        **{
-            (f"{shell} electrons per atom", ""): weighted_mean(
-                host.of(f"{shell} electrons"), host.fractions
-            )
-            for shell in "spdf"
-        },
-        **_sublattices(host),
+        descriptor._replace(dopant=slot): values
+        for slot in range(materials.dopant_elements.shape[1])
+        for descriptor, values in _one_dopant(materials, slot).items()
     }
 
 
-def _sublattices(host: Ions) -> Columns:
-    """Small cations build the framework and set its covalency; large ones offer the sites."""
-    small = host.radii < SMALL_CATION_RADIUS
-    large = host.cations * ~small
-    columns = {
-        ("large cations per anion", ""): row_sums(large) / np.maximum(row_sums(host.anions), 1e-3),
-        ("largest cation radius", "Å"): (host.radii * (host.cations > 0)).max(axis=1),
-    }
-    for size, shares in (("large", large), ("small", host.cations * small)):
-        columns[f"radius of {size} cations", "Å"] = weighted_mean(host.radii, shares)
-        columns[f"charge of {size} cations", ""] = weighted_mean(host.states, shares)
-        columns[f"electronegativity of {size} cations", ""] = weighted_mean(
-            host.of("electronegativity"), shares
-        )
-    return columns
-
-
-def dopant_descriptors(host: Ions, elements: np.ndarray, charges: np.ndarray, slot: int) -> Columns:
+def _one_dopant(materials: Materials, slot: int) -> Columns:
     """Descriptors of one dopant and the site that it takes; all zero in an undoped row.
 
     The site is the host cation nearest to the dopant in radius and charge. An anionic dopant
     takes the anion nearest in the same way, by atomic radius.
     """
-    table, role = host.table, dopant_role(slot)
+    host, table, role = materials.ions, materials.table, dopant_role(slot)
+    elements, charges = materials.dopant_elements[:, slot], materials.dopant_charges[:, slot]
     radius = table.ionic_radius(elements, charges)
     sites = np.where(charges[:, None] < 0, host.anions, host.cations)
     misfit = abs(host.radii - radius[:, None])
@@ -107,22 +55,66 @@ def dopant_descriptors(host: Ions, elements: np.ndarray, charges: np.ndarray, sl
     def at_site(values: np.ndarray) -> np.ndarray:
         return np.asarray(values[np.arange(len(site)), site])
 
+    host_ion = f"the host ion nearest to the {role} in radius and charge"
     columns = {
-        (f"{role} radius", "Å"): radius,
-        (f"{role} atomic number", ""): elements * 1.0,
-        (f"{role} electronegativity", ""): table.column("electronegativity")[elements],
-        (f"{role} 4f electrons", ""): f_electrons,
-        (f"{role} is a d–f emitter", ""): 1.0 * broad_band,
-        (f"{role} is an f–f emitter", ""): 1.0 * (rare_earth & ~broad_band),
-        (f"{role} site radius", "Å"): at_site(host.radii),
-        (f"{role} site charge", ""): at_site(host.states),
-        (f"{role} site electronegativity", ""): at_site(host.of("electronegativity")),
-        (f"{role} site fraction", ""): at_site(host.fractions),
-        (f"{role}–site radius mismatch", "Å"): radius - at_site(host.radii),
-        (f"{role}–site charge mismatch", ""): charges - at_site(host.states),
-        (f"host ionic radius nearest the {role}'s", "Å"): nearest_host_radius(
-            host, radius + _CRYSTAL_RADIUS_OFFSET
+        Descriptor(
+            f"{role} radius",
+            f"The {role}'s Shannon radius at its charge.",
+            "Å",
+            element_property="ionic radius",
+        ): radius,
+        Descriptor(
+            f"{role} atomic number",
+            f"The {role}'s atomic number.",
+            element_property="atomic number",
+        ): elements * 1.0,
+        Descriptor(
+            f"{role} electronegativity",
+            f"The {role}'s electronegativity.",
+            element_property="electronegativity",
+        ): table.column("electronegativity")[elements],
+        Descriptor(
+            f"{role} 4f electrons", f"The 4f electrons of a {role} ion from Ce to Yb; otherwise 0."
+        ): f_electrons,
+        Descriptor(
+            f"{role} is a d–f emitter", "1 for a rare earth that emits from 5d: divalent, or Ce³⁺."
+        ): 1.0 * broad_band,
+        Descriptor(
+            f"{role} is an f–f emitter", "1 for a rare earth that emits within its 4f shell."
+        ): 1.0 * (rare_earth & ~broad_band),
+        Descriptor(
+            f"{role} site radius",
+            f"The radius of {host_ion}.",
+            "Å",
+            element_property="ionic radius",
+        ): at_site(host.radii),
+        Descriptor(f"{role} site charge", f"The charge of {host_ion}."): at_site(host.states),
+        Descriptor(
+            f"{role} site electronegativity",
+            f"The electronegativity of {host_ion}.",
+            element_property="electronegativity",
+        ): at_site(host.of("electronegativity")),
+        Descriptor(f"{role} site fraction", f"The atom fraction of {host_ion}."): at_site(
+            host.fractions
         ),
+        Descriptor(
+            f"{role}–site radius mismatch",
+            f"The {role}'s radius less that of its site.",
+            "Å",
+            "difference",
+            "ionic radius",
+        ): radius - at_site(host.radii),
+        Descriptor(
+            f"{role}–site charge mismatch",
+            f"The {role}'s charge less that of its site.",
+            statistic="difference",
+        ): charges - at_site(host.states),
+        Descriptor(
+            f"host ionic radius nearest the {role}'s",
+            f"Of the host's average ionic radii, ligands aside, the nearest to the {role}'s.",
+            "Å",
+            element_property="mean ionic radius",
+        ): nearest_host_radius(host, radius + _CRYSTAL_RADIUS_OFFSET),
     }
     return {key: np.where(elements > 0, values, 0.0) for key, values in columns.items()}
 
@@ -131,10 +123,6 @@ def nearest_host_radius(host: Ions, crystal_radius: np.ndarray) -> np.ndarray:
     """The mean ionic radius, among the host's elements other than ligands, nearest a radius."""
     present = host.fractions > 0
     radii = host.of("mean ionic radius")
-    candidates = _or_all(present & ~np.isin(host.elements, LIGANDS), present)
+    candidates = or_all(present & ~np.isin(host.elements, LIGANDS), present)
     nearest = np.where(candidates, abs(radii - crystal_radius[:, None]), np.inf).argmin(axis=1)
     return np.asarray(radii[np.arange(len(nearest)), nearest])
-
-
-def _or_all(chosen: np.ndarray, present: np.ndarray) -> np.ndarray:
-    return np.where(chosen.any(axis=1, keepdims=True), chosen, present)

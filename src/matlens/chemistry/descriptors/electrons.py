@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from matlens.chemistry.descriptors.ions import Columns, Ions, row_sums, weighted_mean
+from matlens.chemistry.descriptors.family import Columns, Descriptor, Materials
+from matlens.chemistry.descriptors.ions import Ions, row_sums, weighted_mean
 from matlens.chemistry.elements import SHELL_CAPACITY
 from matlens.chemistry.rounding import LARGEST_UNIT, stray_electrons
 from matlens.compiling import compiled
@@ -11,8 +12,9 @@ from matlens.compiling import compiled
 _LEAST_SHARE = 0.0199
 
 
-def electron_descriptors(ions: Ions, atoms: np.ndarray) -> Columns:
-    """Electron counts per atom and per formula unit of ``atoms``, open shells and rigid bands."""
+def electron_descriptors(materials: Materials) -> Columns:
+    """Electron counts per atom and per formula unit, open shells and rigid bands."""
+    ions, atoms = materials.ions, materials.formula_units[1]
     return _counts(ions, atoms) | _open_shells(ions) | _frontier_orbitals(ions)
 
 
@@ -28,16 +30,46 @@ def _counts(ions: Ions, atoms: np.ndarray) -> Columns:
     )
     whole = atoms < LARGEST_UNIT
     return {
-        ("atoms per formula unit", ""): atoms,
-        ("odd electron count", ""): np.where(whole, odd, 0.5),
-        ("valence electrons per formula unit", ""): (bonding * atoms).round(),
-        ("electrons beyond whole octets", ""): np.where(whole, (octet * atoms).round() % 8, 3.5),
-        ("valence electron concentration", ""): bonding,
-        ("octet electrons per atom", ""): octet,
-        ("octet electrons per anion", ""): octet / anions,
-        ("octet electrons per p-block atom", ""): octet / p_block,
-        ("valence electrons per p-block atom", ""): bonding / p_block,
-        ("valence electrons per d-block atom", ""): bonding / d_block,
+        Descriptor(
+            "atoms per formula unit",
+            "The fewest atoms that make every amount whole, at most 200.",
+            unfamiliar=True,
+        ): atoms,
+        Descriptor(
+            "odd electron count",
+            "1 if a formula unit has an odd number of electrons; 0.5 in a solid solution.",
+        ): np.where(whole, odd, 0.5),
+        Descriptor(
+            "valence electrons per formula unit",
+            "The valence electron concentration times the atoms per formula unit.",
+            unfamiliar=True,
+        ): (bonding * atoms).round(),
+        Descriptor(
+            "electrons beyond whole octets",
+            "A formula unit's octet electrons modulo 8; 3.5 in a solid solution.",
+        ): np.where(whole, (octet * atoms).round() % 8, 3.5),
+        Descriptor(
+            "valence electron concentration",
+            "VEC: the mean over all atoms of the group number, less 10 from group 13 on.",
+        ): bonding,
+        Descriptor(
+            "octet electrons per atom",
+            "The mean over all atoms of the group number, less 10 from group 11 on.",
+        ): octet,
+        Descriptor(
+            "octet electrons per anion",
+            "Electrons, by group number less 10 from group 11 on, per anion.",
+        ): octet / anions,
+        Descriptor(
+            "octet electrons per p-block atom",
+            "Electrons, by group number less 10 from group 11 on, per p-block atom.",
+        ): octet / p_block,
+        Descriptor(
+            "valence electrons per p-block atom", "VEC over the atom fraction of groups 13 to 18."
+        ): bonding / p_block,
+        Descriptor(
+            "valence electrons per d-block atom", "VEC over the atom fraction of groups 4 to 12."
+        ): bonding / d_block,
     }
 
 
@@ -48,15 +80,43 @@ def _open_shells(ions: Ions) -> Columns:
     d = np.clip(group - states, 0, 10).round(9)
     kept = fractions * np.maximum(group - 10 * (group >= 11) - states, 0) * (states >= 0)
     return {
-        ("transition metal fraction", ""): row_sums(metals),
-        ("transition metal oxidation number", ""): weighted_mean(states, metals),
-        ("d electrons per transition metal ion", ""): weighted_mean(d, metals),
-        ("open d shell fraction", ""): row_sums(metals * ((d > 0.01) & (d < 9.99))),
-        ("odd d shell fraction", ""): row_sums(metals * abs(d - 2 * (d / 2).round())),
-        ("unpaired d electrons per atom", ""): row_sums(metals * np.minimum(d, 10 - d)),
-        ("open f shell fraction", ""): row_sums(fractions * open_f),
-        ("electrons left on cations per atom", ""): row_sums(kept),
-        ("lone-pair electrons per atom", ""): row_sums(kept * ((group >= 13) & (states > 0))),
+        Descriptor(
+            "transition metal fraction",
+            "The atom fraction of groups 3 to 11, without open f shells.",
+        ): row_sums(metals),
+        Descriptor(
+            "transition metal oxidation number",
+            "The mean oxidation number of the transition metals.",
+            statistic="mean",
+        ): weighted_mean(states, metals),
+        Descriptor(
+            "d electrons per transition metal ion",
+            "The transition metals' mean group number less oxidation number.",
+            statistic="mean",
+        ): weighted_mean(d, metals),
+        Descriptor(
+            "open d shell fraction",
+            "The atom fraction of transition metal ions with a partly filled d shell.",
+        ): row_sums(metals * ((d > 0.01) & (d < 9.99))),
+        Descriptor(
+            "odd d shell fraction",
+            "The atom fraction of transition metal ions with an odd number of d electrons.",
+        ): row_sums(metals * abs(d - 2 * (d / 2).round())),
+        Descriptor(
+            "unpaired d electrons per atom",
+            "The unpaired d electrons of high-spin transition metal ions, per atom.",
+        ): row_sums(metals * np.minimum(d, 10 - d)),
+        Descriptor(
+            "open f shell fraction", "The atom fraction of elements with a partly filled f shell."
+        ): row_sums(fractions * open_f),
+        Descriptor(
+            "electrons left on cations per atom",
+            "The octet electrons that cations and neutral atoms keep, per atom.",
+        ): row_sums(kept),
+        Descriptor(
+            "lone-pair electrons per atom",
+            "The valence electrons that p-block cations keep, per atom.",
+        ): row_sums(kept * ((group >= 13) & (states > 0))),
     }
 
 
@@ -70,14 +130,41 @@ def _frontier_orbitals(ions: Ions) -> Columns:
         ions.elements, ions.fractions, levels, electrons, capacity
     )
     return {
-        ("atomic HOMO energy", "eV"): homo,
-        ("atomic LUMO energy", "eV"): lumo,
-        ("atomic HOMO–LUMO gap", "eV"): lumo - homo,
-        ("atomic HOMO angular momentum", ""): homo_shell,
-        ("atomic LUMO angular momentum", ""): lumo_shell,
-        ("atomic HOMO filling", ""): filled / np.maximum(filled + empty, 1e-300),
-        ("atomic HOMO electrons per atom", ""): filled,
-        ("atomic HOMO holes per atom", ""): empty,
+        Descriptor(
+            "atomic HOMO energy",
+            "The highest level reached when valence electrons fill the free atoms' subshells.",
+            "eV",
+        ): homo,
+        Descriptor(
+            "atomic LUMO energy",
+            "The lowest of the free atoms' occupied subshells that then has room.",
+            "eV",
+        ): lumo,
+        Descriptor(
+            "atomic HOMO–LUMO gap", "The atomic LUMO energy less the atomic HOMO energy.", "eV"
+        ): lumo - homo,
+        Descriptor(
+            "atomic HOMO angular momentum",
+            "The highest filled atomic level's kind: 0 for s, 1 for p, 2 for d, 3 for f.",
+            unfamiliar=True,
+        ): homo_shell,
+        Descriptor(
+            "atomic LUMO angular momentum",
+            "The lowest unfilled atomic level's kind: 0 for s, 1 for p, 2 for d, 3 for f.",
+            unfamiliar=True,
+        ): lumo_shell,
+        Descriptor(
+            "atomic HOMO filling", "The share of the highest occupied atomic level that is filled."
+        ): filled / np.maximum(filled + empty, 1e-300),
+        Descriptor(
+            "atomic HOMO electrons per atom",
+            "The electrons in the highest occupied atomic level, per atom.",
+        ): filled,
+        Descriptor(
+            "atomic HOMO holes per atom",
+            "The room left in the highest occupied atomic level, per atom.",
+            unfamiliar=True,
+        ): empty,
     }
 
 

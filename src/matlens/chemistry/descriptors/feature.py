@@ -12,8 +12,15 @@ Kind = Literal["composition", "fraction", "dopant", "condition", "column", "cate
 class Feature:
     """A model's input, named as a chemist would name it.
 
-    ``column`` is its header in the user's table. Descriptors of one ``family`` summarise the
-    same thing in different ways.
+    Attributes
+    ----------
+    column : its header in the user's table
+    family : the descriptor family that makes it; for a label, its category
+    statistic, element_property : as in the "mean" of "atomic radius"; empty where there is none
+    definition : one sentence, for a glossary
+    obscurity : 0 if a chemist knows it; a point each for an unfamiliar statistic and quantity
+    dopant : the position of the dopant that it describes, if any
+    group : shared by descriptors that summarise one thing in different ways
     """
 
     name: str
@@ -21,6 +28,12 @@ class Feature:
     kind: Kind = "column"
     column: str = ""
     family: str = ""
+    statistic: str = ""
+    element_property: str = ""
+    definition: str = ""
+    obscurity: int = 0
+    dopant: int | None = None
+    group: str = ""
 
     @property
     def key(self) -> str:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from matlens.chemistry.descriptors.dopants import dopant_role
 from matlens.explain.rules.effects import Change, DescriptorModel, Effect, Estimate, HeldOutRows
 from matlens.explain.rules.sentences import (
     Finding,
@@ -114,10 +113,8 @@ def _known_cells(samples: Samples, model: DescriptorModel) -> np.ndarray:
     known = ~np.isnan(samples.matrix[:, [columns[feature.name] for feature in model.features]])
     for column, feature in enumerate(model.features):
         if feature.kind == "dopant":
-            # The zeros of an undoped row are no radius or charge. "co-dopant" holds "dopant".
-            slots = range(samples.dopant_elements.shape[1])
-            slot = max(slot for slot in slots if dopant_role(slot) in feature.name)
-            known[:, column] &= samples.dopant_elements[:, slot] > 0
+            # The zeros of an undoped row are no radius or charge.
+            known[:, column] &= samples.dopant_elements[:, feature.dopant] > 0
     return known
 
 

@@ -100,7 +100,7 @@ class HeldOutRows:
     def siblings(self, column: int) -> np.ndarray:
         """Which of the final model's features are labels of the same category as this one."""
         features = self.final.features
-        categories = np.array([feature.name.partition(" is ")[0] for feature in features])
+        categories = np.array([feature.family for feature in features])
         labels = np.array([feature.kind == "category" for feature in features])
         return np.asarray(labels & labels[column] & (categories == categories[column]))
 

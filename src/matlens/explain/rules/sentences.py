@@ -178,5 +178,5 @@ def _action(finding: Finding) -> str:
 def _kind(feature: Feature) -> RuleKind:
     if feature.kind == "condition":
         return "condition"
-    is_dopant = feature.kind == "category" and feature.name.startswith("dopant ")
-    return "column" if feature.kind in ("column", "category") and not is_dopant else "material"
+    is_given = feature.kind in ("column", "category") and feature.dopant is None
+    return "column" if is_given else "material"

@@ -115,7 +115,10 @@ def _learn_inputs(samples: Samples) -> Inputs:
     fills[start : start + len(layout.numbers)] = column_medians(samples.numbers)
     blank = np.isnan(samples.numbers)
     gapped = start + np.flatnonzero(blank.any(axis=0) & ~blank.all(axis=0))
-    flags = [Feature(f"{features[column].name} is blank", "", "category") for column in gapped]
+    flags = [
+        Feature(f"{number.name} is blank", "", "category", family=number.name, dopant=number.dopant)
+        for number in (features[column] for column in gapped)
+    ]
     return Inputs((*(features[c] for c in columns), *flags), columns, fills[columns], gapped)
 
 

@@ -11,7 +11,9 @@ import pyarrow as pa
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.descriptors.dopants import dopant_role, ion_label
+from matlens.chemistry.descriptors.family import Materials
 from matlens.chemistry.descriptors.feature import Feature
+from matlens.chemistry.descriptors.matrix import offered_names
 from matlens.chemistry.elements import element_table
 from matlens.chemistry.formulas.parsing import parse_many
 from matlens.errors import FormulaError, MatlensError
@@ -107,15 +109,15 @@ def learn_samples(frame: pd.DataFrame, roles: Roles) -> tuple[Samples, Problems]
     numbers = [_number_feature(name) for name in roles.numbers]
     for slot, columns in enumerate(roles.dopants):
         role = dopant_role(slot)
-        numbers.append(Feature(f"{role} charge", "", "dopant"))
-        numbers += [Feature(f"{role} amount", "", "dopant")] if columns.amount else []
+        numbers.append(Feature(f"{role} charge", "", "dopant", dopant=slot))
+        numbers += [Feature(f"{role} amount", "", "dopant", dopant=slot)] if columns.amount else []
     names = [feature.name for feature in numbers]
     # Headers that differ only in their units keep them.
     numbers = [replace(f, name=f.key, unit="") if names.count(f.name) > 1 else f for f in numbers]
     if roles.alloy:
         roles = replace(roles, alloy=roles.alloy.passing_over(frame))
     order = tuple(frame.columns[frame.columns.isin(roles.columns)])
-    layout = Layout(roles, tuple(numbers), (), element_table(), np.zeros(0, np.int64), order)
+    layout = Layout(roles, tuple(numbers), (), element_table(), (), order)
     return _encode(frame, layout, learn=True)
 
 
@@ -212,7 +214,8 @@ def _encode(
         )
         layout = replace(layout, categories=tuple(learned))
     if learn and compositions is not None:
-        layout = replace(layout, fraction_elements=compositions.element_counts().nonzero()[0])
+        materials = Materials(compositions, layout.elements, elements, charges)
+        layout = replace(layout, descriptor_names=offered_names(materials))
     codes = [_codes(texts, c) for (_, texts), c in zip(labels, layout.categories, strict=True)]
     categories = _stack(codes, rows, np.int64)
     unlisted = _stack([texts != "" for _, texts in labels], rows, bool) & (categories < 0)

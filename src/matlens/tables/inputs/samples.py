@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.descriptors.family import Materials
 from matlens.chemistry.descriptors.feature import Feature
-from matlens.chemistry.descriptors.matrix import descriptor_features, write_descriptors
+from matlens.chemistry.descriptors.matrix import NamedDescriptors
 from matlens.chemistry.elements import ElementTable
 from matlens.parallel import map_threads, row_blocks
 from matlens.storage.records import record
@@ -32,36 +33,44 @@ class Layout:
     """How a table becomes `Samples`.
 
     ``numbers`` are the user's numeric columns, then each dopant's charge and amount.
-    ``categories`` are the user's label columns, then each dopant's ion. ``fraction_elements``
-    are the atomic numbers whose atom fractions are descriptors. ``columns`` are the inputs in the
-    training table's order, which rows without headers follow.
+    ``categories`` are the user's label columns, then each dopant's ion. ``descriptor_names``
+    fix the first columns of `Samples.matrix`, so that a predictor's positions keep their meaning
+    whatever a later release adds. ``columns`` are the inputs in the training table's order, which
+    rows without headers follow.
     """
 
     roles: Roles
     numbers: tuple[Feature, ...]
     categories: tuple[Category, ...]
     elements: ElementTable
-    fraction_elements: np.ndarray
+    descriptor_names: tuple[str, ...]
     columns: tuple[str, ...] = ()
 
     @cached_property
+    def named_descriptors(self) -> NamedDescriptors:
+        """What computes `descriptors`."""
+        like = Materials.none(self.elements, len(self.roles.dopants))
+        return NamedDescriptors(self.descriptor_names, like)
+
+    @property
     def descriptors(self) -> tuple[Feature, ...]:
         """The features that come from the formula and the dopants."""
-        if not self.roles.has_composition:
-            return ()
-        return descriptor_features(self.elements, self.fraction_elements, len(self.roles.dopants))
+        return self.named_descriptors.features if self.descriptor_names else ()
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
         """The columns of `Samples.matrix`: descriptors, numbers, then one per label."""
-        taken = {feature.name for feature in self.descriptors}
+        taken = set(self.descriptor_names)
         numbers = [
             replace(number, name=f"column {number.name}") if number.name in taken else number
             for number in self.numbers
         ]
+        slots = [*(None for _ in self.roles.categories), *range(len(self.roles.dopants))]
         labels = [
-            Feature(f"{category.name} is {level}", "", "category")
-            for category in self.categories
+            Feature(
+                f"{category.name} is {level}", "", "category", family=category.name, dopant=slot
+            )
+            for category, slot in zip(self.categories, slots, strict=True)
             for level in category.levels
         ]
         return (*self.descriptors, *numbers, *labels)
@@ -141,14 +150,9 @@ class Samples:
     def _write(self, out: np.ndarray) -> None:
         layout = self.layout
         if self.compositions is not None:
-            write_descriptors(
-                self.compositions,
-                self.dopant_elements,
-                self.dopant_charges,
-                layout.elements,
-                layout.fraction_elements,
-                out,
-            )
+            dopants = self.dopant_elements, self.dopant_charges
+            materials = Materials(self.compositions, layout.elements, *dopants)
+            layout.named_descriptors.write(materials, out)
         start = len(layout.descriptors) + len(layout.numbers)
         out[:, len(layout.descriptors) : start] = self.numbers
         for category, codes in zip(layout.categories, self.categories.T, strict=True):

@@ -1,0 +1,34 @@
+"""The atom fraction of each element."""
+
+import numpy as np
+
+from matlens.chemistry.descriptors.family import Descriptor, Family, Materials
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.chemistry.symbols import SYMBOLS
+
+_FEATURES = [
+    Descriptor(
+        f"atom fraction of {symbol}",
+        f"The share of all atoms that are {symbol}.",
+        group="atom fractions",
+    ).feature("atom fractions", "fraction")
+    for symbol in SYMBOLS[1:]
+]
+
+
+class AtomFractions(Family):
+    """A fit gets those of its training table's elements."""
+
+    def features(self, materials: Materials) -> list[Feature]:
+        """See `Family`."""
+        return _FEATURES
+
+    def offered(self, materials: Materials) -> list[Feature]:
+        """See `Family`."""
+        return [_FEATURES[z - 1] for z in materials.compositions.element_counts().nonzero()[0]]
+
+    def write(self, materials: Materials, places: np.ndarray, out: np.ndarray) -> None:
+        """See `Family`."""
+        columns = np.append(-1, places)[materials.compositions.elements]
+        rows, slots = np.nonzero(columns >= 0)
+        out[rows, columns[rows, slots]] = materials.compositions.fractions[rows, slots]

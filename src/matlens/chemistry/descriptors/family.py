@@ -1,0 +1,125 @@
+"""What a family of descriptors is given, and what it must provide."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.descriptors.feature import Feature, Kind
+from matlens.chemistry.descriptors.ions import Ions
+from matlens.chemistry.elements import ElementTable
+from matlens.chemistry.rounding import unrounded
+from matlens.compiling import compiled
+
+_UNFAMILIAR_STATISTICS = {"lowest", "highest", "range", "sum", "skew", "one element"}
+_UNFAMILIAR_PROPERTIES = {
+    "Mendeleev number",
+    "melting point",
+    "boiling point",
+    "log thermal conductivity",
+    "bulk modulus",
+    "last-subshell electrons",
+    "valence holes",
+    *(f"valence {shell} holes" for shell in "pdf"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Materials:
+    """Rows to describe. The dopants' arrays have the shape (rows, dopants)."""
+
+    compositions: Compositions
+    table: ElementTable
+    dopant_elements: np.ndarray
+    dopant_charges: np.ndarray
+
+    @classmethod
+    def none(cls, table: ElementTable, dopants: int) -> "Materials":
+        """No rows, with room for so many dopants."""
+        elements = np.zeros((0, dopants), np.uint8)
+        return cls(Compositions.from_amounts([]), table, elements, elements * 1.0)
+
+    @cached_property
+    def without_rows(self) -> "Materials":
+        """Enough to learn a family's names from, at no cost."""
+        return self.none(self.table, self.dopant_elements.shape[1])
+
+    @cached_property
+    def formula_units(self) -> tuple[Compositions, np.ndarray]:
+        """The compositions freed of rounding, and their atoms per formula unit."""
+        return unrounded(self.compositions)
+
+    @cached_property
+    def ions(self) -> Ions:
+        """Of the formula units, as counts, ranks and charges are not smooth in the amounts."""
+        return Ions(self.formula_units[0], self.table)
+
+
+class Descriptor(NamedTuple):
+    """What a family says of one of its columns; see `Feature`. Saved models use the ``name``."""
+
+    name: str
+    definition: str
+    unit: str = ""
+    statistic: str = ""
+    element_property: str = ""
+    unfamiliar: bool = False  # a quantity, other than an element property, that few chemists know
+    dopant: int | None = None
+    group: str = ""
+
+    def feature(self, family: str, kind: Kind = "composition") -> Feature:
+        """As a model's input."""
+        fields = self._asdict()
+        unfamiliar = fields.pop("unfamiliar") or self.element_property in _UNFAMILIAR_PROPERTIES
+        obscurity = unfamiliar + (self.statistic in _UNFAMILIAR_STATISTICS)
+        return Feature(kind=kind, family=family, obscurity=obscurity, **fields)
+
+
+# Each descriptor, with its value for each row.
+Columns = dict[Descriptor, np.ndarray]
+
+
+class Family(Protocol):
+    """Descriptors that are computed together. Most are a `ColumnFamily`."""
+
+    def features(self, materials: Materials) -> Sequence[Feature]:
+        """All that it can compute for materials like these, whatever their rows."""
+
+    def offered(self, materials: Materials) -> Sequence[Feature]:
+        """Those that a new fit to these rows gets."""
+        return self.features(materials)
+
+    def write(self, materials: Materials, places: np.ndarray, out: np.ndarray) -> None:
+        """Put each of `features` in the column of ``out`` that ``places`` gives, unless it is -1.
+
+        ``out`` is a contiguous array with a line per row, and those columns start as zeros.
+        """
+
+
+@dataclass(frozen=True)
+class ColumnFamily(Family):
+    """A family given by one function, which must also work on no rows."""
+
+    name: str
+    describe: Callable[[Materials], Columns]
+    kind: Kind = "composition"
+
+    def features(self, materials: Materials) -> list[Feature]:
+        """See `Family`."""
+        columns = self.describe(materials.without_rows)
+        return [descriptor.feature(self.name, self.kind) for descriptor in columns]
+
+    def write(self, materials: Materials, places: np.ndarray, out: np.ndarray) -> None:
+        """See `Family`."""
+        _place(np.array([*self.describe(materials).values()], float), places, out)
+
+
+@compiled()
+def _place(columns: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        for column, place in enumerate(places):
+            if place >= 0:
+                out[row, place] = columns[column, row]

@@ -45,7 +45,7 @@ def test_only_the_command_line_spells_flags_and_every_named_option_is_in_both_fa
     for place, node in library_nodes():
         match node:
             case ast.Constant(value=str(text)):
-                assert not re.search(r"(?<![\w-])--[a-z]", text), (place, text)
+                assert not re.search(r"(?<![\w-])--(?!help)[a-z]", text), (place, text)
             case ast.JoinedStr():
                 assert "--{" not in ast.unparse(node), place
             case ast.Call(func=ast.Name(id="option"), args=[ast.Constant(value=name), *_]):

@@ -83,5 +83,5 @@ class Options:
 
     def command(self, table: Table, test: Table | None) -> str:
         """What repeats the study, in the face that ran it."""
-        name, tested = (t and (t.name if t.path else "") for t in (table, test))
-        return current_spelling().study(name or "", tested, self.changed())
+        names = [given.name if given.path else "" for given in (table, test) if given]
+        return current_spelling().study(names[0], names[1] if test else None, self.changed())

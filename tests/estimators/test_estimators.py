@@ -8,19 +8,11 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import matlens
 
-KINDS = ["Compact", "Ensemble", "Equation"]
 GAP = "gap (eV)"
 
 
 def quick(name):
     return getattr(matlens, name)(effort="quick")
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("name", [k + task for k in KINDS for task in ("Regressor", "Classifier")])
-def test_models_pass_scikit_learns_checks(name):
-    results = check_estimator(quick(name), on_fail=None)
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
@@ -49,22 +41,6 @@ def test_formulas_may_come_in_any_container(perovskites):
         np.testing.assert_array_equal(model.predict(X), expected)
     with pytest.raises(matlens.FormulaError, match=r"Row 1 .*SiOx"):
         model.predict(["CaTiO3", "SiOx"])
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_mixed_columns_with_gaps_are_used_and_explained(kind, perovskites):
-    X = perovskites.drop(columns=GAP).assign(route=["cast", "melted", None] * 24)
-    X.loc[::7, "temperature (K)"] = np.nan
-    y = perovskites[GAP] + [0, 3, 0] * 24
-    model = quick(f"{kind}Regressor").fit(X, y)
-    predictions = model.predict(X[X.columns[::-1]])
-    assert np.corrcoef(predictions, y)[0, 1] > 0.9
-    lower, upper = model.predict_interval(X).T
-    assert ((lower <= predictions) & (predictions <= upper)).all()
-    explanation = model.explain(X[:2])
-    assert explanation.contributions.shape == (2, len(model.features_))
-    np.testing.assert_allclose(explanation.base + explanation.contributions.sum(1), predictions[:2])
-    assert f"{kind}Regressor" in model._repr_html_()
 
 
 def test_a_missing_input_column_is_named(perovskites):

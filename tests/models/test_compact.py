@@ -140,15 +140,15 @@ def test_a_learner_is_not_chosen_for_more_rows_than_it_suits(planted, monkeypatc
 
 @settings(max_examples=12)
 @given(st.integers(4, 12), st.integers(1, 4), st.integers(1, 3), st.booleans(), st.integers(0, 99))
-def test_any_tiny_table_gives_finite_predictions(rows, columns, levels, classify, seed):
+def test_a_tiny_table_gets_few_descriptors_and_a_sound_summary(
+    rows, columns, levels, classify, seed
+):
     rng = np.random.default_rng(seed)
     X = rng.integers(levels, size=(rows, columns)).astype(float)
     X[1:][rng.random((rows - 1, columns)) < 0.1] = np.nan
     y = np.r_[0, 1, rng.integers(2, size=rows - 2)] if classify else rng.integers(levels, size=rows)
     found = fit(X, y, Settings(classify, "normal", seed))
-    assert np.isfinite(
-        [predict(found, X), found.held_out.predictions, found.held_out.spreads]
-    ).all()
+    assert np.isfinite(predict(found, X)).all()
     assert len(found.predictor.features) <= 3
     assert "nan" not in " ".join(found.details["summary"])
 

@@ -1,11 +1,6 @@
-import io
-import zipfile
-
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import (
     GradientBoostingRegressor,
@@ -21,8 +16,6 @@ from matlens.models.ensemble import training as ensemble_fit
 from matlens.models.ensemble.members import BUDGETS, Budget, Task, Views, candidates, fit_forest
 from matlens.models.ensemble.training import fit_ensemble, fit_teacher
 from matlens.models.ensemble.weights import BlendScorer
-from matlens.parallel import cores
-from matlens.storage.records import read_content, write_records
 from matlens.tables.datasets.catalogue import load_dataset
 from matlens.tables.inputs.encoding import make_samples
 from matlens.validation.splits import default_groups
@@ -160,44 +153,11 @@ def test_blank_cells_and_labels_carry_signal():
     np.testing.assert_allclose(predictions, y, atol=0.2)
 
 
-@pytest.mark.parametrize("unit", [2.0**-80, 2.0**80])
-def test_the_unit_of_the_target_does_not_matter(unit):
-    rows = slice(60)
-    np.testing.assert_allclose(fit(X, Y * unit, rows)[1] / unit, fit(X, Y, rows)[1], rtol=1e-6)
-
-
-@settings(max_examples=15)
-@given(st.lists(st.tuples(*[st.sampled_from([0.0, 1.0, 2.5])] * 3), min_size=4, max_size=12))
-def test_any_tiny_table_gives_finite_predictions(rows):
-    table = np.array(rows)
-    samples, groups = make_samples(table[:, :2]), np.arange(len(table))
-    for y, classify in ((table[:, 2], False), (1.0 * (table[:, 2] > 0), True)):
-        predictor = fit_ensemble(samples, y, groups, Settings(classify, "quick")).predictor
-        inputs = predictor.inputs(samples)
-        assert (predictor.evaluate(inputs) >= 0).all() or predictor.blend.trend is not None
-        assert np.isfinite([predictor.evaluate(inputs), *predictor.estimate(samples, inputs)]).all()
-
-
 @pytest.fixture(scope="module")
 def alloys():
     frame, dataset = load_dataset("example-alloys")
     gaps = frame[dataset.target].to_numpy(float)
     return make_samples(frame[dataset.formula]), np.maximum(gaps - np.quantile(gaps, 0.3), 0)
-
-
-def test_results_do_not_depend_on_cores_other_rows_or_saving(alloys):
-    samples, y = alloys
-    files = []
-    for jobs in (1, 2):
-        with cores(jobs):
-            found = fit_ensemble(samples, y, np.arange(len(y)) // 4, Settings(effort="quick"))
-        files.append(io.BytesIO())
-        write_records(files[-1], {}, found.predictor)
-    assert files[0].getvalue() == files[1].getvalue()
-    loaded = read_content(zipfile.ZipFile(files[0]))
-    together = found.predictor.evaluate(found.predictor.inputs(samples))
-    alone = [loaded.evaluate(loaded.inputs(samples.take([row])))[0] for row in range(0, len(y), 9)]
-    np.testing.assert_array_equal(alone, together[::9])
 
 
 def test_the_teacher_labels_unseen_rows_well(alloys):

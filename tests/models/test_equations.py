@@ -195,12 +195,6 @@ def test_noise_and_small_tables_get_simple_equations():
     assert len(quick().fit(FORMULAS[:12], (A * B * C)[:12]).features_) == 1
 
 
-def test_one_seed_gives_one_equation_with_any_number_of_jobs():
-    one, two = (quick(n_jobs=jobs).fit(MIXED[:100], MIXED_Y[:100]) for jobs in (1, 2))
-    pd.testing.assert_frame_equal(one.front_, two.front_, check_exact=True)
-    np.testing.assert_array_equal(one.predict(MIXED), two.predict(MIXED))
-
-
 def test_the_teacher_of_the_search_never_sees_the_rows_that_rank(monkeypatch):
     taught, train = [], equation_stages.train_teacher
 

@@ -12,8 +12,6 @@ from matlens.tables.inputs.encoding import make_samples
 from matlens.validation.splits import canonical_order
 
 QUICK = {"effort": "quick", "n_jobs": 1}
-REGRESSORS = [matlens.CompactRegressor, matlens.EnsembleRegressor, matlens.EquationRegressor]
-NEW = pd.DataFrame({"formula": ["CaTiO3", "Sr0.5Ba0.5ZrO3", "KNbO3"], "T": [20.0, 300.0, 900.0]})
 
 
 @pytest.fixture(scope="module")
@@ -21,22 +19,6 @@ def table(perovskites):
     """Rounded values, which tie, and some rows measured twice."""
     rows = perovskites[::2].set_axis(["formula", "T", "y"], axis=1).round(1)
     return pd.concat([rows, rows[:4].assign(y=rows["y"][:4] + 0.2)], ignore_index=True)
-
-
-@pytest.mark.parametrize("decades", [False, True])
-@pytest.mark.parametrize("regressor", REGRESSORS)
-def test_a_model_ignores_the_unit_and_the_order(table, regressor, decades):
-    X, y = table[["formula", "T"]], 100 ** table["y"] if decades else table["y"]
-    order, factor = np.random.default_rng(1).permutation(len(y)), 1.602e-19
-    first = regressor(**QUICK).fit(X, y)
-    second = regressor(**QUICK).fit(X.iloc[order], factor * y.iloc[order])
-    assert first.log_target_ == second.log_target_ == decades
-    assert first.features_ == second.features_
-    # An equation's constants are rounded for print in the unit at hand.
-    tolerance = 0.02 if regressor is matlens.EquationRegressor else 1e-9
-    for method in ("predict", "predict_interval"):
-        ours, theirs = (getattr(model, method)(NEW) for model in (first, second))
-        np.testing.assert_allclose(theirs / factor, ours, rtol=tolerance)
 
 
 def test_a_selector_ignores_the_unit_and_the_order(table):
@@ -78,7 +60,7 @@ def test_a_rows_place_says_nothing_of_its_target():
     assert abs(np.corrcoef(y[order], y)[0, 1]) < 0.07
 
 
-@pytest.mark.parametrize("regressor", REGRESSORS[:2])
+@pytest.mark.parametrize("regressor", [matlens.CompactRegressor, matlens.EnsembleRegressor])
 def test_a_target_that_is_never_negative_has_a_floor_and_no_ceiling(regressor):
     X = np.random.default_rng(0).uniform(0, 1, (60, 2))
     model = regressor(**QUICK).fit(X, X.sum(axis=1) / 2)

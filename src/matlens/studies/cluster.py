@@ -15,7 +15,7 @@ from typing import Any
 from matlens import __version__
 from matlens.errors import MatlensError
 from matlens.parallel import map_threads, worker_cores
-from matlens.spelling import option
+from matlens.spelling import Spelling, current_spelling, option, spelled_by
 
 _CONNECT_SECONDS, _POLL_SECONDS = 5, 1.0
 # Long enough for Dask to restart a worker that it supervises.
@@ -80,7 +80,7 @@ def spread_calls(
         held = client.submit(_Parcel(shared), key=f"matlens-input-{uuid.uuid4().hex}")
         submit = partial(client.submit, _on_worker, pure=False)
         numbers = {
-            submit(_Parcel(call), held, __version__, priority=-n, **place): n
+            submit(_Parcel(call), held, __version__, current_spelling(), priority=-n, **place): n
             for (n, call), place in zip(enumerate(calls), places, strict=False)
         }
     try:
@@ -175,13 +175,13 @@ class _Parcel:
         return self.value
 
 
-def _on_worker(call: _Parcel, shared: Any, version: str) -> Any:
+def _on_worker(call: _Parcel, shared: Any, version: str, spelling: Spelling) -> Any:
     from distributed import get_worker
 
     if version != __version__:
         raise MatlensError(f"A worker has matlens {__version__}. Install {version} there.")
     function, arguments = call()
-    with worker_cores(get_worker().state.nthreads):
+    with worker_cores(get_worker().state.nthreads), spelled_by(spelling):
         return function(shared, *arguments)
 
 

@@ -14,6 +14,8 @@ from matlens.chemistry.descriptors.family import ColumnFamily, Descriptor
 from matlens.chemistry.descriptors.ions import Ions
 from matlens.chemistry.elements import element_table
 from matlens.chemistry.symbols import SYMBOLS
+from matlens.storage.migrations import from_1
+from matlens.storage.records import Plain
 from matlens.tables.datasets.catalogue import BUNDLED
 from matlens.tables.inputs import encoding
 from matlens.tables.inputs.encoding import make_samples
@@ -216,3 +218,30 @@ def test_a_descriptor_that_is_gone_is_named(monkeypatch):
     monkeypatch.setattr(matrix, "FAMILIES", matrix.FAMILIES[1:])
     with pytest.raises(matlens.MatlensError, match="needs the descriptor 'mean electronegativity'"):
         matlens.load(RELEASED / "compact.matlens").predict(pd.read_csv(RELEASED / "rows.csv"))
+
+
+def test_only_the_vec_is_named_like_it():
+    row = describe(["MoNbTaW"]).iloc[0]
+    assert row["valence electron concentration"] == 5.5
+    assert row["mean electrons beyond the noble-gas core"] == 12.5
+    assert "mean valence electrons" not in row
+
+
+def test_a_released_model_opens_with_todays_names():
+    model = matlens.load(RELEASED / "ensemble.matlens").model_
+    described = {f.name for f in model.predictor.features if f.kind == "composition"}
+    assert any("electrons beyond the noble-gas core" in name for name in described)
+    assert described <= set(model.layout.descriptor_names)
+
+
+def test_a_released_studys_evidence_is_renamed_too():
+    old, new = "mean valence electrons", "mean electrons beyond the noble-gas core"
+    fields = {
+        "summary": {"models": {"compact": {"features": [old]}}},
+        "samples": {"layout": {"descriptor_names": (new,)}},
+        "tables": {"drivers": pd.DataFrame({"feature": [old, "T (K)"], old: [1.0, 2.0]})},
+        "details": {},
+    }
+    results = from_1(Plain("results", fields))
+    assert results["summary"]["models"]["compact"]["features"] == [new]
+    assert results["tables"]["drivers"].to_dict("list") == {"feature": [new, "T (K)"], new: [1, 2]}

@@ -26,7 +26,7 @@ _IN_WORDS = {
     "ionisation energy": "first ionisation energy",
     "Mendeleev number": "Mendeleev number, which orders elements by chemical likeness",
     "log thermal conductivity": "base-10 logarithm of thermal conductivity",
-    "valence electrons": "number of electrons beyond the noble-gas core, full d and f shells too",
+    "electrons beyond the noble-gas core": "number of outer electrons, with full d and f shells",
     "valence holes": "number of vacancies in partly filled subshells",
     "unpaired electrons": "number of unpaired electrons in the free atom",
     "last-subshell electrons": "number of electrons in the last subshell",
@@ -133,7 +133,7 @@ def _summarised_properties() -> Readers:
             float(e.thermal_conductivity or np.nan)
         ),
         ("bulk modulus", "GPa"): lambda e: 0.0 if e.melting_point < 200 else e.bulk_modulus,
-        ("valence electrons", ""): lambda e: sum(_valence_shells(e).values()),
+        ("electrons beyond the noble-gas core", ""): lambda e: sum(_valence_shells(e).values()),
         **{
             (f"valence {shell} electrons", ""): lambda e, shell=shell: _valence_shells(e)[shell]
             for shell in "spdf"

@@ -81,5 +81,10 @@ def descriptor_names(
     )
 
 
+def statistic_names(element_property: str) -> list[str]:
+    """The descriptors that summarise one property."""
+    return [pattern.format(element_property) for pattern in _split(_STATISTICS)]
+
+
 def _split(names: str) -> list[str]:
     return [name.strip() for name in names.split(";")]

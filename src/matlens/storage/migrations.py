@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from matlens.storage.format_1_descriptors import descriptor_names
+from matlens.storage.format_1_descriptors import descriptor_names, statistic_names
 from matlens.storage.protection import saved_results, table_marks
 from matlens.storage.records import Plain, map_records
 from matlens.storage.safe_writing import behind_links
@@ -88,6 +89,42 @@ def _leave_undefined(feature: Plain) -> None:
     feature["group"] = feature["family"]
     feature.update(family="", statistic="", element_property="", definition="")
     feature.update(obscurity=0, dopant=None)
+
+
+# The old name could be taken for the valence electron concentration.
+_OLD_COUNT, _NEW_COUNT = "valence electrons", "electrons beyond the noble-gas core"
+_RENAMED = dict(zip(statistic_names(_OLD_COUNT), statistic_names(_NEW_COUNT), strict=True))
+
+
+@from_1.step("element_table")
+def _rename_count(table: Plain) -> None:
+    table["names"] = tuple(_NEW_COUNT if name == _OLD_COUNT else name for name in table["names"])
+
+
+@from_1.step("feature")
+def _rename_count_statistic(feature: Plain) -> None:
+    if feature["group"] == _OLD_COUNT:
+        feature.update(name=_RENAMED[feature["name"]], group=_NEW_COUNT)
+
+
+@from_1.step("results")
+def _rename_count_in_evidence(results: Plain) -> None:
+    if results["samples"]["layout"]["descriptor_names"]:
+        results.update({key: _renamed(results[key]) for key in ("tables", "details")})
+        results["summary"]["models"] = _renamed(results["summary"]["models"])
+
+
+def _renamed(content: Any) -> Any:
+    match content:
+        case str():
+            return _RENAMED.get(content, content)
+        case list() | tuple():
+            return type(content)(map(_renamed, content))
+        case pd.DataFrame():
+            return content.replace(_RENAMED).rename(index=_RENAMED, columns=_RENAMED)
+        case dict():
+            content.update({key: _renamed(item) for key, item in content.items()})
+    return content
 
 
 @from_1.step("intervals")

@@ -1,7 +1,7 @@
 """SIMD vectors: eight float32 numbers as one value inside numba kernels.
 
 numba leaves short fixed loops and ``exp`` scalar. These types compile to vector instructions on any
-processor that has them. Indices count float32 items from the start of a contiguous array, whatever
+processor that has them. Indices count items from the start of a contiguous array, whatever
 its shape, and are not checked.
 """
 
@@ -13,11 +13,13 @@ import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 WIDTH = 8  # numbers in a vector
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+DOUBLE_WIDTH = WIDTH // 2  # float64 numbers in as many bytes
+_DOUBLES = ir.VectorType(ir.DoubleType(), DOUBLE_WIDTH)
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 
 
@@ -35,10 +37,18 @@ class _VectorModel(models.PrimitiveModel):
 _vector = _VectorType()
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """The address of item ``arguments[1]`` of the array ``arguments[0]``."""
+@register_jitable
+def padded(count: int, width: int = WIDTH) -> int:
+    """``count``, rounded up to fill whole vectors."""
+    return -(-count // width) * width
+
+
+def _address(
+    context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any = _FLOATS
+) -> Any:
+    """The address of item ``arguments[1]`` of the array ``arguments[0]``, as a ``pointee``."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(array.data, [arguments[1]])
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), pointee.as_pointer())
 
 
 def _vectors(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
@@ -85,7 +95,11 @@ _overload_arithmetic(operator.truediv, "fdiv")
 @intrinsic
 def item(_: Any, array: Any, index: Any) -> Any:
     """One item, without the test for a negative index that ``array[index]`` makes."""
-    return array.dtype(array, types.intp), lambda *call: call[1].load(_address(*call))
+
+    def emit(context: Any, builder: Any, *call: Any) -> Any:
+        return builder.load(_address(context, builder, *call, context.get_data_type(array.dtype)))
+
+    return array.dtype(array, types.intp), emit
 
 
 @intrinsic
@@ -93,8 +107,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     """The eight items from ``index`` on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
-        return builder.load(builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+        return builder.load(_address(context, builder, signature, arguments), align=4)
 
     return _vector(array, types.intp), emit
 
@@ -104,10 +117,22 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Overwrite the eight items from ``index`` on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
-        builder.store(arguments[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
 
     return types.void(array, types.intp, _vector), emit
+
+
+@intrinsic
+def add_doubles(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+    """Add `DOUBLE_WIDTH` items of one float64 array to those of another of the same type."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        into = _address(context, builder, signature, arguments[:2], _DOUBLES)
+        other = _address(context, builder, signature, arguments[2:], _DOUBLES)
+        total = builder.fadd(builder.load(into, align=8), builder.load(other, align=8))
+        builder.store(total, into, align=8)
+
+    return types.void(target, types.intp, target, types.intp), emit
 
 
 @intrinsic
@@ -118,8 +143,7 @@ def transpose(_: Any, source: Any, start: Any, step: Any, target: Any, at: Any, 
         def row(side: int, number: int) -> Any:
             array, first, gap = arguments[side : side + 3]
             index = builder.add(first, builder.mul(gap, gap.type(number)))
-            address = _address(context, builder, signature, [array, index])
-            return builder.bitcast(address, _FLOATS.as_pointer())
+            return _address(context, builder, signature, [array, index])
 
         rows = [builder.load(row(0, number), align=4) for number in range(WIDTH)]
         # Exchange ever larger off-diagonal sub-tiles.
@@ -166,6 +190,12 @@ def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 def sqrt(_: Any, a: Any) -> Any:
     """Square roots."""
     return _vector(a), _elementwise(lambda builder, a: _call(builder, "sqrt", a))
+
+
+@overload(np.sqrt)
+def _numpy_sqrt(a):  # type: ignore[no-untyped-def]
+    """Lets one function serve both arrays and vectors."""
+    return (lambda a: sqrt(a)) if a == _vector else None  # type: ignore[call-arg]
 
 
 @intrinsic

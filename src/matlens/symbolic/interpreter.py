@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from matlens.compiling import compiled
+from matlens.learners.adam import Adam, adam_step
 from matlens.learners.simd import (
     WIDTH,
     broadcast,
@@ -30,7 +31,7 @@ from matlens.symbolic.guards import EXP_CEILING
 BLOCK = 64
 BATCH = 4 * BLOCK
 ADD, SUBTRACT, MULTIPLY, DIVIDE, MAX, MIN, EXP, LOG, SQRT, CONSTANT, COLUMN = range(11)
-_MOMENTUM, _SQUARE_MOMENTUM = 0.8, 0.98
+_ADAM = Adam(momentum=0.8, square_momentum=0.98, epsilon=1e-16)
 # One exploding batch would otherwise stall Adam for hundreds of steps.
 _STEEPEST = 1.0
 
@@ -391,7 +392,7 @@ def descend(
         _set_parameters(tape, basis, parameters, scratch)
         _pass_rows(tape, rows, loss, start, stop, scratch, np.bool_(True))
         _collect(tape, basis, parameters, scratch, gradient)
-        fading, square_fading = fading * _MOMENTUM, square_fading * _SQUARE_MOMENTUM
+        fading, square_fading = fading * _ADAM.momentum, square_fading * _ADAM.square_momentum
         # A short warm-up keeps the first, blind steps from undoing inherited weights.
         pace = min((step + 1) / 10, 1 - step / steps) * np.sqrt(1 - square_fading) / (1 - fading)
         for at in range(0, size, WIDTH):
@@ -399,12 +400,11 @@ def descend(
             slope = minimum(_STEEPEST, maximum(-_STEEPEST, slope))
             if at < len(basis.precisions) * WIDTH:
                 slope = slope + position * pull * item(basis.precisions, at >> 3)
-            first = load(mean, at) * _MOMENTUM + slope * (1 - _MOMENTUM)
-            second = load(square, at) * _SQUARE_MOMENTUM + slope * slope * (1 - _SQUARE_MOMENTUM)
             stride = load(strides, at) * (rate * pace)
+            move, first, second = adam_step(slope, load(mean, at), load(square, at), stride, _ADAM)
             store(mean, at, first)
             store(square, at, second)
-            store(parameters, at, position - first * stride / sqrt(second + 1e-16))
+            store(parameters, at, position - move)
 
 
 @_kernel

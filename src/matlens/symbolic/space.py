@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from matlens.learners.simd import WIDTH
+from matlens.learners.simd import WIDTH, padded
 from matlens.symbolic import interpreter as kernels
 from matlens.symbolic.basis import find_coordinates
 from matlens.symbolic.expressions import Table, Tree, map_leaves
@@ -64,7 +64,7 @@ class Space:
         self.columns = {name: number for number, name in enumerate(points.columns)}
         self._slots = _consecutive([len(source.seen) for source in self.sources])
         shared = _consecutive([len(s.precisions) - len(s.seen) for s in self.sources])
-        slots, rank = (_round_up(sum(map(len, runs)), WIDTH) for runs in (self._slots, shared))
+        slots, rank = (padded(sum(map(len, runs))) for runs in (self._slots, shared))
         self.size = rank + slots
         self._places = [
             np.append(s, rank + own) for s, own in zip(shared, self._slots, strict=True)
@@ -93,7 +93,7 @@ class Space:
             amounts.insert(0, shares.amounts)
         widths = (np.hstack(amounts) > 0).sum(axis=1)
         # Repeated rows fill the last batch; the repeats of a row share its weight.
-        count = _round_up(len(points), BLOCK if len(points) < BATCH else BATCH)
+        count = padded(len(points), BLOCK if len(points) < BATCH else BATCH)
         order = np.resize(rng.permutation(len(points)), count)
         order = order[np.lexsort((widths[order], np.arange(count) // BATCH))]
         shared = (weights / np.bincount(order))[order]
@@ -180,7 +180,3 @@ class Space:
 def _consecutive(counts: list[int]) -> list[np.ndarray]:
     """Runs of the given lengths that together count up from zero."""
     return [np.arange(count) + sum(counts[:number]) for number, count in enumerate(counts)]
-
-
-def _round_up(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple

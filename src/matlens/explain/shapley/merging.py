@@ -1,15 +1,9 @@
 """Merging rows that a calculation cannot tell apart, and handing its results back to them."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, register_jitable
 
 from matlens.compiling import compiled
-
-_VECTOR = 4
+from matlens.learners.simd import DOUBLE_WIDTH, add_doubles
 
 
 @compiled()
@@ -38,33 +32,11 @@ def merge_keys(
     return count
 
 
-@register_jitable
-def padded(width: int) -> int:
-    """The next width that `add_rows` accepts."""
-    return -(-width // _VECTOR) * _VECTOR
-
-
 @compiled()
 def add_rows(target: np.ndarray, table: np.ndarray, picks: np.ndarray) -> None:
-    """``target += table[picks]``, for rows of whole vectors."""
+    """``target += table[picks]``, for rows of whole `DOUBLE_WIDTH` vectors."""
     width = target.shape[1]
     for row in range(len(target)):
-        for cell in range(0, width, _VECTOR):
+        for cell in range(0, width, DOUBLE_WIDTH):
             at, start = row * width + cell, picks[row] * width + cell
-            _add_vector(target, at, table, start)  # type: ignore[call-arg]
-
-
-@intrinsic
-def _add_vector(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
-    """Add four flat items of ``source`` to ``target``: numba leaves so short a loop scalar."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def vector(side: int) -> Any:
-            array = context.make_array(signature.args[side])(context, builder, arguments[side])
-            address = builder.gep(array.data, [arguments[side + 1]])
-            return builder.bitcast(address, ir.VectorType(ir.DoubleType(), _VECTOR).as_pointer())
-
-        total = builder.fadd(builder.load(vector(0), align=8), builder.load(vector(2), align=8))
-        builder.store(total, vector(0), align=8)
-
-    return types.void(target, types.intp, source, types.intp), emit
+            add_doubles(target, at, table, start)  # type: ignore[call-arg]

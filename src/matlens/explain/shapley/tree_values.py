@@ -20,7 +20,8 @@ from matlens.explain.shapley.leaf_games import (
     sum_across_leaves,
 )
 from matlens.explain.shapley.leaves import Leaves, list_leaves
-from matlens.explain.shapley.merging import add_rows, merge_keys, padded
+from matlens.explain.shapley.merging import add_rows, merge_keys
+from matlens.learners.simd import DOUBLE_WIDTH, padded
 from matlens.learners.trees.nodes import Trees
 from matlens.parallel import map_threads, row_blocks
 
@@ -89,7 +90,8 @@ def _explain(trees: Trees, X: np.ndarray, background: np.ndarray | None, pairs: 
 @compiled()
 def _sum_leaves(leaves: Leaves, request: Request) -> np.ndarray:
     features, rows = request.columns.shape
-    values = np.zeros((request.explained, padded(result_count(features, request.pairs))))
+    width = result_count(features, request.pairs)
+    values = np.zeros((request.explained, padded(width, DOUBLE_WIDTH)))
     bit_of, place_of = np.full(len(leaves.feature), -1), np.empty(features, np.int64)
     bundle, keys = np.empty(features + KEY_BITS, np.int64), np.empty(rows, np.uint64)
     examples, classes = np.empty(rows, np.uint32), np.empty(rows, np.uint32)
@@ -103,7 +105,7 @@ def _sum_leaves(leaves: Leaves, request: Request) -> np.ndarray:
         cells = _cells(_place_features(leaves, bundle[:size], place_of), request.pairs)
         merged = examples[:count], _set_weights(classes, count, request.weights), keys
         sums = _sum_bundle(leaves, first, end, request, merged, bit_of, place_of, len(cells))
-        if len(cells) == result_count(features, request.pairs):
+        if len(cells) == width:
             add_rows(values, sums, classes)
         else:
             for row in range(len(values)):
@@ -135,7 +137,8 @@ def _sum_bundle(
     for item in range(len(rows)):
         keys[item] = row_keys[rows[item]]
         explained += rows[item] < request.explained
-    sums, slots = np.zeros((explained, padded(width))), np.empty(8 * len(rows), np.int32)
+    sums = np.zeros((explained, padded(width, DOUBLE_WIDTH)))
+    slots = np.empty(8 * len(rows), np.int32)
     examples, patterns = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
     for leaf in range(first, end):
         tests = leaves.tests[leaves.starts[leaf] : leaves.starts[leaf + 1]]

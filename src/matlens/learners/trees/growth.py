@@ -13,7 +13,7 @@ from numba import njit
 
 from matlens.compiling import compiled
 from matlens.errors import MatlensError
-from matlens.learners.simd import WIDTH, broadcast, extract, if_greater, load
+from matlens.learners.simd import WIDTH, broadcast, extract, if_greater, load, padded
 from matlens.learners.trees.nodes import Trees
 
 # SIMD vectors exist only in compiled code, so Python has no class for them.
@@ -109,7 +109,7 @@ def lay_out(
     """Part of a float32 table: the columns that vary, shuffled and padded to whole blocks."""
     chosen = np.arange(X.shape[1])[slice(None) if columns is None else columns]
     varying = random.permutation(chosen[(X[0] != X).any(axis=0)[chosen]])
-    features = np.full(max(1, -(-len(varying) // WIDTH)) * WIDTH, -1, np.int32)
+    features = np.full(padded(max(1, len(varying))), -1, np.int32)
     features[: len(varying)] = varying
     values = _gather_blocks(X, rows, features)
     keys = values.copy() if best_cuts else values

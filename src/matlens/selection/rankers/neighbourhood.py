@@ -8,6 +8,7 @@ the expected difference from the neighbour's target.
 import numpy as np
 import pandas as pd
 
+from matlens.learners.adam import Adam, adam_step
 from matlens.learners.kernels.machines import distances
 from matlens.selection.labels import aliases_last, without_aliases
 from matlens.selection.pools import Pool
@@ -17,6 +18,7 @@ _NEIGHBOURS = 48
 _FEWEST_ROWS = 150
 _KEPT_SHARE = 0.72
 _STEPS, _STEP_LENGTH = 10, 0.25
+_ADAM = Adam(momentum=0.7, square_momentum=0.8, epsilon=1e-7)
 # In shares of the error: what a unit of weight costs, and a point of obscurity.
 _WEIGHT_COST, _OBSCURITY_COST = 0.004, 0.004
 _FAR = 1e6
@@ -63,8 +65,8 @@ class _Neighbourhoods:
             pulls = self.worth[:, None] * chances * (errors[:, None] - self.misses)
             of_error = pulls.ravel() @ self.gaps / (self.worth @ errors + 1e-9)
             slope = weights * (of_error + _WEIGHT_COST)
-            mean, square = 0.7 * mean + 0.3 * slope, 0.8 * square + 0.2 * slope**2
-            weights = weights * np.exp(-_STEP_LENGTH * mean / np.sqrt(square + 1e-7))
+            move, mean, square = adam_step(slope, mean, square, _STEP_LENGTH, _ADAM)
+            weights = weights * np.exp(-move)
         return weights
 
     def errors_without(self, weights: np.ndarray) -> np.ndarray:

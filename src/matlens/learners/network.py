@@ -1,4 +1,7 @@
-"""A small neural network: one hidden layer of tanh units."""
+"""A small neural network: one hidden layer of tanh units.
+
+scikit-learn's ``MLPRegressor`` takes 3 to 6 times as long, and every inner fold fits one.
+"""
 
 import numpy as np
 

@@ -13,6 +13,8 @@ from matlens.compiling import compiled
 
 # Callers add this to K's diagonal, so that equal rows can be free together.
 JITTER = 1e-10
+# The C of a problem without bounds, such as LASSO.
+NO_BOUND = 1e30
 _HUGE = 1e300
 
 _loop = compiled(fastmath=True, error_model="numpy")

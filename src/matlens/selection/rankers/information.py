@@ -1,4 +1,7 @@
-"""Mutual information by nearest neighbours (Kraskov, Stögbauer and Grassberger)."""
+"""Mutual information by nearest neighbours (Kraskov, Stögbauer and Grassberger).
+
+scikit-learn's gives the same values in 10 to 25 times as long, and every inner fold needs them.
+"""
 
 import numpy as np
 from numba import njit

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from matlens.learners.kernels.active_set import JITTER, solve, workspace
+from matlens.learners.kernels.active_set import JITTER, NO_BOUND, solve, workspace
 from matlens.learners.trees.boosting import fit_boosting
 from matlens.learners.trees.forests import grow_forest
 from matlens.learners.trees.nodes import impurity_importance
@@ -16,7 +16,6 @@ from matlens.selection.rankers.information import mutual_information
 Ranker = Callable[[Pool], np.ndarray]
 
 LASSO_PENALTY = 0.01
-_NO_BOUND = 1e30
 _TINY = 1e-12
 
 
@@ -65,7 +64,7 @@ def lasso_order(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     centred, count = X - X.mean(axis=0), X.shape[1]
     gram, links = centred.T @ centred / len(y) + JITTER * np.eye(count), centred.T @ y / len(y)
     slopes, none = np.zeros(count), np.zeros(count, bool)
-    solve(gram, links, none, _NO_BOUND, LASSO_PENALTY, False, slopes, workspace(count))
+    solve(gram, links, none, NO_BOUND, LASSO_PENALTY, False, slopes, workspace(count))
     return np.lexsort((-abs(links - gram @ slopes), -abs(slopes)))
 
 

@@ -96,8 +96,9 @@ _overload_arithmetic(operator.truediv, "fdiv")
 def item(_: Any, array: Any, index: Any) -> Any:
     """One item, without the test for a negative index that ``array[index]`` makes."""
 
-    def emit(context: Any, builder: Any, *call: Any) -> Any:
-        return builder.load(_address(context, builder, *call, context.get_data_type(array.dtype)))
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.get_data_type(array.dtype)
+        return builder.load(_address(context, builder, signature, arguments, kind))
 
     return array.dtype(array, types.intp), emit
 

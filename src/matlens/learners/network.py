@@ -5,6 +5,7 @@ scikit-learn's ``MLPRegressor`` takes 3 to 6 times as long, and every inner fold
 
 import numpy as np
 
+from matlens.learners.adam import Adam, adam_step
 from matlens.learners.preparation import standard_scale
 from matlens.storage.records import record
 
@@ -12,6 +13,7 @@ _UNITS = 32
 _STEPS = 400
 _BATCH_ROWS = 256
 _RATE = 0.03
+_ADAM = Adam(momentum=0.9, square_momentum=0.99, epsilon=1e-12)
 # The squared weights count as this many rows' squared standard errors.
 _PENALTY = 0.2
 
@@ -50,10 +52,10 @@ def fit_network(X: np.ndarray, y: np.ndarray, seed: int = 0, steps: int = _STEPS
     for step in range(1, steps + 1):
         rows = random.integers(len(y), size=_BATCH_ROWS) if len(y) > _BATCH_ROWS else slice(None)
         slope = _gradient(weights, inputs[rows], target[rows]) + _PENALTY / len(y) * weights
-        mean += 0.1 * (slope - mean)
-        square += 0.01 * (slope * slope - square)
-        rate = _RATE * (1 - step / steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-        weights -= rate * mean / (np.sqrt(square) + 1e-6)
+        unbiased = (1 - _ADAM.square_momentum**step) ** 0.5 / (1 - _ADAM.momentum**step)
+        rate = _RATE * (1 - step / steps) * unbiased
+        move, mean, square = adam_step(slope, mean, square, rate, _ADAM)
+        weights -= move
     hidden, output = weights[:-2].astype(float), weights[-2:].astype(float) * y.std()
     slopes = hidden[:-1] / scales[:, None]
     return Network(slopes, hidden[-1] - means @ slopes, output[0], float(output[1, 0] + y.mean()))

@@ -1,6 +1,5 @@
 """Between a table and the search: which inputs it may use, how they are scaled, and their names."""
 
-import warnings
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -14,6 +13,7 @@ from matlens.learners.trees.nodes import impurity_importance
 from matlens.models.contract import Settings
 from matlens.models.equation.export_files import input_names, input_symbols
 from matlens.models.equation.predictor import Variable, element_shares
+from matlens.selection.rankers.paths import forward_order
 from matlens.symbolic.basis import element_similarity
 from matlens.symbolic.export import symbol_for
 from matlens.symbolic.expressions import Table, Tree, variables
@@ -61,7 +61,9 @@ class Encoding:
         )
         some = sample_rows(len(y), _SCREENING_ROWS, seed)
         numbers = fill_missing(samples.numbers, self._fills)
-        line = _forward_selection(numbers[some], y[some], _LINEAR_COLUMNS)
+        means, scales = standard_scale(numbers[some])
+        standard = (numbers[some] - means) / scales
+        line = forward_order(standard, y[some], np.arange(len(some)), _LINEAR_COLUMNS).tolist()
         positions, self._categories = _screen(samples.take(some), y[some], seed)
         self._columns: dict[str, _Column] = {}
         self.leaf_odds: dict[Any, float] = {}
@@ -152,24 +154,6 @@ def _scalings(values: np.ndarray, position: int) -> dict[str, _Column]:
     if abs(mean) <= FAR_FROM_ZERO * deviation:
         return scaled
     return centred | scaled if abs(mean) < 100 * deviation else centred
-
-
-def _forward_selection(X: np.ndarray, y: np.ndarray, most: int) -> list[int]:
-    """Up to ``most`` columns, in the order that a linear model takes them."""
-    from sklearn.linear_model import orthogonal_mp
-
-    if not X.size:
-        return []
-    means, scales = standard_scale(X)
-    problem = (X - means) / scales, (y - y.mean()) / (y.std() or 1.0)
-    with warnings.catch_warnings():
-        # It ends early on an exact fit.
-        warnings.filterwarnings("ignore", "Orthogonal matching pursuit ended")
-        path = orthogonal_mp(*problem, n_nonzero_coefs=min(most, *X.shape), return_path=True)
-    steps_in = (path.reshape(X.shape[1], path.size // X.shape[1]) != 0).sum(axis=1)
-    return list(
-        map(int, np.argsort(-steps_in, kind="stable")[: max(1, np.count_nonzero(steps_in))])
-    )
 
 
 def _screen(samples: Samples, y: np.ndarray, seed: int) -> tuple[list[int], list[int]]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from matlens.chemistry.identity import compound_fractions
 from matlens.errors import MatlensError
 from matlens.models.model import Model
 from matlens.tables.inputs.encoding import beside
@@ -81,7 +82,7 @@ def _compounds(model: Model) -> np.ndarray:
         return equal_rows(_conditions(model, slice(None)))
     ions = training.categories[:, len(model.layout.roles.categories) :]
     hosts = training.compositions
-    return equal_rows(np.hstack([hosts.elements, hosts.fractions.round(9), ions]))
+    return equal_rows(np.hstack([hosts.elements, compound_fractions(hosts), ions]))
 
 
 def _conditions(model: Model, rows: np.ndarray | slice) -> np.ndarray:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from scipy.optimize import minimize
 
 from matlens.chemistry.descriptors.feature import Feature
+from matlens.chemistry.identity import compound_keys
 from matlens.models.contract import Effort, Settings
 from matlens.models.equation.distillation import Labelled
 from matlens.models.equation.predictor import EquationPredictor
@@ -97,6 +98,11 @@ def _fractions(samples: Samples) -> np.ndarray:
     return samples.compositions.dense()
 
 
+def _compounds(samples: Samples) -> np.ndarray:
+    assert samples.compositions is not None
+    return compound_keys(samples.compositions)[:, 0]
+
+
 def fit_relu(rows: Labelled) -> np.ndarray:
     """The weights of max(0, Σcᵢwᵢ), by atomic number, that give the least absolute error."""
     fractions = _fractions(rows.samples)
@@ -184,11 +190,11 @@ def _alloy_curves(predictor: EquationPredictor, gaps: Labelled) -> pd.DataFrame:
         for ternary in ternaries().values()
     ).reset_index(drop=True)
     samples = make_samples(curves["formula"])
-    trained = dict(zip(map(bytes, _fractions(gaps.samples).round(4)), gaps.y, strict=True))
+    trained = dict(zip(_compounds(gaps.samples), gaps.y, strict=True))
     return curves.assign(
         equation=predict_rows(predictor, samples, False)[0],
         relu=_relu(fit_relu(gaps), samples),
-        matbench=[trained.get(bytes(row), np.nan) for row in _fractions(samples).round(4)],
+        matbench=[trained.get(key, np.nan) for key in _compounds(samples)],
     )
 
 

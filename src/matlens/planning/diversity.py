@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.identity import compound_keys, fingerprint, system_keys
 from matlens.compiling import compiled
-from matlens.planning.fingerprints import compound_keys, fingerprint, system_keys
 from matlens.planning.spaces.candidates import Candidates, Enumerated, Views
 
 _ROWS_FOR_EXTENT = 2000

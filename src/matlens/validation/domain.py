@@ -7,6 +7,7 @@ import numpy as np
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.elements import ElementTable
+from matlens.chemistry.identity import compound_keys
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.compiling import compiled
 from matlens.storage.records import record
@@ -29,8 +30,6 @@ _ROWS_FOR_REACH = 1000
 _WIDE_TABLE, _WIDE_MARGIN = 20, 0.25
 # An amount may pass its range by this share of the range, or of its top if that is more.
 _AMOUNT_MARGIN, _LEAST_AMOUNT_MARGIN = 0.2, 0.05
-# Rounding a formula moves no more than this share of its atoms.
-_ROUNDING = 1e-3
 
 # Which rows fail, and the reason for one of them.
 Check = tuple[np.ndarray, Callable[[int], str]]
@@ -184,15 +183,6 @@ def _rare(elements: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.asarray((elements > 0) & (counts[elements] < FEWEST_COMPOUNDS))
 
 
-def _is_among(compositions: Compositions, known: Compositions) -> np.ndarray:
-    found = np.zeros(len(compositions), bool)
-    for fractions in known.dense():
-        shared = np.minimum(compositions.fractions, fractions[compositions.elements])
-        has_others = ((shared == 0) & (compositions.fractions > 0)).any(axis=1)
-        found |= ~has_others & (shared.sum(axis=1) > 1 - _ROUNDING)
-    return found
-
-
 def _amount_check(amounts: np.ndarray, compositions: Compositions, checked: np.ndarray) -> Check:
     (low, high), elements, fractions = amounts, compositions.elements, compositions.fractions
     margin = np.maximum(_AMOUNT_MARGIN * (high - low), _LEAST_AMOUNT_MARGIN * high)
@@ -216,7 +206,8 @@ def _chemistry_checks(space: ChemicalSpace, compositions: Compositions) -> Itera
     elements, counts = compositions.elements, space.element_counts
     rare = _rare(elements, counts)
     has_rare = np.asarray(rare.any(axis=1))
-    has_rare[has_rare] = ~_is_among(compositions.take(has_rare), space.repeated)
+    keys = compound_keys(compositions.take(has_rare))[:, 0]
+    has_rare[has_rare] = ~np.isin(keys, compound_keys(space.repeated))
 
     @cache
     def rarities(numbers: bytes) -> str:

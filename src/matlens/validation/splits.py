@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.identity import compound_fractions
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.errors import MatlensError
 from matlens.spelling import option
@@ -114,7 +115,7 @@ def system_groups(compositions: Compositions, dopants: np.ndarray | None = None)
 
 def composition_groups(compositions: Compositions) -> np.ndarray:
     """Number the distinct compositions."""
-    return equal_rows(np.hstack([compositions.elements, compositions.fractions.round(6)]))
+    return equal_rows(np.hstack([compositions.elements, compound_fractions(compositions)]))
 
 
 def label_groups(labels: pd.Series) -> np.ndarray:

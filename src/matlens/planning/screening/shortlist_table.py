@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from matlens.chemistry.identity import compound_keys, fingerprint
 from matlens.models.model import Model, TrainingRows
-from matlens.planning.fingerprints import compound_keys, fingerprint
 from matlens.planning.spaces.candidates import Views
 from matlens.tables.inputs.encoding import beside
 from matlens.tables.inputs.samples import Layout, Samples

@@ -13,6 +13,7 @@ from matlens.chemistry.descriptors.family import Materials
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.descriptors.matrix import NamedDescriptors
 from matlens.chemistry.elements import ElementTable
+from matlens.chemistry.identity import compound_fractions
 from matlens.parallel import map_threads, row_blocks
 from matlens.storage.records import record
 from matlens.tables.inputs.roles import Roles
@@ -135,7 +136,7 @@ class Samples:
         """A number per row, equal where all inputs are equal."""
         blocks = [np.nan_to_num(self.numbers, nan=np.inf), self.categories, self.dopant_elements]
         if self.compositions is not None:
-            blocks += [self.compositions.elements, self.compositions.fractions.round(9)]
+            blocks += [self.compositions.elements, compound_fractions(self.compositions)]
         return equal_rows(np.hstack(blocks))
 
     def _arrays(self) -> tuple[np.ndarray, ...]:

@@ -1,16 +1,21 @@
-"""One 64-bit number for a row, so that equal rows are found among millions without text.
+"""When two rows are the same compound, and 64-bit keys that find them among millions.
 
-Unlike the numbers of `equal_rows`, these can be compared between tables that never meet.
+Unlike the numbers of `equal_rows`, keys can be compared between tables that never meet.
 """
 
 import numpy as np
 from pandas.util import hash_array
 
 from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.rounding import unrounded
 
-# Atom fractions that agree to four decimals are the same compound. The odd offset keeps round
-# fractions, such as 1/32, off the edge between two values.
-_RESOLUTION, _OFFSET = 1e4, 0.4871
+_DECIMALS = 6
+
+
+def compound_fractions(compositions: Compositions) -> np.ndarray:
+    """Atom fractions that are equal for one compound, at any scale, whole or rounded."""
+    # A fraction on the edge between two values must not be tipped by its last bits.
+    return unrounded(compositions)[0].fractions.round(12).round(_DECIMALS)
 
 
 def fingerprint(*tables: np.ndarray) -> np.ndarray:
@@ -31,8 +36,8 @@ def system_keys(compositions: Compositions) -> np.ndarray:
 
 
 def compound_keys(compositions: Compositions) -> np.ndarray:
-    """A column that is equal where the atom fractions are, (rows, 1)."""
-    shares = (compositions.fractions * _RESOLUTION + _OFFSET).astype(np.uint64)
+    """A column that is equal where the compound is, (rows, 1)."""
+    shares = np.rint(compound_fractions(compositions) * 10**_DECIMALS).astype(np.uint64)
     return _summed(compositions, shares << np.uint64(8) | compositions.elements)
 
 

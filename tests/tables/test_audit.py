@@ -74,6 +74,15 @@ def test_the_target_in_another_form_is_a_leak(table, disguise):
     assert leak.details["column"].tolist() == ["z"]
 
 
+def test_a_leak_in_a_long_table_does_not_depend_on_the_order_of_rows():
+    y, noise = np.random.default_rng(0).normal(size=(2, 6000))
+    frame = pd.DataFrame({"y": y.round(1), "z": y + 0.1 * noise})
+    first, second = (
+        findings(rows, ("z",))["leak"] for rows in (frame, frame.sample(frac=1, random_state=0))
+    )
+    assert first.details.equals(second.details)
+
+
 def test_a_class_given_away_is_a_leak(table):
     table["y"] = table["x"] > 0
     table["kind"] = np.where(table["y"], "metal", "insulator")

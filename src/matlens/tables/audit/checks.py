@@ -51,7 +51,7 @@ def audit(
     identifiers = [name for name in unused if is_identifier(name, frame[name])]
     others = frame[[name for name in unused if name not in identifiers]]
     findings = [
-        *find_leaks(samples, y, target, classify),
+        *find_leaks(samples, identities, y, target, classify),
         *_test_overlap(samples, test_samples, rows),
         *find_conflicts(rows, identities, y, others, target, classify),
         *find_outliers(rows, samples, None if classify else y, target),

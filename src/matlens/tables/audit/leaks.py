@@ -15,9 +15,13 @@ _CLOSE = 0.99
 _SAME = 0.998
 
 
-def find_leaks(samples: Samples, y: np.ndarray, target: Feature, classify: bool) -> list[Finding]:
+def find_leaks(
+    samples: Samples, identities: np.ndarray, y: np.ndarray, target: Feature, classify: bool
+) -> list[Finding]:
     """The user's columns that give the target away, in any unit or on any rising scale."""
-    rows = np.unique(np.linspace(0, len(y) - 1, min(len(y), _MOST_ROWS), dtype=int))
+    # Sorted by what they hold, so that the table's order does not choose the sample.
+    places = np.linspace(0, len(y) - 1, min(len(y), _MOST_ROWS), dtype=int)
+    rows = np.lexsort((identities, y))[places]
     roles, y = samples.layout.roles, y[rows]
     agreements = {
         name: _number_agreement(column, y, classify)

@@ -176,9 +176,9 @@ def describe(measured, predicted, cuts, fits, seconds):
             "The same, cut at 0.5": mean(lambda y, p, _: balanced_accuracy_score(y, p > 0.5)),
         }
     sizes = {
-        "Variables": np.mean([fit.predictor.variable_count for fit in fits]),
+        "Variables": np.mean([len(fit.predictor.features) for fit in fits]),
         "Nodes": np.mean([fit.predictor.equation.nodes for fit in fits]),
-        "Weights": np.mean([fit.predictor.weight_count for fit in fits]),
+        "Weights": np.mean([fit.predictor.equation.weight_count for fit in fits]),
     }
     return {**sizes, "CPU-seconds a fit": seconds, **scores}
 

@@ -139,7 +139,7 @@ def _table_one(
         cells = [
             cell for name, predictors in own.items() for cell in _scores(tasks[name], predictors)
         ]
-        weights = np.mean([p.weight_count for predictors in own.values() for p in predictors])
+        weights = np.mean([p.equation.weight_count for found in own.values() for p in found])
         blanks = [""] * (len(_COLUMNS) - len(cells))
         rows.append(
             (f"Equation, at most {size} variables", "matlens", f"{weights:.0f}", *cells, *blanks)

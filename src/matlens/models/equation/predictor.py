@@ -1,6 +1,5 @@
 """A fitted equation, as it is saved: its tree, its tables and the rest of the front."""
 
-import math
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -10,6 +9,7 @@ import pandas as pd
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.errors import MatlensError
+from matlens.explain.shapley.games import shapley_from_coalitions
 from matlens.models.contract import HeldOut
 from matlens.models.equation.export_files import python_source
 from matlens.parallel import map_threads, row_blocks
@@ -20,7 +20,6 @@ from matlens.symbolic.finishing import added_guards
 from matlens.symbolic.points import Shares, summarise
 from matlens.tables.inputs.samples import Layout, Samples
 
-_BLOCK_ROWS = 8192
 # An element in fewer training rows than this owes its weights mostly to its neighbours.
 WEAK_SUPPORT = 5
 _SHAPLEY_CELLS = 2**17
@@ -104,15 +103,8 @@ class Equation:
 
     def inputs(self, samples: Samples) -> np.ndarray:
         """The variables' values, (rows, variables)."""
-        values = np.empty((len(self.variables), len(samples)))
-
-        def fill(rows: slice) -> None:
-            block = samples.take(rows)
-            for number, variable in enumerate(self.variables):
-                values[number, rows] = variable.values(block)
-
-        map_threads(fill, row_blocks(len(samples), _BLOCK_ROWS))
-        return values.T
+        values = [variable.values(samples) for variable in self.variables]
+        return np.reshape(values, (len(values), len(samples))).T
 
     def evaluate(self, inputs: np.ndarray) -> np.ndarray:
         """Predictions from the variables' values."""
@@ -152,16 +144,6 @@ class EquationPredictor:
         """The variables."""
         return tuple(variable.feature for variable in self.equation.variables)
 
-    @property
-    def variable_count(self) -> int:
-        """Tables and columns in the equation."""
-        return len(self.equation.variables)
-
-    @property
-    def weight_count(self) -> int:
-        """Numbers that were fitted: weights and constants."""
-        return self.equation.weight_count
-
     def choose(self, position: int) -> Self:
         """This predictor with another equation of the front."""
         if not isinstance(position, int | np.integer) or not 0 <= position < len(self.front):
@@ -187,26 +169,15 @@ class EquationPredictor:
         players = inputs.shape[1]
         if not 0 < players <= _MOST_EXACT_PLAYERS:
             return None
-        members = np.indices((2,) * players).reshape(players, -1)
-        others = members.sum(axis=0) - members
-        orders = np.array([players * math.comb(players - 1, size) for size in range(players)])
-        coefficients = (2 * members - 1) / orders[others]
 
         def explain(rows: slice) -> np.ndarray:
             # Each variable has an axis of its own, so a subtree is only computed for its own.
             pairs = np.stack(
                 np.broadcast_arrays(background.T[:, None], inputs[rows].T[..., None]), 1
             )
-            columns = [
-                pair.reshape(2, *[1] * (players - 1 - number), *pair.shape[1:])
-                for number, pair in enumerate(pairs)
-            ]
+            columns = [pair.reshape(2, *[1] * at, *pair.shape[1:]) for at, pair in enumerate(pairs)]
             worths = evaluate(self.equation.tree, self.equation.by_symbol(columns).__getitem__)
-            return np.asarray(
-                (coefficients[:, None] * worths.mean(axis=-1).reshape(2**players, -1).T)
-                .sum(axis=2)
-                .T
-            )
+            return shapley_from_coalitions(worths.mean(axis=-1).reshape(2**players, -1).T.copy())
 
         size = max(1, _SHAPLEY_CELLS // (len(background) * 2**players))
         return np.vstack([inputs[:0], *map_threads(explain, row_blocks(len(inputs), size))])
@@ -269,8 +240,8 @@ class EquationPredictor:
         """Plain values that describe the equation."""
         return {
             "expression": self.text(log),
-            "variables": self.variable_count,
-            "weights": self.weight_count,
+            "variables": len(self.features),
+            "weights": self.equation.weight_count,
             "nodes": self.equation.nodes,
             "definitions": self.definitions(),
         }

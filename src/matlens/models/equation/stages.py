@@ -9,14 +9,13 @@ from matlens.chemistry.symbols import ELEMENT_SLOTS
 from matlens.learners.normalisation import Normalisation
 from matlens.models.contract import HeldOut, Settings
 from matlens.models.equation.distillation import Labelled, Objectives, taught_rows, train_teacher
-from matlens.models.equation.predictor import Equation, Variable, rarity
+from matlens.models.equation.predictor import Equation, rarity
 from matlens.models.equation.search_inputs import Encoding
 from matlens.models.model import predict_rows
 from matlens.parallel import map_threads
 from matlens.symbolic.expressions import (
     Tree,
     constants,
-    evaluate,
     prefix,
     substitute,
     tables,
@@ -42,6 +41,7 @@ _HALF_SAY_IN_SEARCH, _HALF_SAY_IN_CHOICE = 5000, 2000
 _SEARCH_RANK = 16
 _FEWEST_STEPS = 90
 _POLISHING_RATE = 0.01
+_UNSCORED = HeldOut(*np.empty((3, 0)))
 
 
 class Plan(NamedTuple):
@@ -75,19 +75,6 @@ class Recipe(NamedTuple):
 
     distillation: Distillation | None
     prior: float
-
-
-class _Draft(NamedTuple):
-    """An `Equation` that is yet to be scored."""
-
-    tree: Tree
-    law: Tree
-    variables: tuple[Variable, ...]
-    weight_count: int
-
-    def predict(self, samples: Samples) -> np.ndarray:
-        values = {variable.symbol: variable.values(samples) for variable in self.variables}
-        return np.asarray(np.zeros(len(samples)) + evaluate(self.tree, values.__getitem__))
 
 
 class Finalist(NamedTuple):
@@ -200,7 +187,7 @@ class Stages:
     def conclude(self, trees: list[Tree], recipe: Recipe) -> list[Finalist]:
         """Score polished trees on the held-out rows, then refit their weights on all rows."""
         drafts = [self._draft(tree, self.train, self.scaling) for tree in trees]
-        predictions = [draft.predict(self.held.samples) for draft in drafts]
+        predictions = [_predict(draft, self.held.samples) for draft in drafts]
         errors = self._steadied_errors(drafts, predictions, recipe.distillation)
         rarities = rarity(self.held.samples, element_support(self.train.samples))
         if recipe.distillation and self.settings.effort != "quick":
@@ -213,25 +200,25 @@ class Stages:
             nodes = len(prefix(self._draft(tree, self.everything, self.scaling).law))
             shown = self._draft(tree, self.everything, self.scaling.restored(unit))
             held = HeldOut(self.held_rows, unit.restore(values), unit.scale * error * rarities)
-            equation = Equation(**shown._asdict(), error=unit.scale * error, held_out=held)
+            equation = replace(shown, error=unit.scale * error, held_out=held)
             finalists.append(Finalist(nodes, error, equation))
         return finalists
 
     def _steadied_errors(
-        self, drafts: list[_Draft], predictions: list[np.ndarray], distillation: Distillation | None
+        self, drafts: list[Equation], predictions: list[np.ndarray], taught: Distillation | None
     ) -> list[float]:
         """Held-out errors, drawn towards a less noisy forecast of them as far as the rows are few.
 
         An untaught equation errs by its training error, raised for each number and node chosen.
         """
         direct = np.array([self._error(values, self.held.y) for values in predictions])
-        rows = distillation.checks if distillation else self.train
-        misfits = np.array([self._error(draft.predict(rows.samples), rows.y) for draft in drafts])
-        if distillation is None:
+        rows = taught.checks if taught else self.train
+        misfits = np.array([self._error(_predict(each, rows.samples), rows.y) for each in drafts])
+        if taught is None:
             chosen = np.array([draft.weight_count + len(prefix(draft.tree)) for draft in drafts])
             forecast = misfits * np.exp(chosen / len(rows.y))
         else:
-            forecast = self._taught_forecast(distillation, misfits, direct[0])
+            forecast = self._taught_forecast(taught, misfits, direct[0])
         forecast *= direct.sum() / (forecast.sum() or 1.0)
         share = len(self.held.y) / (len(self.held.y) + _HALF_SAY_IN_CHOICE)
         return list(map(float, share * direct + (1 - share) * forecast))
@@ -261,8 +248,8 @@ class Stages:
         taught = (recipe.distillation.labelled, 1 - share)
         return self.objectives.training((measured, share), taught, prior=prior)
 
-    def _draft(self, tree: Tree, measured: Labelled, scaling: Scaling) -> _Draft:
-        """What a tree that was fitted to these rows prints as."""
+    def _draft(self, tree: Tree, measured: Labelled, scaling: Scaling) -> Equation:
+        """What a tree that was fitted to these rows prints as. It is yet to be scored."""
         some = measured.take(sample_rows(len(measured.y), _FINISHING_ROWS))
         scaled, columns = self.encoding.points(*some), self.encoding.numbers(some.samples)
         tree, law = finish(tree, scaled, columns, self.encoding.meanings, scaling)
@@ -272,7 +259,7 @@ class Stages:
         named = self.encoding.name(law)
         symbols = {leaf: variable.symbol for leaf, variable in named.items()}
         tree, law = substitute(tree, symbols), substitute(law, symbols)
-        return _Draft(tree, law, tuple(named.values()), weights)
+        return Equation(tree, tuple(named.values()), weights, np.nan, _UNSCORED, law)
 
     def _error(self, predictions: np.ndarray, y: np.ndarray) -> float:
         """The mean absolute error, or the log loss."""
@@ -280,6 +267,10 @@ class Stages:
             return float(np.mean(abs(predictions - y)))
         positive = predictions.clip(1e-6, 1 - 1e-6)
         return float(-np.mean(y * np.log(positive) + (1 - y) * np.log1p(-positive)))
+
+
+def _predict(equation: Equation, samples: Samples) -> np.ndarray:
+    return equation.evaluate(equation.inputs(samples))
 
 
 def element_support(samples: Samples) -> np.ndarray:

@@ -54,7 +54,7 @@ def equation_blocks(results: Results, model: Model) -> list[Block]:
     caption = "The equation's variables. The folder “tables” has their weights, and the exports."
     return [
         f"The equation model {details['method']}. It has "
-        f"{counted(predictor.weight_count, 'fitted weight')}.",
+        f"{counted(predictor.equation.weight_count, 'fitted weight')}.",
         typeset,
         Code(predictor.text(target.log)),
         *([Table(caption, symbols)] if len(symbols) else []),

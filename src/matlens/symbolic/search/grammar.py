@@ -18,8 +18,8 @@ from matlens.symbolic.expressions import (
     substitute,
     variables,
 )
-from matlens.symbolic.guards import floor_of, guard_nodes
-from matlens.symbolic.points import Points
+from matlens.symbolic.guards import EXP_CEILING, floor_of, guard_nodes
+from matlens.symbolic.points import Points, summarise
 from matlens.symbolic.simplify import Simplifier
 from matlens.symbolic.space import Space
 
@@ -67,10 +67,9 @@ class Grammar:
         # The same few parents are bred again and again.
         self.values, self.moments = lru_cache(2048)(self._values), lru_cache(2048)(self._moments)
         self.simplify, self._simplify_printed = Simplifier().simplify, Simplifier().simplify
-        self._shares, self._regressions, self._noises = [], [], []
+        self._regressions, self._noises = [], []
         rng = np.random.default_rng(0)
         for shares, source in zip(self.probe.sources, space.sources, strict=True):
-            self._shares.append([np.ascontiguousarray(array.T) for array in shares])
             design = shares.dense(len(source.to_weights)) @ source.to_weights
             ridge = design.T @ design + np.diag(0.3 * source.precisions)
             self._regressions.append(source.to_weights @ np.linalg.solve(ridge, design.T))
@@ -95,18 +94,13 @@ class Grammar:
             if floor := floor_of(tree):
                 arguments[-1] = np.maximum(arguments[-1], floor)
             elif tree[0] == "exp":
-                arguments[0] = np.minimum(arguments[0], 20)
+                arguments[0] = np.minimum(arguments[0], EXP_CEILING)
             return np.asarray(FUNCTIONS[tree[0]](*arguments))
         if isinstance(tree, float):
             return np.full(len(self.probe), tree)
         if isinstance(tree, str):
             return self.probe.columns[tree]
-        members, amounts = self._shares[tree.source]
-        weights = tree.weights.take(members)
-        mean: np.ndarray = np.add.reduce(amounts * weights)
-        if not tree.softness:
-            return mean
-        return np.asarray(np.sqrt(np.add.reduce(amounts * (weights - mean) ** 2) + tree.softness))
+        return summarise(self.probe.sources[tree.source], tree.weights, tree.softness)
 
     def _moments(self, tree: Tree) -> tuple[float, float]:
         """The mean and the standard deviation on the probe rows; the latter is kept above zero."""

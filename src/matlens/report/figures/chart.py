@@ -16,17 +16,8 @@ from matlens.report.figures.fonts import lend_fonts
 from matlens.tables.inputs.target import Target
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, GREY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-    "#F0E442",
-    "#777777",
-)
-PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY, "#000000")
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#777777", "#000000")
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = PALETTE[:7]
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 WIDTH = 7.5
 
@@ -108,6 +99,11 @@ def size_axis(panel: Any) -> None:
 def fitted_unit(target: Target) -> str:
     """The unit of errors and effects on the scale that models fit."""
     return "" if target.classify else "natural log" if target.log else target.feature.unit
+
+
+def loss_label(target: Target, of_classes: str = "Brier score", of_values: str = "MAE") -> str:
+    """The name of an error on the scale that models fit, with its unit."""
+    return of_classes if target.classify else with_unit(of_values, fitted_unit(target))
 
 
 def with_unit(text: str, unit: str) -> str:

@@ -23,6 +23,11 @@ from matlens.report.figures.chart import (
     with_unit,
 )
 
+_TRENDS = {
+    1: ("more raises it", ORANGE),
+    -1: ("more lowers it", BLUE),
+    0: ("no one direction", GREY),
+}
 _NAME_WIDTH = 36
 _SWARM_POINTS = 3000
 _RANK_COLOURS = {"cmap": SEQUENTIAL, "vmin": 0, "vmax": 1, "linewidths": 0, "rasterized": True}
@@ -31,18 +36,13 @@ _RANK_COLOURS = {"cmap": SEQUENTIAL, "vmin": 0, "vmax": 1, "linewidths": 0, "ras
 def importance_figure(table: pd.DataFrame, unit: str = "") -> Figure:
     """Bars for `importance_table`, coloured by the direction of each feature's effect."""
     figure, axes = _feature_axes(table["feature"])
-    looks = {
-        1: ("more raises it", ORANGE),
-        -1: ("more lowers it", BLUE),
-        0: ("no one direction", GREY),
-    }
     trends = (np.sign(table["trend"]) * (table["trend"].abs() >= CLEAR_TREND)).astype(int)
-    bars = axes.barh(
-        range(len(table)), table["importance"], 0.7, color=[looks[t][1] for t in trends]
+    sizes, colours = table["importance"], [_TRENDS[trend][1] for trend in trends]
+    texts = [number(size, size / 10) if size > 0 else "0" for size in sizes]
+    axes.bar_label(
+        axes.barh(range(len(table)), sizes, 0.7, color=colours), texts, padding=3, size=8
     )
-    axes.bar_label(bars, [_short(value) for value in table["importance"]], padding=3, fontsize=8)
-    handles = [Patch(label=looks[t][0], color=looks[t][1]) for t in looks if t in set(trends)]
-    add_legend(figure, handles)
+    add_legend(figure, [Patch(label=n, color=c) for n, c in _TRENDS.values() if c in colours])
     axes.set_xlabel(_label("Mean absolute contribution", unit))
     axes.margins(x=0.1)
     return figure
@@ -181,7 +181,3 @@ def _rank_bar(figure: Figure, points: Any, axes: Any, label: str) -> None:
 
 def _label(text: str, unit: str) -> str:
     return plain(with_unit(text, unit))
-
-
-def _short(value: float) -> str:
-    return number(value, value / 10) if value > 0 else "0"

@@ -49,7 +49,7 @@ def curve_figure(data: pd.DataFrame, amount: str, title: str) -> Figure:
     ]
     keys += [Patch(color=GREY, alpha=0.25, linewidth=0, label="90% interval")] * int(banded)
     outside = Line2D([], [], color=GREY, linestyle=":", label="outside the domain")
-    _legend(figure, keys + _keys(data, outside))
+    _legend(figure, data, outside, keys)
     return figure
 
 
@@ -76,7 +76,7 @@ def map_figure(
         for panel in panels[count:]:
             panel.set_visible(False)
     figure.suptitle(plain(title, 80), fontsize=11)
-    _legend(figure, _keys(data, Patch(fill=False, hatch="////", label="outside the domain")))
+    _legend(figure, data, Patch(fill=False, hatch="////", label="outside the domain"))
     return figure
 
 
@@ -178,20 +178,14 @@ def _projected(x: np.ndarray, y: np.ndarray, total: float | None) -> tuple[np.nd
     return (x, y) if total is None else ((x + y / 2) / total, y * _HEIGHT / total)
 
 
-def _keys(data: pd.DataFrame, outside: Any) -> list[Any]:
-    """Entries of a legend for the marks that the data has."""
-    keys = [
+def _legend(figure: Figure, data: pd.DataFrame, outside: Any, keys: Sequence[Any] = ()) -> None:
+    """A legend of ``keys``, and of the marks that the data has."""
+    marks = [
         (outside, not data["in_domain"].all()),
         (Line2D([], [], color="white", label="measured", **_DOT), data["measured"].notna().any()),
         (Line2D([], [], color="white", label="top of the list", **_STAR), data["best"].any()),
     ]
-    return [key for key, is_drawn in keys if is_drawn]
-
-
-def _legend(figure: Figure, keys: list[Any]) -> None:
-    if keys:
+    if keys := [*keys, *(key for key, is_drawn in marks if is_drawn)]:
         longest = max(len(line) for key in keys for line in key.get_label().split("\n"))
-        columns = 4 if longest <= 20 else 2
-        figure.legend(
-            handles=keys, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
-        )
+        style = {"ncols": 4 if longest <= 20 else 2, "frameon": False, "fontsize": 9}
+        figure.legend(handles=keys, loc="outside lower center", **style)

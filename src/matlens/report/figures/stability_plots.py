@@ -14,11 +14,10 @@ from matlens.report.figures.chart import (
     PALETTE,
     RED,
     Chart,
-    fitted_unit,
+    loss_label,
     new_figure,
     plain,
     size_axis,
-    with_unit,
 )
 from matlens.tables.inputs.target import Target
 
@@ -32,7 +31,6 @@ def stability_charts(details: Mapping[str, Any], target: Target) -> list[Chart]:
     """Error against size, the consensus matrix and stability, from a compact fit's details."""
     if details["stability"]["size"].max() < 2:
         return []
-    label = "Brier score" if target.classify else with_unit("MAE", fitted_unit(target))
     size, folds, ranker = details["size"], details["folds"], details["ranker"]
     size_chart = Chart(
         "compact-size",
@@ -41,7 +39,7 @@ def stability_charts(details: Mapping[str, Any], target: Target) -> list[Chart]:
         "each rank for themselves. The star marks the chosen size. These errors guided the choice "
         "and come from lighter fits, so compare them only with each other.",
         details["errors"],
-        partial(size_figure, label=label, chosen=size),
+        partial(size_figure, label=loss_label(target), chosen=size),
     )
     return [
         size_chart,

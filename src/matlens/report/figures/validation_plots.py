@@ -30,9 +30,7 @@ def parity_figure(data: pd.DataFrame, label: str, log: bool = False) -> Figure:
     ends = data.to_numpy().min(), data.to_numpy().max()
     for name, panel in panels.items():
         panel.plot(ends, ends, color=GREY, linewidth=1)
-        _points(panel, data["measured"], data[name], name)
-        if log:
-            _log_axes(panel)
+        _points(panel, data["measured"], data[name], name, log)
     return figure
 
 
@@ -43,9 +41,7 @@ def residual_figure(data: pd.DataFrame, label: str, log: bool = False) -> Figure
     for name, panel in panels.items():
         panel.axhline(float(log), color=GREY, linewidth=1)
         errors = data[name] / data["measured"] if log else data[name] - data["measured"]
-        _points(panel, data[name], errors, name)
-        if log:
-            _log_axes(panel)
+        _points(panel, data[name], errors, name, log)
     return figure
 
 
@@ -153,26 +149,17 @@ def _panels(data: pd.DataFrame, across: str, up: str) -> tuple[Figure, dict[str,
     return figure, dict(zip(names, axes[0], strict=True))
 
 
-def _points(panel: Axes, x: pd.Series, y: pd.Series, name: str) -> None:
+def _points(panel: Axes, x: pd.Series, y: pd.Series, name: str, log: bool) -> None:
     many = len(x) > _MOST_VECTOR_POINTS
-    panel.plot(
-        x,
-        y,
-        "o",
-        color=_COLOURS.get(name, BLUE),
-        markersize=2.5 if many else 4.5,
-        markeredgewidth=0,
-        alpha=0.3 if many else 0.7,
-        rasterized=many,
-    )
-
-
-def _log_axes(panel: Axes) -> None:
-    panel.set(xscale="log", yscale="log")
-    for axis in (panel.xaxis, panel.yaxis):
-        low, high = axis.get_view_interval()
-        if high > 100 * low:
-            axis.set_minor_locator(NullLocator())
+    size, alpha = (2.5, 0.3) if many else (4.5, 0.7)
+    colour = _COLOURS.get(name, BLUE)
+    panel.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=alpha, rasterized=many)
+    if log:
+        panel.set(xscale="log", yscale="log")
+        for axis in (panel.xaxis, panel.yaxis):
+            low, high = axis.get_view_interval()
+            if high > 100 * low:
+                axis.set_minor_locator(NullLocator())
 
 
 def _series(name: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ import pandas as pd
 from matlens.explain.shapley.summaries import CLEAR_TREND
 from matlens.models.kinds import source_of_drivers
 from matlens.models.model import Model
-from matlens.report.figures.chart import fitted_unit, with_unit
+from matlens.report.figures.chart import with_unit
 from matlens.report.results import Results
 from matlens.report.sections.by_kind import SECTIONS, model_size
 from matlens.spelling import option
@@ -46,14 +46,6 @@ def answer(results: Results, models: dict[str, Model]) -> Answers:
         _rows(results),
         _columns(results),
         _score_table(results, models),
-    )
-
-
-def error_label(results: Results) -> str:
-    """The name of the error by which models are compared."""
-    target = results.target
-    return (
-        "Brier score" if target.classify else with_unit("Mean absolute error", fitted_unit(target))
     )
 
 

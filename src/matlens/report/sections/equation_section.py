@@ -8,7 +8,7 @@ import pandas as pd
 
 from matlens.models.equation.export_files import input_symbols
 from matlens.models.equation.predictor import WEAK_SUPPORT, EquationPredictor
-from matlens.report.figures.chart import Chart, fitted_unit, with_unit
+from matlens.report.figures.chart import Chart, loss_label
 from matlens.report.figures.equation_plots import (
     front_figure,
     gate_figure,
@@ -121,7 +121,7 @@ def _resemblance_chart(predictor: EquationPredictor, samples: Samples) -> Chart 
 
 
 def _front_chart(predictor: EquationPredictor, target: Target) -> Chart:
-    label = "Held-out " + ("log loss" if target.classify else with_unit("MAE", fitted_unit(target)))
+    label = "Held-out " + loss_label(target, "log loss")
     caption = (
         "Each point is the most accurate equation found of its size or less, labelled with its "
         "count of fitted weights. The default is the smallest within 1% of the best. These errors "

@@ -46,7 +46,13 @@ def explanation_charts(evidence: Evidence, target: Target) -> list[Chart]:
         ),
     ]
     if "interactions" in tables:
-        charts.append(_interaction_chart(evidence, target))
+        caption = (
+            "Mean sizes of exact Shapley interaction values. The diagonal holds each descriptor's "
+            "effect alone; a cell below it holds half of what a pair adds together."
+        ) + f" They explain {evidence.interactions_of}." * bool(evidence.interactions_of)
+        title = "Which descriptors act together"
+        draw = partial(figures.interaction_figure, unit=fitted_unit(target))
+        charts.append(Chart("interactions", title, caption, tables["interactions"], draw))
     return [*charts, _ablation_chart(evidence, target), _importances_chart(evidence)]
 
 
@@ -60,18 +66,6 @@ def contribution_chart(explanation: Explanation, row: int, target: Target, subje
         "Shapley value. Together they reach the prediction.",
         contribution_table(explanation, row),
         partial(figures.contribution_figure, label=label),
-    )
-
-
-def _interaction_chart(evidence: Evidence, target: Target) -> Chart:
-    caveat = f" They explain {evidence.interactions_of}." if evidence.interactions_of else ""
-    return Chart(
-        "interactions",
-        "Which descriptors act together",
-        "Mean sizes of exact Shapley interaction values. The diagonal holds each descriptor's "
-        f"effect alone; a cell below it holds half of what a pair adds together.{caveat}",
-        evidence.tables["interactions"],
-        partial(figures.interaction_figure, unit=fitted_unit(target)),
     )
 
 

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from matlens.report.figures import guided_plots as figures
-from matlens.report.figures.chart import Chart, fitted_unit, with_unit
+from matlens.report.figures.chart import Chart, fitted_unit, loss_label
 from matlens.report.figures.validation_plots import correlation_figure
 from matlens.tables.audit.findings import amount, counted
 from matlens.tables.inputs.target import Target
@@ -19,18 +19,13 @@ def guided_charts(evidence: Evidence, target: Target) -> list[Chart]:
     if not evidence:
         return []
     unit = fitted_unit(target)
-    label = "Root Brier score" if target.classify else with_unit("RMSE", unit)
+    label = loss_label(target, "Root Brier score", "RMSE")
     charts = [_correlation_chart(evidence)]
     if len(evidence["elimination"]):
         charts.append(_elimination_chart(evidence, label))
+    title, importances = "The remaining descriptors, ranked", evidence["importances"]
     charts.append(
-        ranking_chart(
-            "guided-ranking",
-            "The remaining descriptors, ranked",
-            evidence["importances"],
-            evidence["lasso_ranking"],
-            unit,
-        )
+        ranking_chart("guided-ranking", title, importances, evidence["lasso_ranking"], unit)
     )
     if len(evidence["sizes"]) > 1:
         charts += [_size_chart(evidence, label, unit), _overfitting_chart(evidence, unit)]

@@ -5,10 +5,10 @@ from functools import partial
 import pandas as pd
 
 from matlens.report.figures import validation_plots as charts
-from matlens.report.figures.chart import Chart
+from matlens.report.figures.chart import Chart, loss_label
 from matlens.report.page import Block, Table
 from matlens.report.results import Results
-from matlens.report.sections.answers import error_label, random_split_sentence
+from matlens.report.sections.answers import random_split_sentence
 from matlens.validation.splits import sample_rows
 
 _MOST_POINTS = 10_000
@@ -17,13 +17,14 @@ _MOST_ELEMENTS = 24
 
 def validation_blocks(results: Results) -> list[Block]:
     """How the models did on held-out groups."""
-    validation, tables, error = results.summary["validation"], results.tables, error_label(results)
+    validation, tables = results.summary["validation"], results.tables
+    error = loss_label(results.target, of_values="Mean absolute error")
     blocks: list[Block] = [
         f"Every prediction here is for {validation['held_out']} that the model had not seen: the "
         f"{validation['groups']:,} groups were dealt into {validation['folds']} folds, and all "
         f"choices were made again inside each. {random_split_sentence(results)}",
         *_prediction_charts(results, results.predictions, "", "held-out rows"),
-        _comparisons(results),
+        _comparisons(results, error),
     ]
     if "reliability" in tables:
         caption = (
@@ -44,7 +45,7 @@ def validation_blocks(results: Results) -> list[Block]:
             Chart("error_by_range", "Error by range", caption, tables["error_by_range"], ranges)
         )
     if "error_by_element" in tables:
-        blocks.append(_element_chart(results))
+        blocks.append(_element_chart(results, error))
     caption = (
         "One quick forest on all descriptors, trained on a growing share of the groups. A line "
         "that is still falling at the right means that more data would help. The diamond is the "
@@ -101,7 +102,7 @@ def _prediction_charts(
     ]
 
 
-def _comparisons(results: Results) -> Table:
+def _comparisons(results: Results, label: str) -> Table:
     pairs, beats = results.tables["comparisons"], results.summary["beats_baseline"]
     verdicts = [
         f"{pair.model if pair.upper < 0 else pair.other} is better"
@@ -118,12 +119,11 @@ def _comparisons(results: Results) -> Table:
             "Verdict": verdicts,
         }
     )
-    label = error_label(results)
     caption = f"{label}: differences between models, with intervals from resampling whole groups."
     return Table(caption, rows, "model_differences")
 
 
-def _element_chart(results: Results) -> Chart:
+def _element_chart(results: Results, error: str) -> Chart:
     kinds, recommended = list(results.summary["models"]), results.summary["recommended"]
     table = results.tables["error_by_element"][["element", "rows", *kinds]]
     common = table[table["rows"] >= min(5, table["rows"].median())]
@@ -133,5 +133,5 @@ def _element_chart(results: Results) -> Chart:
         f"The elements on whose compounds the {recommended} model errs most, the worst at the "
         "left. Trust predictions less where they hold those; the rarest elements are not shown.",
         common.nlargest(_MOST_ELEMENTS, recommended),
-        partial(charts.element_error_figure, error_label=error_label(results)),
+        partial(charts.element_error_figure, error_label=error),
     )

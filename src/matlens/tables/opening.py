@@ -14,7 +14,8 @@ from matlens.storage.safe_writing import user_path
 from matlens.tables.datasets.catalogue import Dataset, dataset_path, find_dataset, load_dataset
 from matlens.tables.inputs.columns import formula_columns
 from matlens.tables.inputs.encoding import as_frame, from_arrow
-from matlens.tables.reading.reader import Source, read_source
+from matlens.tables.reading.column_types import Source
+from matlens.tables.reading.reader import read_source
 
 TableLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -39,22 +40,19 @@ class Table:
 def open_table(table: TableLike, sheet: str | None = None, encoding: str | None = None) -> Table:
     """Read a table. A file comes before a data set of the same name."""
     if not isinstance(table, str | os.PathLike):
-        return Table("DataFrame", frame_source(_with_indexed_formulas(_as_dataframe(table))))
+        try:
+            frame = pd.DataFrame(from_arrow(table))
+        except (TypeError, ValueError) as error:
+            raise MatlensError(
+                f"The table is a {type(table).__name__} that pandas cannot take ({error}). Give a "
+                "path or a DataFrame."
+            ) from None
+        return Table("DataFrame", frame_source(_with_indexed_formulas(frame)))
     name, path = os.fspath(table), user_path(table)
     if not path.is_file() and find_dataset(name):
         frame, dataset = load_dataset(name)
         return Table(dataset.name, frame_source(frame), dataset_path(dataset), dataset)
     return Table(name, read_source(name, sheet, encoding), path)
-
-
-def _as_dataframe(table: object) -> pd.DataFrame:
-    try:
-        return pd.DataFrame(from_arrow(table))
-    except (TypeError, ValueError) as error:
-        raise MatlensError(
-            f"The table is a {type(table).__name__} that pandas cannot take ({error}). Give a "
-            "path or a DataFrame."
-        ) from None
 
 
 def _with_indexed_formulas(table: pd.DataFrame) -> pd.DataFrame:

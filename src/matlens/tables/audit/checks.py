@@ -14,8 +14,6 @@ from matlens.tables.audit.repeats import find_conflicts
 from matlens.tables.inputs.columns import is_identifier
 from matlens.tables.inputs.samples import Samples
 
-__all__ = ["Finding", "audit"]
-
 _RARE_BELOW = 3
 _SERIOUS_OVERLAP = 0.05
 
@@ -68,9 +66,8 @@ def _identifiers(frame: pd.DataFrame, samples: Samples, unused: list[str]) -> li
     ]
     if not used and not unused:
         return []
-    details = pd.DataFrame(
-        {"column": used + unused, "input": [True] * len(used) + [False] * len(unused)}
-    )
+    details = pd.DataFrame({"column": used + unused})
+    details["input"] = details.index < len(used)
     if used:
         text = (
             f"The inputs include {listed([named(name) for name in used])}, which seems to number "
@@ -78,9 +75,7 @@ def _identifiers(frame: pd.DataFrame, samples: Samples, unused: list[str]) -> li
             "material has it: leave it out."
         )
         return [Finding("identifier", "An identifier is an input", text, details, serious=True)]
-    text = (
-        f"Not used, as identifiers of rows or sources: {listed([named(name) for name in unused])}."
-    )
+    text = f"Not used, as identifiers of rows or sources: {listed([*map(named, unused)])}."
     return [Finding("identifier", "Identifier columns", text, details)]
 
 
@@ -132,6 +127,4 @@ def _test_overlap(samples: Samples, test: Samples | None, rows: pd.DataFrame) ->
 def _training_twins(identities: np.ndarray, training: int) -> np.ndarray:
     """For each test row, the first training row with its identity, or -1."""
     distinct, first = np.unique(identities[:training], return_index=True)
-    twins = np.full(identities.max() + 1, -1)
-    twins[distinct] = first
-    return twins[identities[training:]]
+    return pd.Series(first, distinct).reindex(identities[training:], fill_value=-1).to_numpy()

@@ -50,37 +50,28 @@ def find_outliers(
     for place, feature in enumerate(samples.layout.numbers[:count]):
         # Inputs are often long-tailed by design, so only the clearest cases count.
         suspects += _suspects(np.ascontiguousarray(samples.numbers[:, place]), feature, strict=True)
-    slips = [suspect for suspect in suspects if suspect.cause]
-    others = [suspect for suspect in suspects if not suspect.cause]
-    findings = []
-    if slips:
-        advice = f"It may be {slips[0].cause}. Check it against its source."
-        serious = slips[0].column is target
-        findings.append(_finding("unit_slip", "Likely unit slips", slips, rows, advice, serious))
-    if others:
-        advice = "Check it against its source."
-        findings.append(_finding("outlier", "Outliers", others, rows, advice, False))
-    return findings
+    by_cause = ([one for one in suspects if bool(one.cause) is known] for known in (True, False))
+    return [_finding(found, rows, target) for found in by_cause if found]
 
 
-def _finding(
-    kind: str, title: str, suspects: list[_Suspect], rows: pd.DataFrame, advice: str, serious: bool
-) -> Finding:
+def _finding(suspects: list[_Suspect], rows: pd.DataFrame, target: Feature) -> Finding:
     shown, first = suspects[:MAX_DETAILS], suspects[0]
     details = rows.iloc[[suspect.row for suspect in shown]].reset_index(drop=True)
     details["column"] = [suspect.column.label for suspect in shown]
     details[["value", "typical"]] = [(suspect.value, suspect.usual) for suspect in shown]
+    kind, title, advice = "outlier", "Outliers", ""
     if first.cause:
+        kind, title, advice = "unit_slip", "Likely unit slips", f"It may be {first.cause}. "
         details["may be"] = [suspect.cause for suspect in shown]
     unit, lines = first.column.unit, details["line"].astype(str).tolist()
     text = (
         f"On line {lines[0]}, {first.column.name} is {amount(first.value, unit)}, far from all "
-        f"others (typically {amount(first.usual, unit)}). {advice}"
+        f"others (typically {amount(first.usual, unit)}). {advice}Check it against its source."
     )
     if len(suspects) > 1:
         more = counted(len(suspects) - 1, "more such value")
         text += f" See also {more}, on line {listed(list(dict.fromkeys(lines[1:])))}."
-    return Finding(kind, title, text, details, serious)
+    return Finding(kind, title, text, details, bool(first.cause) and first.column is target)
 
 
 def _suspects(values: np.ndarray, column: Feature, strict: bool = False) -> list[_Suspect]:

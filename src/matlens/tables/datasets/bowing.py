@@ -17,7 +17,6 @@ from matlens.tables.reading.reader import read_table
 class Ternary:
     """The alloys between two binary compounds; x is the share of ``end_a``. Energies are in eV."""
 
-    name: str
     end_a: str
     end_b: str
     gap_a: float
@@ -43,18 +42,8 @@ def ternaries() -> dict[str, Ternary]:
     """The 18 ternary systems of Al, Ga and In with P, As and Sb, by names such as AlGaAs."""
     table = read_table(BUNDLED / "iii_v_gaps.csv").set_index("material")
     gaps = table["direct_gap_300K_eV"]
-    return {
-        name: Ternary(
-            name,
-            row.end_A,
-            row.end_B,
-            gaps[row.end_A],
-            gaps[row.end_B],
-            row.bowing_eV,
-            row.bowing_slope_xA_eV,
-        )
-        for name, row in table[table["kind"] == "ternary"].iterrows()
-    }
+    alloys = table.loc[table["kind"] == "ternary", "end_A":"bowing_slope_xA_eV"].itertuples()
+    return {name: Ternary(a, b, gaps[a], gaps[b], *bowing) for name, a, b, *bowing in alloys}
 
 
 def alloy_gaps() -> pd.DataFrame:

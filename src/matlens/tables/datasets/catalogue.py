@@ -1,7 +1,6 @@
 """The public data sets that matlens knows by name. Listing them imports nothing heavy."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -157,13 +156,12 @@ def load_dataset(name: str) -> tuple["pd.DataFrame", Dataset]:
         raise MatlensError(
             f"There is no data set {quoted(name)}. Choose from {', '.join(DATASETS)}."
         )
-    prepare: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
-        "example": lambda frame: frame[["formula", *_DFT_COLUMNS, dataset.target]],
-        "example-alloys": lambda frame: alloy_gaps().set_axis(["formula", dataset.target], axis=1),
-        "phosphors": _singly_doped,
-    }
     frame = read_table(dataset_path(dataset))
-    return prepare[dataset.name](frame) if dataset.name in prepare else frame, dataset
+    if dataset.name == "example":
+        frame = frame[["formula", *_DFT_COLUMNS, dataset.target]]
+    elif dataset.name == "example-alloys":
+        frame = alloy_gaps().set_axis(["formula", dataset.target], axis=1)
+    return _singly_doped(frame) if dataset.name == "phosphors" else frame, dataset
 
 
 def dataset_path(dataset: Dataset) -> Path:
@@ -174,10 +172,6 @@ def dataset_path(dataset: Dataset) -> Path:
     # The user's own copy may have been saved again, so its bytes are not checked.
     if folder and (path := Path(folder).expanduser() / dataset.file).is_file():
         return path
-    return _download(dataset)
-
-
-def _download(dataset: Dataset) -> Path:
     import pooch
 
     try:

@@ -20,7 +20,7 @@ from matlens.errors import FormulaError, MatlensError
 from matlens.spelling import option
 from matlens.tables.inputs.columns import find_column, input_column, is_condition
 from matlens.tables.inputs.dopant_cells import names_dopant, read_dopant
-from matlens.tables.inputs.roles import Names, Roles, all_column_roles, find_formula_column
+from matlens.tables.inputs.roles import Roles, all_column_roles, find_formula_column
 from matlens.tables.inputs.samples import Category, Layout, Samples
 from matlens.tables.inputs.units import unit_of
 from matlens.tables.reading.cells import is_blank, to_numbers
@@ -78,17 +78,10 @@ def beside(typed: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([typed.rename(columns=taken), results], axis=1)
 
 
-def make_samples(
-    X: Any,
-    formula: str | None = None,
-    dopant: Names = None,
-    dopant_charge: Names = None,
-    dopant_amount: Names = None,
-) -> Samples:
-    """Samples from formulas, a DataFrame or an array. Every column is an input."""
+def make_samples(X: Any, *columns: Any, **named: Any) -> Samples:
+    """Samples from formulas, a DataFrame or an array, with the roles of `all_column_roles`."""
     frame = as_frame(X)
-    roles = all_column_roles(frame, formula, dopant, dopant_charge, dopant_amount)
-    samples, problems = learn_samples(frame, roles)
+    samples, problems = learn_samples(frame, all_column_roles(frame, *columns, **named))
     raise_first(problems)
     return samples
 
@@ -118,7 +111,7 @@ def learn_samples(frame: pd.DataFrame, roles: Roles) -> tuple[Samples, Problems]
         roles = replace(roles, alloy=roles.alloy.passing_over(frame))
     order = tuple(frame.columns[frame.columns.isin(roles.columns)])
     layout = Layout(roles, tuple(numbers), (), element_table(), (), order)
-    return _encode(frame, layout, learn=True)
+    return encode(frame, layout, learn=True)
 
 
 def check_inputs_vary(samples: Samples) -> None:
@@ -140,16 +133,6 @@ def check_inputs_vary(samples: Samples) -> None:
             f"it. Leave it out of {option('feature')}, or if it is not there, name it with "
             f"{option('ignore')}."
         )
-
-
-def encode(
-    frame: pd.DataFrame, layout: Layout, unused: Collection[str] = ()
-) -> tuple[Samples, Problems]:
-    """Encode rows for a fitted model. Rows with a problem hold placeholders.
-
-    The inputs that the model leaves ``unused`` may be missing or unreadable.
-    """
-    return _encode(frame, layout, learn=False, unused=unused)
 
 
 def formula_cells(frame: pd.DataFrame, roles: Roles) -> pd.Series | None:
@@ -176,9 +159,13 @@ def label_texts(column: pd.Series) -> np.ndarray:
     return np.array([*texts, ""], dtype=object)[codes]
 
 
-def _encode(
-    frame: pd.DataFrame, layout: Layout, learn: bool, unused: Collection[str] = ()
+def encode(
+    frame: pd.DataFrame, layout: Layout, unused: Collection[str] = (), learn: bool = False
 ) -> tuple[Samples, Problems]:
+    """Encode rows for a fitted model. Rows with a problem hold placeholders.
+
+    The inputs that the model leaves ``unused`` may be missing or unreadable.
+    """
     roles, rows = layout.roles, len(frame)
     problems: Problems = {}
 

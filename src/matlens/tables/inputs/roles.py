@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
 from typing import Literal
 
 import pandas as pd
@@ -102,7 +104,8 @@ def all_column_roles(
     # A column that spells the same formulas again would only add thousands of labels.
     others = formula_columns(rest) if formula else []
     repeats = [name for name in others if _agree(rest[[formula, name]].head(500))]
-    return _roles(rest, formula, None, [c for c in rest if c not in [formula, *repeats]], dopants)
+    inputs = [name for name in rest if name not in [formula, *repeats]]
+    return _with_inputs(Roles(formula, dopants=dopants), rest, inputs)
 
 
 def study_roles(
@@ -149,7 +152,7 @@ def study_roles(
         for name, column in rest.items()
         if dopants and name not in [*inputs, formula] and _holds_dopants(name, column)
     )
-    return _roles(frame, formula, alloy, inputs, dopants, others)
+    return _with_inputs(replace(taken, other_dopants=others), frame, inputs)
 
 
 def find_formula_column(frame: pd.DataFrame) -> list[str]:
@@ -163,15 +166,8 @@ def find_formula_column(frame: pd.DataFrame) -> list[str]:
     ]
 
 
-def _roles(
-    frame: pd.DataFrame,
-    formula: str | None,
-    alloy: ElementColumns | None,
-    inputs: list[str],
-    dopants: tuple[DopantColumns, ...],
-    other_dopants: tuple[str, ...] = (),
-) -> Roles:
-    if dopants and formula is None and alloy is None:
+def _with_inputs(roles: Roles, frame: pd.DataFrame, inputs: list[str]) -> Roles:
+    if roles.dopants and not roles.has_composition:
         raise MatlensError(
             f"A dopant needs a host. Name the host's column with {option('formula')}."
         )
@@ -184,7 +180,7 @@ def _roles(
                 "numbers, with any unit in the header, or leave the column out. If the cells "
                 "are labels, start each with a word, as in 'type 3d'."
             )
-    return Roles(formula, alloy, numbers, categories, dopants, other_dopants)
+    return replace(roles, numbers=numbers, categories=categories)
 
 
 def _formula_column(frame: pd.DataFrame, named: str | None, doped: bool) -> str | None:
@@ -213,13 +209,9 @@ def _agree(columns: pd.DataFrame) -> bool:
 def _dopant_columns(
     frame: pd.DataFrame, dopant: Names, charge: Names, amount: Names
 ) -> tuple[DopantColumns, ...]:
+    given = {"dopant": dopant, "dopant charge": charge, "dopant amount": amount}
     elements, charges, amounts = (
-        [find_column(frame.columns, name, role) for name in as_list(names)]
-        for names, role in (
-            (dopant, "dopant"),
-            (charge, "dopant charge"),
-            (amount, "dopant amount"),
-        )
+        [find_column(frame.columns, name, role) for name in as_list(given[role])] for role in given
     )
     if len(charges) != len(elements) or len(amounts) > len(elements):
         raise MatlensError(
@@ -227,8 +219,7 @@ def _dopant_columns(
             f"and {len(amounts)} {option('dopant_amount')}. Give each dopant column one charge "
             "column and at most one amount."
         )
-    padded = [*amounts, *[None] * (len(elements) - len(amounts))]
-    return tuple(DopantColumns(*names) for names in zip(elements, charges, padded, strict=True))
+    return tuple(DopantColumns(*names) for names in zip_longest(elements, charges, amounts))
 
 
 def _holds_numbers(column: pd.Series) -> bool:

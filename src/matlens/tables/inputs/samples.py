@@ -1,7 +1,7 @@
 """A table's inputs as arrays, and the layout that says what the arrays mean."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property
 from typing import Self
 
@@ -139,14 +139,8 @@ class Samples:
             blocks += [self.compositions.elements, compound_fractions(self.compositions)]
         return equal_rows(np.hstack(blocks))
 
-    def _arrays(self) -> tuple[np.ndarray, ...]:
-        return (
-            self.numbers,
-            self.categories,
-            self.unlisted,
-            self.dopant_elements,
-            self.dopant_charges,
-        )
+    def _arrays(self) -> list[np.ndarray]:
+        return [getattr(self, field.name) for field in fields(self)[2:]]
 
     def _write(self, out: np.ndarray) -> None:
         layout = self.layout

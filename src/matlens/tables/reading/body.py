@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from matlens.errors import MatlensError, quoted
+from matlens.tables.reading.column_types import Source, typed_source
 from matlens.tables.reading.grids import Grid
 from matlens.tables.reading.headers import Row, find_header, has_number
 from matlens.tables.reading.numbers import SPACES, trimmed
@@ -24,17 +24,7 @@ _FOOTNOTE = re.compile(r"[*†‡]+ ?[A-Za-z]+ |(?i:notes?|sources?):")
 _COMMENT = r"^#(?:\s|#|[A-Za-z][a-z]|[0-9]*\.)"
 
 
-@dataclass(frozen=True)
-class Body:
-    """The rows beneath a header, by column name, and the reason for each that is unusable."""
-
-    columns: dict[str, pa.Array]
-    lines: np.ndarray
-    faults: dict[int, str]
-    stored: dict[str, np.ndarray] = field(default_factory=dict)
-
-
-def find_body(grid: Grid, data_only: bool) -> Body:
+def find_body(grid: Grid, data_only: bool) -> Source:
     """Leave out titles, blank rows and columns, ruled lines, and repeats of the header.
 
     With ``data_only``, totals and comments are left out too; otherwise they are faults.
@@ -72,7 +62,7 @@ def find_body(grid: Grid, data_only: bool) -> Body:
     }
     stored = {name: grid.stored[place][rows] for name, place in places.items() if grid.stored}
     named = {name: columns[place][1] for name, place in places.items()}
-    return Body(named, grid.lines[rows], reasons, stored)
+    return typed_source(named, grid.lines[rows], reasons, stored, grid.delimiter == ";")
 
 
 def name_columns(columns: dict[int, tuple[str, pa.Array]]) -> dict[str, int]:

@@ -1,29 +1,53 @@
 """Deciding whether a column of text holds numbers, truth values or labels."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matlens.tables.reading.numbers import TypedNumbers, Unreadable, blank_cells, trimmed
+from matlens.tables.reading.numbers import TypedNumbers, Unreadable, blank_cells, nulled, trimmed
+from matlens.tables.writing.csv_text import unguarded
 
 # Whole numbers beyond this are not exact as floats.
 _LARGEST_WHOLE = 2**53
 _SAMPLE_ROWS = 300
 
 
-def typed_frame(
+@dataclass(frozen=True)
+class Source:
+    """A table, and where it came from in its file.
+
+    Attributes
+    ----------
+    frame : numbers as numbers; an unreadable cell in a numeric column stays text
+    lines : each row's line in the file or row in the sheet, from 1
+    text : the same rows and columns as they were typed
+    faults : by position, why a whole row is unusable; in ``frame`` its cells are all unreadable
+    """
+
+    frame: pd.DataFrame
+    lines: np.ndarray
+    text: pd.DataFrame
+    faults: dict[int, str] = field(default_factory=dict)
+
+    def sound_rows(self) -> pd.DataFrame:
+        """The frame without the faulty rows, so that they decide no column's type."""
+        return self.frame.drop(list(self.faults)).infer_objects() if self.faults else self.frame
+
+
+def typed_source(
     columns: dict[str, pa.Array],
-    rows: int,
+    lines: np.ndarray,
     faults: dict[int, str],
     stored: dict[str, np.ndarray],
-    semicolons: bool,
-) -> pd.DataFrame:
+    semicolons: bool = False,
+) -> Source:
     """Each column in its own type. Every cell of a row in ``faults`` becomes that row's fault."""
-    sound = np.delete(np.arange(rows), list(faults))
-    columns = {name: cells.take(sound) for name, cells in columns.items()} if faults else columns
+    texts = {name: unguarded(cells) for name, cells in columns.items()}
+    sound = np.delete(np.arange(len(lines)), list(faults))
+    columns = {name: cells.take(sound) for name, cells in texts.items()} if faults else texts
     numeric = {name: read for name in columns if (read := _read_numbers(columns[name], name))}
     for name in numeric.keys() & stored:
         numeric[name] = replace(numeric[name], is_stored=stored[name][sound])
@@ -36,10 +60,11 @@ def typed_frame(
     }
     frame = pd.DataFrame(typed, pd.RangeIndex(len(sound)), copy=False)
     if faults:
-        frame = frame.astype(object).set_axis(sound).reindex(range(rows))
+        frame = frame.astype(object).set_axis(sound).reindex(range(len(lines)))
         reasons = pd.Series([Unreadable(why, why) for why in faults.values()], dtype=object)
         frame.iloc[list(faults)] = reasons.to_numpy()[:, None].repeat(frame.shape[1], axis=1)
-    return frame
+    as_typed = {name: pd.arrays.ArrowStringArray(cells) for name, cells in texts.items()}
+    return Source(frame, lines, pd.DataFrame(as_typed, frame.index, copy=False), faults)
 
 
 def _read_numbers(cells: pa.Array, header: str) -> TypedNumbers | None:
@@ -73,10 +98,8 @@ def _numbers(read: TypedNumbers, marks: frozenset[str], semicolons: bool) -> pd.
 
 
 def _labels(typed: pa.Array) -> pd.Series:
-    cells = trimmed(typed)
-    shortest, longest = pc.min_max(pc.binary_length(cells)).as_py().values()
-    words = cells if shortest else pc.if_else(pc.equal(cells, ""), None, cells)
-    if longest <= len("false"):
+    words = nulled(trimmed(typed))
+    if (pc.max(pc.binary_length(words)).as_py() or 0) <= len("false"):
         lower = pc.utf8_lower(words)
         if set(pc.unique(lower).to_pylist()) <= {"true", "false", None}:
             return pc.equal(lower, "true").to_pandas()

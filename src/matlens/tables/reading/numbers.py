@@ -46,6 +46,12 @@ def trimmed(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim(cells, SPACES)
 
 
+def nulled(cells: pa.Array) -> pa.Array:
+    """The cells with null for each empty one."""
+    has_none = pc.min(pc.binary_length(cells)).as_py()
+    return cells if has_none else pc.if_else(pc.equal(cells, ""), None, cells)
+
+
 def mask(flags: pa.Array) -> np.ndarray:
     """Arrow's booleans as a writable NumPy array."""
     return np.array(flags.to_numpy(zero_copy_only=False), dtype=bool)
@@ -164,9 +170,7 @@ class TypedNumbers:
 
 def _floats(cells: pa.Array) -> np.ndarray:
     """Plain numbers, and NaN for empty cells."""
-    if not pc.min(pc.binary_length(cells)).as_py():
-        cells = pc.if_else(pc.equal(cells, ""), None, cells)
-    return np.array(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
+    return np.array(pc.cast(nulled(cells), pa.float64()).to_numpy(zero_copy_only=False))
 
 
 def _all_plain(cells: pa.Array) -> np.ndarray | None:

@@ -7,7 +7,6 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,40 +17,16 @@ import pyarrow as pa
 from matlens.errors import MatlensError
 from matlens.spelling import option
 from matlens.storage.safe_writing import user_path
-from matlens.tables.reading.body import Body, find_body, name_columns
+from matlens.tables.reading.body import find_body, name_columns
 from matlens.tables.reading.cells import as_texts, number_cells
-from matlens.tables.reading.column_types import typed_frame
+from matlens.tables.reading.column_types import Source, typed_source
 from matlens.tables.reading.delimited import text_grid
-from matlens.tables.reading.grids import Grid
 from matlens.tables.reading.limits import LIMITS, check_limit, check_shape
-from matlens.tables.writing.csv_text import unguarded
 
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # With any further code page, a header's lone ° or Å is taken for another script.
 _ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
-
-
-@dataclass(frozen=True)
-class Source:
-    """A table, and where it came from in its file.
-
-    Attributes
-    ----------
-    frame : numbers as numbers; an unreadable cell in a numeric column stays text
-    lines : each row's line in the file or row in the sheet, from 1
-    text : the same rows and columns as they were typed
-    faults : by position, why a whole row is unusable; in ``frame`` its cells are all unreadable
-    """
-
-    frame: pd.DataFrame
-    lines: np.ndarray
-    text: pd.DataFrame
-    faults: dict[int, str] = field(default_factory=dict)
-
-    def sound_rows(self) -> pd.DataFrame:
-        """The frame without the faulty rows, so that they decide no column's type."""
-        return self.frame.drop(list(self.faults)).infer_objects() if self.faults else self.frame
 
 
 def read_table(
@@ -89,7 +64,7 @@ def read_source(
         if data.startswith(_WORKBOOKS):
             from matlens.tables.reading.workbooks import sheet_grid
 
-            return _from_grid(sheet_grid(data, sheet), data_only)
+            return find_body(sheet_grid(data, sheet), data_only)
         if sheet is not None:
             raise MatlensError(
                 f"it is not a workbook, so it has no sheets. Leave out {option('sheet')}."
@@ -101,7 +76,7 @@ def read_source(
         start = "".join(text[:200].split())
         if start.startswith(('{"', "[{", "[[")) or {".json", ".jsonl"} & set(Path(path).suffixes):
             return _from_frame(_json_frame(text))
-        return _from_grid(text_grid(text), data_only)
+        return find_body(text_grid(text), data_only)
     except MatlensError as error:
         raise MatlensError(f"{path}: {error}", **error.asks) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -170,17 +145,6 @@ def _decode(data: bytes, encoding: str | None) -> str:
         ) from None
 
 
-def _from_grid(grid: Grid, data_only: bool) -> Source:
-    return _from_body(find_body(grid, data_only), semicolons=grid.delimiter == ";")
-
-
-def _from_body(body: Body, semicolons: bool = False) -> Source:
-    texts = {name: unguarded(cells) for name, cells in body.columns.items()}
-    frame = typed_frame(texts, len(body.lines), body.faults, body.stored, semicolons)
-    as_typed = {name: pd.arrays.ArrowStringArray(cells) for name, cells in texts.items()}
-    return Source(frame, body.lines, pd.DataFrame(as_typed, frame.index, copy=False), body.faults)
-
-
 def _from_frame(frame: pd.DataFrame) -> Source:
     """A table whose format has types of its own. Its text columns are read like any other."""
     check_shape(*frame.shape)
@@ -191,7 +155,7 @@ def _from_frame(frame: pd.DataFrame) -> Source:
     places = name_columns(dict(enumerate(zip(map(str, frame), texts, strict=True))))
     named = {name: texts[place] for name, place in places.items()}
     stored = {name: number_cells(frame.iloc[:, place]) for name, place in places.items()}
-    source = _from_body(Body(named, np.arange(1, len(frame) + 1), {}, stored))
+    source = typed_source(named, np.arange(1, len(frame) + 1), {}, stored)
     for name, place in places.items():
         column = frame.iloc[:, place]
         if column.dtype.kind == "f" or any(isinstance(cell, dict) for cell in column.head()):

@@ -6,6 +6,8 @@ import zipfile
 from collections.abc import Collection
 from xml.etree import ElementTree
 
+from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
+
 from matlens.errors import MatlensError, quoted
 from matlens.tables.reading.limits import LIMITS, check_shape
 
@@ -41,7 +43,7 @@ def check_reach(sheet: str, rows: Collection[int], columns: dict[int, int]) -> N
         is_low = height * len(columns) > width * len(rows)
         column = max(columns, key=columns.__getitem__) if is_low else width
         raise MatlensError(
-            f"cell {_column_letters(column)}{columns[column]} of the sheet {quoted(sheet)} lies "
+            f"cell {xl_col_to_name(column - 1)}{columns[column]} of the sheet {quoted(sheet)} lies "
             "far from the rest. Delete that cell, or the empty rows and columns before it."
         )
     check_shape(height, width)
@@ -56,8 +58,8 @@ def check_xlsx_sheet(archive: zipfile.ZipFile, sheet: str) -> None:
             filled = _FILLED_CELL.findall(block)
             rows.update(row for _, row in filled)
             columns.update(filled)
-    last_rows = {_column_number(letters): int(row) for letters, row in columns.items()}
-    check_reach(sheet, [*map(int, rows)], last_rows)
+    last = [xl_cell_to_rowcol((letters + row).decode()) for letters, row in columns.items()]
+    check_reach(sheet, [*map(int, rows)], {column + 1: row + 1 for row, column in last})
 
 
 def _sheet_part(archive: zipfile.ZipFile, sheet: str) -> str:
@@ -136,12 +138,3 @@ def _with_part(archive: zipfile.ZipFile, name: str, content: bytes) -> bytes:
         for part in dict.fromkeys(archive.namelist()):
             target.writestr(part, content if part == name else archive.read(part))
     return copy.getvalue()
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
-
-
-def _column_letters(number: int) -> str:
-    rest, last = divmod(number - 1, 26)
-    return (_column_letters(rest) if rest else "") + chr(65 + last)

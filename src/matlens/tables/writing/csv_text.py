@@ -106,9 +106,5 @@ def _fields(column: pd.Series) -> pa.Array:
 def _wrap(cells: pa.Array, chosen: pa.Array, before: str, after: str) -> pa.Array:
     if not pc.any(chosen).as_py():
         return cells
-    wrapped = pc.binary_join_element_wise(_text(before), cells, _text(after), _text(""))
-    return pc.if_else(chosen, wrapped, cells)
-
-
-def _text(text: str) -> pa.Scalar:
-    return pa.scalar(text, pa.large_string())
+    start, end, between = (pa.scalar(text, pa.large_string()) for text in (before, after, ""))
+    return pc.if_else(chosen, pc.binary_join_element_wise(start, cells, end, between), cells)

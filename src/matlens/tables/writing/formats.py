@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from matlens.errors import MatlensError
 from matlens.storage.safe_writing import behind_links, replacing
 from matlens.tables.reading.cells import as_texts
+from matlens.tables.reading.numbers import nulled
 from matlens.tables.writing.csv_text import write_csv
 
 Parts = Iterable[pd.DataFrame]
@@ -154,19 +155,15 @@ def _typed(parts: Parts) -> Iterator[pa.Table]:
                     possible[name] = [kind for kind in possible.get(name, types) if kind in types]
         waiting.seek(0)
         for _ in range(count):
-            yield pa.table(
-                {
-                    str(name): _cast(column, next(iter(possible.get(name, [])), pa.string()))
-                    for name, column in pickle.load(waiting).items()
-                }
-            )
+            columns = pickle.load(waiting).items()
+            yield pa.table({str(name): _cast(cells, possible.get(name)) for name, cells in columns})
 
 
 def _types(column: pd.Series) -> list[pa.DataType] | None:
     """The types besides text that hold every cell, the narrowest first; None if any would."""
     if column.dtype.kind == "f":
         return [pa.float64()]
-    cells = _filled(column).drop_null()
+    cells = nulled(as_texts(column)).drop_null()
     if not len(cells):
         return None
     return [
@@ -176,13 +173,9 @@ def _types(column: pd.Series) -> list[pa.DataType] | None:
     ]
 
 
-def _cast(column: pd.Series, kind: pa.DataType) -> pa.Array:
-    return (pa.array(column) if column.dtype.kind == "f" else _filled(column)).cast(kind)
-
-
-def _filled(column: pd.Series) -> pa.Array:
-    cells = as_texts(column)
-    return pc.if_else(pc.equal(cells, ""), None, cells)
+def _cast(column: pd.Series, kinds: list[pa.DataType] | None) -> pa.Array:
+    cells = pa.array(column) if column.dtype.kind == "f" else nulled(as_texts(column))
+    return cells.cast(kinds[0] if kinds else pa.string())
 
 
 _WRITERS: dict[str, Callable[[Parts, Any], None]] = {

@@ -1,6 +1,6 @@
 """Equations as scikit-learn estimators."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -8,45 +8,16 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from matlens.estimators.base import ModelClassifier, ModelEstimator, ModelRegressor
-from matlens.models.contract import Effort
 from matlens.models.equation.predictor import EquationPredictor
-from matlens.models.model import is_non_negative
-from matlens.tables.inputs.roles import Names
+from matlens.models.model import held_intervals
 from matlens.tables.inputs.samples import Samples
-from matlens.validation.intervals import fit_intervals
 from matlens.validation.splits import sample_rows
 
 
+@dataclass(eq=False, repr=False)
 class _EquationEstimator(ModelEstimator):
     kind = "equation"
-
-    def __init__(
-        self,
-        max_variables: int = 8,
-        *,
-        effort: Effort = "normal",
-        formula: str | None = None,
-        dopant: Names = None,
-        dopant_charge: Names = None,
-        dopant_amount: Names = None,
-        log_target: bool | None = None,
-        random_state: int | None = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.max_variables = max_variables
-        super().__init__(
-            effort=effort,
-            formula=formula,
-            dopant=dopant,
-            dopant_charge=dopant_charge,
-            dopant_amount=dopant_amount,
-            log_target=log_target,
-            random_state=random_state,
-            n_jobs=n_jobs,
-        )
-
-    def _options(self) -> dict[str, Any]:
-        return {"max_variables": self.max_variables}
+    max_variables: int = 8
 
     @property
     def _predictor(self) -> EquationPredictor:
@@ -101,11 +72,8 @@ class _EquationEstimator(ModelEstimator):
     def choose(self, position: int) -> Self:
         """Predict, explain and export with the equation at this index of `front_` from now on."""
         predictor, model = self._predictor.choose(position), self.model_
-        training, held, intervals = model.training, predictor.equation.held_out, None
-        if not model.target.classify:
-            y = model.target.to_fitted(training.measured)[held.rows]
-            non_negative = is_non_negative(training.measured, model.target)
-            intervals = fit_intervals(y, held.predictions, held.spreads, non_negative)
+        training = model.training
+        intervals = held_intervals(model.target, training.measured, predictor.equation.held_out)
         # An equation reads dopants through the numbers and categories alone.
         none = np.empty((len(training.measured), 0))
         columns = training.compositions, training.numbers, training.categories, none, none, none

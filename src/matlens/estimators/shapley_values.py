@@ -176,9 +176,7 @@ def _learner(model: Any) -> Any:
     if len(model.classes_) != 2:
         raise MatlensError(f"The model has {len(model.classes_)} classes. Explain one with two.")
     names = getattr(model, "feature_names_in_", None)
-    return lambda X: model.predict_proba(X if names is None else pd.DataFrame(X, columns=names))[
-        :, 1
-    ]
+    return lambda X: model.predict_proba(pd.DataFrame(X, columns=names))[:, 1]
 
 
 def _matrix(model: Any, table: Any, name: str) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The descriptors as a scikit-learn transformer."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from matlens.tables.inputs.roles import Names
 from matlens.tables.inputs.samples import Samples
 
 
+@dataclass(eq=False, repr=False)
 class Descriptors(TransformerMixin, BaseEstimator):
     """Named descriptors of formulas, followed by any other columns.
 
@@ -31,17 +33,10 @@ class Descriptors(TransformerMixin, BaseEstimator):
         The unit of each output column.
     """
 
-    def __init__(
-        self,
-        formula: str | None = None,
-        dopant: Names = None,
-        dopant_charge: Names = None,
-        dopant_amount: Names = None,
-    ) -> None:
-        self.formula = formula
-        self.dopant = dopant
-        self.dopant_charge = dopant_charge
-        self.dopant_amount = dopant_amount
+    formula: str | None = None
+    dopant: Names = None
+    dopant_charge: Names = None
+    dopant_amount: Names = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Note the columns, elements and labels of ``X``."""

@@ -29,10 +29,8 @@ def fit_baseline(samples: Samples, y: np.ndarray, groups: np.ndarray, classify: 
     for train, test in fold_pairs(group_folds(groups, _INNER_FOLDS)):
         if len(train):
             held_out = samples.take(test)
-            for number, (_, predict) in enumerate(
-                _candidates(samples.take(train), y[train], classify)
-            ):
-                losses[number] += row_losses(y[test], predict(held_out), classify).sum()
+            fitted = _candidates(samples.take(train), y[train], classify)
+            losses += [row_losses(y[test], fit(held_out), classify).sum() for _, fit in fitted]
     return candidates[int((losses <= (1 + 1e-9) * losses.min()).argmax())]
 
 

@@ -55,12 +55,15 @@ class Predictor(Protocol):
 
     def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:
         """Interventional Shapley values of `evaluate`, or None where no exact routine fits."""
+        return None
 
     def summary(self, log: bool) -> dict[str, Any]:
         """What results.json says of it. ``log`` tells whether the logarithm was fitted."""
+        return {}
 
     def written_out(self, log: bool) -> list[str]:
         """Lines that state it in full beside an explanation; none if it has no closed form."""
+        return []
 
 
 @record("held_out")

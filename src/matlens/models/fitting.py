@@ -1,6 +1,7 @@
 """The function that fits each kind of model."""
 
 from pkgutil import resolve_name
+from typing import cast
 
 import numpy as np
 
@@ -18,15 +19,8 @@ def fit_kind(
     **options: object,
 ) -> Fit:
     """Fit one kind. Only its own code is imported."""
-    fit = resolve_name(KINDS[kind].fit)
     # Inner folds need some groups to hold out.
-    _, codes = np.unique(groups, return_inverse=True)
-    found: Fit = fit(
-        samples, y, codes if codes.max() >= 2 else _finer(samples), settings, **options
-    )
-    return found
-
-
-def _finer(samples: Samples) -> np.ndarray:
-    identities = samples.identities()
-    return identities if identities.max() >= 2 else np.arange(len(samples))
+    groups = np.unique(groups, return_inverse=True)[1]
+    groups = groups if groups.max() >= 2 else samples.identities()
+    groups = groups if groups.max() >= 2 else np.arange(len(samples))
+    return cast(Fit, resolve_name(KINDS[kind].fit)(samples, y, groups, settings, **options))

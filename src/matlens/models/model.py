@@ -10,9 +10,8 @@ from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.explain.shapley.sampling import enumerates, sampled_shapley
 from matlens.models.contract import Fit, HeldOut, Predictor
-from matlens.models.origin import Origin
-from matlens.models.usage import used_columns
 from matlens.parallel import map_threads, row_blocks
+from matlens.storage.protection import TableMark
 from matlens.storage.records import record
 from matlens.tables.inputs.encoding import as_frame, encode, formula_cells
 from matlens.tables.inputs.samples import Layout, Samples
@@ -24,6 +23,14 @@ from matlens.validation.splits import sample_rows
 
 _BACKGROUND_ROWS = 100
 _BLOCK_ROWS = 4096
+
+
+@record("origin")
+class Origin:
+    """The tables of the study that made a model, and whether it failed to beat the baseline."""
+
+    tables: tuple[TableMark, ...] = ()
+    failed_baseline: bool = False
 
 
 @record("training_rows")
@@ -74,7 +81,12 @@ class Model:
     @property
     def unused(self) -> set[str]:
         """The study's inputs that this model does not read, and so does not ask for."""
-        return set(self.layout.roles.columns) - used_columns(self.predictor, self.layout)
+        used = self.predictor.sources(self.layout)
+        for dopant in self.layout.roles.dopants:
+            # An ion is read from both of its columns, and only a row that has one has an amount.
+            if used & {dopant.element, dopant.charge, dopant.amount}:
+                used |= {dopant.element, dopant.charge}
+        return set(self.layout.roles.columns) - used
 
     @property
     def conditions(self) -> list[str]:
@@ -174,18 +186,22 @@ def assemble_model(
     held_out: HeldOut | None = None,
 ) -> Model:
     """Wrap a fit. Intervals are calibrated on ``held_out``, or else on the fit's inner folds."""
-    intervals = None
     if target.classify:
         target = replace(target, cut=class_cut(training.measured))
-    else:
-        held, y = held_out or fit.held_out, target.to_fitted(training.measured)
-        non_negative = is_non_negative(training.measured, target)
-        intervals = fit_intervals(y[held.rows], held.predictions, held.spreads, non_negative)
+    intervals = held_intervals(target, training.measured, held_out or fit.held_out)
     background = fit.predictor.inputs(samples.take(sample_rows(len(samples), _BACKGROUND_ROWS)))
     domain = fit_domain(samples, groups)
     return Model(
         kind, samples.layout, target, fit.predictor, intervals, domain, background, training
     )
+
+
+def held_intervals(target: Target, measured: np.ndarray, held: HeldOut) -> Intervals | None:
+    """Intervals calibrated on held-out predictions. Classes have none."""
+    if target.classify:
+        return None
+    y = target.to_fitted(measured)[held.rows]
+    return fit_intervals(y, held.predictions, held.spreads, is_non_negative(measured, target))
 
 
 def is_non_negative(measured: np.ndarray, target: Target) -> bool:

@@ -29,7 +29,14 @@ def nearest_rows(model: Model, samples: Samples, count: int = 5) -> pd.DataFrame
     """
     if count < 1:
         raise MatlensError(f"The count of neighbours is {count}. Use 1 or more.")
-    compounds, measured = _compounds(model), model.training.measured
+    training, measured = model.training, model.training.measured
+    numbers = np.nan_to_num(training.numbers, nan=np.inf)
+    # The column of zeros serves a table that has only formulas.
+    keys = np.column_stack([numbers, training.categories, np.zeros(len(numbers))])
+    compounds = conditions = equal_rows(keys)
+    if (hosts := training.compositions) is not None:
+        ions = training.categories[:, len(model.layout.roles.categories) :]
+        compounds = equal_rows(np.hstack([hosts.elements, compound_fractions(hosts), ions]))
     found: list[tuple[Any, ...]] = []
     for row in range(len(samples)):
         distances = _distances(model, samples.take(slice(row, row + 1)))
@@ -37,7 +44,8 @@ def nearest_rows(model: Model, samples: Samples, count: int = 5) -> pd.DataFrame
         np.minimum.at(least, compounds, distances)
         for compound in np.argsort(least, kind="stable")[:count]:
             ties = np.flatnonzero((compounds == compound) & (distances == least[compound]))
-            ties = ties[_same_conditions(model, ties)]
+            # 200 K and 400 K are equally near 300 K, but are not repeats.
+            ties = ties[conditions[ties] == conditions[ties[0]]]
             found.append((row, ties[0], np.median(measured[ties]), len(ties), least[compound]))
     table = pd.DataFrame(found, columns=["row", "neighbour", "measured", "repeats", "distance"])
     if model.target.classify:
@@ -73,27 +81,6 @@ def _number_gaps(training: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     deviations = pd.DataFrame(training).std(ddof=0).to_numpy()
     gaps = ((training - numbers) / np.where(deviations > 0, deviations, np.inf)) ** 2
     return np.where(np.isnan(gaps), np.isnan(training) != np.isnan(numbers), gaps)
-
-
-def _compounds(model: Model) -> np.ndarray:
-    """A number per training row: its host and dopants, or with no formula all its inputs."""
-    training = model.training
-    if training.compositions is None:
-        return equal_rows(_conditions(model, slice(None)))
-    ions = training.categories[:, len(model.layout.roles.categories) :]
-    hosts = training.compositions
-    return equal_rows(np.hstack([hosts.elements, compound_fractions(hosts), ions]))
-
-
-def _conditions(model: Model, rows: np.ndarray | slice) -> np.ndarray:
-    training = model.training
-    return np.hstack([np.nan_to_num(training.numbers[rows], nan=np.inf), training.categories[rows]])
-
-
-def _same_conditions(model: Model, rows: np.ndarray) -> np.ndarray:
-    """Which rows repeat the first: 200 K and 400 K are equally near 300 K, but are not repeats."""
-    conditions = _conditions(model, rows)
-    return np.asarray((conditions == conditions[0]).all(axis=1))
 
 
 def _described(model: Model, rows: np.ndarray) -> pd.DataFrame:

@@ -2,18 +2,7 @@
 
 import numpy as np
 
-from matlens.models.contract import Predictor
 from matlens.tables.inputs.samples import Layout
-
-
-def used_columns(predictor: Predictor, layout: Layout) -> set[str]:
-    """The headers on which predictions depend."""
-    used = predictor.sources(layout)
-    for dopant in layout.roles.dopants:
-        # An ion is read from both of its columns, and only a row that has one has an amount.
-        if used & {dopant.element, dopant.charge, dopant.amount}:
-            used |= {dopant.element, dopant.charge}
-    return used
 
 
 def matrix_sources(layout: Layout, positions: np.ndarray) -> set[str]:

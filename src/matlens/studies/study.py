@@ -15,13 +15,13 @@ from matlens.estimators.base import ModelEstimator
 from matlens.estimators.loading import as_estimator
 from matlens.models.file import load_model, save_model
 from matlens.models.kinds import KINDS, import_kinds
-from matlens.models.model import Model
-from matlens.models.origin import Origin
+from matlens.models.model import Model, Origin
 from matlens.parallel import Progress, cores
 from matlens.report.document import Report
 from matlens.report.results import Results
 from matlens.spelling import Spelling, spelled_by
 from matlens.storage.file_format import read_file, write_file
+from matlens.storage.protection import table_marks
 from matlens.storage.safe_writing import user_path
 from matlens.studies.cluster import connect
 from matlens.studies.folder import StudyFolder, claim_folder
@@ -129,7 +129,9 @@ class Study:
 
 def _origin(evidence: Results, kind: str) -> Origin:
     excess = evidence.tables["comparisons"].set_index(["model", "other"])["upper"]
-    return Origin.of(evidence.summary, bool(excess[kind, BASELINE] < 0))
+    # The summary judges the study's best model, which may be another.
+    beats_baseline = excess[kind, BASELINE] < 0 and evidence.summary["beats_baseline"]
+    return Origin(tuple(table_marks(evidence.summary)), not beats_baseline)
 
 
 def study(

@@ -11,13 +11,13 @@ from matlens.models.ensemble.members import Budget, Learner, Task, Views, candid
 from matlens.models.ensemble.predictor import Blend, Forest, Member, member_outputs
 from matlens.models.ensemble.weights import BlendScorer
 from matlens.parallel import map_threads
-from matlens.validation.calibration import Platt, fit_platt
+from matlens.validation.calibration import fit_platt
 from matlens.validation.splits import Pairs, sample_rows
 
 # The shares of a booster's rounds among which the inner folds choose.
 _LENGTHS = (1.0, 0.5, 0.25, 0.1, 0.03)
 # A simpler choice stands unless another beats its error by this factor.
-_MARGIN = 0.98
+MARGIN = 0.98
 # Short trials with long steps overfit sooner than the final booster, and rankings are noisy.
 _RANKING_MARGIN = 0.9
 _TREND_MARGIN = 0.8
@@ -29,8 +29,7 @@ _FOREST_PRIOR = 0.6
 class Blended:
     """The blend of all rows, its like on each inner fold, and each member's error and weight."""
 
-    final: Blend
-    inner: list[Blend]
+    blends: list[Blend]
     members: pd.DataFrame
 
 
@@ -67,23 +66,20 @@ def fit_blend(task: Task, pairs: Pairs, views: Views, budget: Budget) -> Blended
         cut_down = {name: _shortened(members[name], size) for name, size in plan.sizes.items()}
         blends.append(_assemble(cut_down, plan, trend))
     if task.classify:
-        platt = _calibrate(blends[1:], held, ~familiar)
+        scores = [blend.log_odds(part.X) for blend, part in zip(blends[1:], held, strict=True)]
+        y = np.concatenate([part.y for part in held])
+        platt = fit_platt(np.concatenate(scores)[~familiar], y[~familiar])
         blends = [replace(blend, calibration=platt) for blend in blends]
     elif task.y.min() >= 0:
         blends = [replace(blend, floor=0.0) for blend in blends]
     weights = [plan.weights.get(name, 0.0) for name in learners]
     tried = pd.DataFrame({"member": list(learners), "error": errors, "weight": weights})
-    return Blended(blends[0], blends[1:], tried)
+    return Blended(blends, tried)
 
 
 def is_familiar(task: Task, train: np.ndarray, test: np.ndarray) -> np.ndarray:
     """Which of the ``test`` rows belong to a group that ``train`` has too."""
     return np.isin(task.groups[test], task.groups[train])
-
-
-def _calibrate(inner: list[Blend], held: list[Task], rows: np.ndarray) -> Platt:
-    scores = [blend.log_odds(part.X) for blend, part in zip(inner, held, strict=True)]
-    return fit_platt(np.concatenate(scores)[rows], np.concatenate([part.y for part in held])[rows])
 
 
 def _trend_columns(task: Task, pairs: Pairs, views: Views, budget: Budget) -> np.ndarray | None:
@@ -178,9 +174,8 @@ def _variants(member: Member, classify: bool) -> list[Member]:
 def _best(scorer: BlendScorer, variants: np.ndarray) -> int:
     """The first, unless another is clearly better."""
     errors = [scorer.error(outputs) for outputs in variants]
-    return int(
-        np.argmin([(_RANKING_MARGIN if scorer.classify else _MARGIN) * errors[0], *errors[1:]])
-    )
+    errors[0] *= _RANKING_MARGIN if scorer.classify else MARGIN
+    return int(np.argmin(errors))
 
 
 def _shortened(member: Member, share: float) -> Member:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from matlens.learners.trees.nodes import Trees
-from matlens.models.ensemble.blending import Blended, fit_blend
+from matlens.models.ensemble.blending import MARGIN, Blended, fit_blend
 from matlens.models.ensemble.members import Budget, Task, Views, fit_forest
 from matlens.models.ensemble.predictor import Blend, Gate
 from matlens.parallel import map_threads
@@ -18,8 +19,6 @@ _LEAST_ROWS_EACH_SIDE = 8
 # The chances at which a gate starts to open and is fully open.
 _RAMPS = ((0.4, 0.8), (0.45, 0.65), (0.1, 0.9))
 _FOREST_SHARES = (0.35, 0.0)
-# The first gate stands unless another beats its error by this factor.
-_MARGIN = 0.98
 
 
 def has_mass_at_zero(task: Task, pairs: Pairs) -> bool:
@@ -47,9 +46,9 @@ def fit_gated(
     value, chance = map_threads(lambda job: fit_blend(*job, views, budget), jobs)
     trials = budget.for_trials()
     forests = map_threads(lambda pair: _median_forest(task.take(pair[0]), views, trials), pairs)
-    gate = _best_gate(task, pairs, chance.inner, value.inner, forests)
+    gate = _best_gate(task, pairs, [chance.blends[1:], value.blends[1:], forests])
     final = _median_forest(task, views, budget) if gate.share else None
-    parts = zip((chance.final, *chance.inner), (final, *forests), strict=True)
+    parts = zip(chance.blends, (final, *forests), strict=True)
     gates = [replace(gate, chance=blend, forest=forest) for blend, forest in parts]
     return {"value": value, "not zero": chance}, gates
 
@@ -58,17 +57,16 @@ def _median_forest(task: Task, views: Views, budget: Budget) -> Trees:
     return replace(fit_forest(views.broad, task, budget, 0.5).trees, combine="median")
 
 
-def _best_gate(
-    task: Task, pairs: Pairs, chances: list[Blend], values: list[Blend], forests: list[Trees]
-) -> Gate:
+def _best_gate(task: Task, pairs: Pairs, parts: list[Sequence[Any]]) -> Gate:
+    """``parts`` are each inner fold's model of the chance, of the value, and its forest."""
+
     def held_out(models: Sequence[Blend | Trees]) -> np.ndarray:
         return np.concatenate(
             [models[f].predict(task.X[test]) for f, (_, test) in enumerate(pairs)]
         )
 
-    parts: list[Sequence[Blend | Trees]] = [chances, values, forests]
     outputs = map_threads(held_out, parts)
     y = np.concatenate([task.y[test] for _, test in pairs])
-    gates = [Gate(chances[0], *ramp, None, share) for share in _FOREST_SHARES for ramp in _RAMPS]
+    gates = [Gate(parts[0][0], *ramp, None, share) for share in _FOREST_SHARES for ramp in _RAMPS]
     errors = [abs(gate.combine(*outputs) - y).mean() for gate in gates]
-    return gates[np.argmin([_MARGIN * errors[0], *errors[1:]])]
+    return gates[np.argmin([MARGIN * errors[0], *errors[1:]])]

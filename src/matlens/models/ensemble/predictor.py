@@ -1,7 +1,5 @@
 """The fitted ensemble: a forest, boosted trees and kernel models, blended."""
 
-from typing import Any
-
 import numpy as np
 
 from matlens.chemistry.descriptors.feature import Feature
@@ -9,6 +7,7 @@ from matlens.learners.kernels.machines import KernelMachine
 from matlens.learners.linear import Plane
 from matlens.learners.preparation import fill_missing
 from matlens.learners.trees.nodes import Trees
+from matlens.models.contract import Predictor
 from matlens.models.usage import matrix_sources
 from matlens.storage.records import record
 from matlens.tables.inputs.samples import Layout, Samples
@@ -180,8 +179,8 @@ class Gate:
 
 
 @record("ensemble")
-class Ensemble:
-    """The `Predictor`. With a ``gate``, ``blend`` was fitted to the rows that are not zero.
+class Ensemble(Predictor):
+    """With a ``gate``, ``blend`` was fitted to the rows that are not zero.
 
     ``typical_error`` is the mean absolute error on the inner folds. Inputs count as if they lay
     within ``bounds``, (2, features), so that a wild one cannot make a trend as wild. The
@@ -198,27 +197,16 @@ class Ensemble:
 
     @property
     def features(self) -> tuple[Feature, ...]:
-        """The columns of `inputs`."""
         return self.reader.features
 
     def sources(self, layout: Layout) -> set[str]:
-        """The headers of the table's columns that it reads."""
         return matrix_sources(layout, np.append(self.reader.columns, self.reader.gapped))
-
-    def summary(self, log: bool) -> dict[str, Any]:
-        """Its scores say all that there is to say."""
-        return {}
-
-    def written_out(self, log: bool) -> list[str]:
-        """A blend has no closed form."""
-        return []
 
     def inputs(self, samples: Samples) -> np.ndarray:
         """Every descriptor and column that varied in training, with no gaps."""
         return self.reader.read(samples)
 
     def evaluate(self, inputs: np.ndarray) -> np.ndarray:
-        """Predictions, or probabilities of the positive class."""
         inputs = inputs.clip(*self.bounds)
         values = self.blend.predict(inputs)
         if self.gate is not None:
@@ -237,6 +225,3 @@ class Ensemble:
             shown = self.gate.apply(inputs, chances, values)
             spreads = (1 - chances) * abs(shown) + chances * np.hypot(values - shown, scatter)
         return self.offset + self.scale * shown, self.scale * spreads
-
-    def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> None:
-        """No exact routine fits trimmed means, gates or calibration."""

@@ -1,6 +1,7 @@
 """Fitting the ensemble: the most accurate model on offer."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -64,10 +65,7 @@ def _fit(
     bounds = np.array([low - _REACH * (high - low), high + _REACH * (high - low)], float)
     if has_mass_at_zero(task, pairs):
         parts, gates = fit_gated(task, pairs, views, budget)
-        blends = (parts["value"].final, *parts["value"].inner)
-        final, *inner = (
-            Ensemble(reader, bounds, *pair) for pair in zip(blends, gates, strict=True)
-        )
+        final, *inner = map(partial(Ensemble, reader, bounds), parts["value"].blends, gates)
         notes.append(
             f"{np.mean(task.y == 0):.0%} of the values are exactly zero, so the ensemble first "
             "predicts whether a value is zero, and then its size."
@@ -75,7 +73,7 @@ def _fit(
     else:
         blended = fit_blend(task, pairs, views, budget)
         parts = {"class" if task.classify else "value": blended}
-        final, *inner = (Ensemble(reader, bounds, b) for b in (blended.final, *blended.inner))
+        final, *inner = map(partial(Ensemble, reader, bounds), blended.blends)
     tried = [blended.members.assign(part=part) for part, blended in parts.items()]
     tried[0]["error"] *= unit.scale
     details = {"members": pd.concat(tried, ignore_index=True), "method": _method(tried[0], final)}

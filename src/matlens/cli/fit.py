@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from matlens.cli.shared_options import Chemistry, Features, Reading
+from matlens.cli.shared_options import Chemistry, Features, Reading, keywords
 from matlens.cli.terminal import announce_compiling, progress_display, say, show_table
 from matlens.models.kinds import KINDS
 
@@ -76,9 +76,7 @@ def fit(
     scheduler
         The address of a Dask scheduler, to spread the work over a cluster.
     """
-    options = dict(locals())
-    for shared in ("chemistry", "features", "reading"):
-        options |= vars(options.pop(shared))
+    options = keywords(locals())
     from matlens.studies.study import study
 
     name = Path(table).name

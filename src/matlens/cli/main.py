@@ -4,7 +4,7 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Callable
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -31,15 +31,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-_COMMANDS: list[Callable[..., None]] = [
-    fit,
-    predict,
-    explain,
-    screen,
-    featurize,
-    datasets,
-    reproduce,
-]
+_COMMANDS: list[Any] = [fit, predict, explain, screen, featurize, datasets, reproduce]
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 

@@ -1,5 +1,6 @@
 """``matlens reproduce``."""
 
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Literal
@@ -25,8 +26,6 @@ def reproduce(
     out
         Also save a report, with its tables and figures, in this folder.
     """
-    from contextlib import nullcontext
-
     from matlens.parallel import cores
     from matlens.studies.folder import claim_folder
 

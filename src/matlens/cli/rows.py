@@ -18,12 +18,16 @@ from matlens.tables.reading.reader import Source
 _TABLE_ENDING = re.compile(r"(?i)\.(?:[ct]sv|txt|dat|xls[xmb]?|ods|jsonl?|parquet|gz)$")
 
 
-def split_setting(setting: str) -> tuple[str, str]:
-    """The two sides of ``COL=VALUE``."""
-    name, equals, value = setting.rpartition("=")
-    if not equals:
-        raise MatlensError(f"--set {setting!r} has no value. Write it as --set COL=VALUE.")
-    return name.strip(), value
+def read_settings(settings: Sequence[str] | None, sweeps: bool = True) -> dict[str, str]:
+    """Each ``COL=VALUE``. A name that is set twice ``sweeps`` over both, or keeps the last."""
+    values: dict[str, str] = {}
+    for setting in settings or []:
+        name, equals, value = setting.rpartition("=")
+        if not equals:
+            raise MatlensError(f"--set {setting!r} has no value. Write it as --set COL=VALUE.")
+        name = name.strip()
+        values[name] = f"{values[name]},{value}" if sweeps and name in values else value
+    return values
 
 
 def read_rows(
@@ -31,7 +35,7 @@ def read_rows(
 ) -> Source:
     """One table, or formulas, with a constant column for each setting."""
     conditions = model.layout.roles.conditions
-    pairs = [split_setting(setting) for setting in settings]
+    pairs = read_settings(settings, sweeps=False).items()
     if pairs and not conditions:
         raise MatlensError(f"--set {settings[0]!r}: this model takes only a formula. Leave it out.")
     values = {find_column(conditions, name, "--set"): value for name, value in pairs}

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Group, Parameter
 
 from matlens.cli.figures import save_figure
-from matlens.cli.shared_options import Filters, Goals, Reading
+from matlens.cli.shared_options import Filters, Goals, Reading, keywords
 from matlens.cli.terminal import announce_compiling, emit_table, progress_display, say
 from matlens.errors import MatlensError
 
@@ -79,7 +79,10 @@ def screen(
     scheduler
         The address of a Dask scheduler to spread the work over.
     """
+    options = keywords(locals(), "out", "figure")
+    from matlens.cli.rows import read_settings
     from matlens.models.outputs import check_figure_output, check_table_output, names_figure
+    from matlens.planning.screening.maps import figure_kind
     from matlens.planning.screening.run import Screen
     from matlens.storage.safe_writing import behind_links
     from matlens.tables.opening import open_table
@@ -90,30 +93,12 @@ def screen(
         raise MatlensError(f"--out and --figure are both {out}. Name two files.")
     announce_compiling()
     table = None if candidates is None else open_table(candidates, **vars(reading)).source
-    search = Screen(
-        list(models),
-        candidates=table,
-        template=template,
-        elements=elements,
-        min_elements=min_elements,
-        max_elements=max_elements,
-        step=step,
-        set=_settings(set or []),
-        **vars(goals),
-        top=top,
-        rank_by=rank_by,
-        spacing=spacing,
-        extrapolate=extrapolate,
-        refine=refine,
-        **vars(filters),
-        jobs=jobs,
-        scheduler=scheduler,
-    )
+    search = Screen(**options | {"candidates": table, "set": read_settings(set)})
     inputs: list[str | Path] = [*models, *([] if candidates is None else [candidates])]
     check_table_output(out, inputs, search.models)
     if figure:
         check_figure_output(figure, inputs, search.models)
-        search.check_figure()
+        figure_kind(search.judge)
     if search.size >= _LARGE_SPACE:
         fate = "" if search.judge.goals else " With no goal, each is written out."
         say(f"Screening {search.size:,} candidates.{fate}")
@@ -128,13 +113,3 @@ def screen(
         say(sentence)
     if figure:
         save_figure(search.figure, figure)
-
-
-def _settings(settings: list[str]) -> dict[str, str]:
-    """The values of each name; a name that is set twice is swept over both."""
-    from matlens.cli.rows import split_setting
-
-    values: dict[str, str] = {}
-    for name, value in map(split_setting, settings):
-        values[name] = f"{values[name]},{value}" if name in values else value
-    return values

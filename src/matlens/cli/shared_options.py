@@ -3,13 +3,21 @@
 Their names are Python's keywords, so ``**vars(options)`` passes them on.
 """
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, is_dataclass
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 # Each field becomes an option of the command itself.
 _inline = Parameter(name="*")
+
+
+def keywords(parameters: dict[str, Any], *kept_back: str) -> dict[str, Any]:
+    """A command's ``locals()`` as Python's keywords, with each group of options spread out."""
+    spread: dict[str, Any] = {}
+    for name, value in parameters.items():
+        spread |= vars(value) if is_dataclass(value) else {name: value}
+    return {name: value for name, value in spread.items() if name not in kept_back}
 
 
 @_inline

@@ -111,6 +111,5 @@ def emit_table(parts: "Iterable[pd.DataFrame]", out: Path | None) -> None:
 
 
 def caution(sentences: Iterable[str]) -> None:
-    """Show what the user should not overlook."""
     for sentence in sentences:
         say(sentence, "yellow")

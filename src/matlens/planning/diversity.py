@@ -25,11 +25,9 @@ class Places:
     numbers: np.ndarray
 
     def take(self, rows: np.ndarray | slice) -> "Places":
-        """The given rows."""
         return Places(self.families[rows], self.fractions[rows], self.numbers[rows])
 
     def joined(self, others: "Places") -> "Places":
-        """These rows, then the others."""
         width = max(self.fractions.shape[1], others.fractions.shape[1])
         padded = [
             np.pad(p.fractions, ((0, 0), (0, width - p.fractions.shape[1]))) for p in (self, others)
@@ -68,7 +66,6 @@ class Spacing:
         self.nowhere = self.places(views).take(slice(0))
 
     def places(self, views: Views) -> Places:
-        """Where these candidates are."""
         compositions, numbers = _compositions(views), _numbers(views)
         labels = [a for v in views for a in (v.categories, v.dopant_elements, v.dopant_charges)]
         if self.share == 0:

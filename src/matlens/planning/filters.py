@@ -20,8 +20,8 @@ Elements = str | Iterable[str] | None
 _MOST_IMBALANCE = 1e-3
 # LaNiO3, CrO3 and PbO2 are below this; AgO, BaFeO4 and MnO3 are above.
 _MOST_STRAIN = 0.5
-# The d and f blocks, by first and last symbol.
-_MIXED_VALENT = (("Sc", "Cu"), ("Y", "Ag"), ("La", "Au"), ("Ac", "Lr"))
+# The d and f blocks, from Sc to Cu, Y to Ag, La to Au and Ac to Lr.
+_MIXED_VALENT = np.r_[21:30, 39:48, 57:80, 89:104]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,6 @@ class Filters:
     neutral: bool = False
 
     def passes(self, samples: Samples) -> np.ndarray:
-        """Whether each row passes."""
         passed = np.ones(len(samples), bool)
         if samples.compositions is None or self == Filters():
             return passed
@@ -50,13 +49,8 @@ def is_neutral(compositions: Compositions, table: ElementTable) -> np.ndarray:
     """Whether ordinary oxidation states balance. Elements and metals have no charges, and pass."""
     electronegativity = table.column("electronegativity")
     states, imbalance, strain = oxidation_states(compositions, table.ladders, electronegativity)
-    mixable = [
-        z
-        for ends in _MIXED_VALENT
-        for z in range(ATOMIC_NUMBERS[ends[0]], ATOMIC_NUMBERS[ends[1]] + 1)
-    ]
     # Otherwise any excess of an anion would pass, as the oxidation of part of a non-metal.
-    mixed = (abs(states - states.round()) > 0.05) & ~np.isin(compositions.elements, mixable)
+    mixed = (abs(states - states.round()) > 0.05) & ~np.isin(compositions.elements, _MIXED_VALENT)
     balanced = (abs(imbalance) <= _MOST_IMBALANCE) & (strain <= _MOST_STRAIN) & ~mixed.any(axis=1)
     return np.asarray(balanced | (compositions.fractions[:, 0] == 1))
 

@@ -23,12 +23,10 @@ class Scored:
         return len(self.numbers)
 
     def take(self, rows: np.ndarray | slice) -> "Scored":
-        """The given rows."""
         return Scored(self.numbers[rows], self.losses[rows])
 
     @staticmethod
     def concatenate(parts: "list[Scored]") -> "Scored":
-        """The rows of several."""
         return Scored(
             np.concatenate([p.numbers for p in parts]), np.vstack([p.losses for p in parts])
         )

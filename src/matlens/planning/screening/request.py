@@ -15,9 +15,9 @@ from matlens.models.model import Model
 from matlens.planning.filters import Elements, Filters, read_elements
 from matlens.planning.goals import RankBy, ranked_goals, read_goals
 from matlens.planning.judging import Judge
-from matlens.planning.spaces.candidates import Candidates, Enumerated, Listed
+from matlens.planning.spaces.candidates import Candidates, Enumerated, Listed, Space
 from matlens.planning.spaces.element_spaces import ElementSpace
-from matlens.planning.spaces.enumeration import MAX_CANDIDATES, Space, check_size, read_step
+from matlens.planning.spaces.enumeration import MAX_CANDIDATES, check_size, read_step
 from matlens.planning.spaces.sweeps import condition_grid
 from matlens.planning.spaces.templates import Template
 from matlens.spelling import option
@@ -25,7 +25,7 @@ from matlens.tables.inputs.encoding import as_frame
 from matlens.tables.opening import frame_source, open_table
 from matlens.tables.reading.reader import Source
 
-DEFAULT_MOST_ELEMENTS = 3
+_MOST_ELEMENTS = 3
 MAX_TOP = 1_000_000
 
 
@@ -84,23 +84,15 @@ class ScreenOptions:
         # The top of a classifier's list can only mean the likeliest.
         if not goals and self.top is not None and all(m.target.classify for m in models):
             goals = read_goals(len(models), "max", False, False, None, None)
-        judge = Judge(
-            self._candidates(models, filters), filters, goals, self.rank_by, self.extrapolate
-        )
-        check_size(
-            judge.candidates.size,
-            "candidates",
-            MAX_CANDIDATES,
-            f"Give {option('set')} fewer values.",
-        )
+        candidates = self._candidates(models, filters)
+        judge = Judge(candidates, filters, goals, self.rank_by, self.extrapolate)
+        remedy = f"Give {option('set')} fewer values."
+        check_size(judge.candidates.size, "candidates", MAX_CANDIDATES, remedy)
         self._check_ranking(judge)
         return judge
 
     def _filters(self, models: Sequence[Model]) -> Filters:
-        required, banned = (
-            read_elements(self.require, "require"),
-            read_elements(self.ban, "ban"),
-        )
+        required, banned = read_elements(self.require, "require"), read_elements(self.ban, "ban")
         if both := [SYMBOLS[element] for element in required if element in banned]:
             raise MatlensError(f"{both[0]} is both required and banned. Leave it out of one.")
         filters = Filters(required, banned, self.neutral)
@@ -112,9 +104,7 @@ class ScreenOptions:
         return filters
 
     def _candidates(self, models: Sequence[Model], filters: Filters) -> Candidates:
-        sources = sum(
-            given is not None for given in (self.candidates, self.template, self.elements)
-        )
+        sources = sum(g is not None for g in (self.candidates, self.template, self.elements))
         layouts = [model.layout for model in models]
         needs_formulas = any(model.needs_composition for model in models)
         if sources > 1 or (not sources and (needs_formulas or not self.set)):
@@ -124,11 +114,7 @@ class ScreenOptions:
                 f"or {option('elements', 'Ga,In,As')}."
             )
         if self.template is None and self.elements is None:
-            return Listed(
-                models,
-                _source(self.candidates, self.sheet, self.encoding),
-                condition_grid(self.set, layouts),
-            )
+            return Listed(models, self._source(), condition_grid(self.set, layouts))
         space = self._space(filters)
         for name in space.names:
             if any(name in layout.roles.conditions for layout in layouts):
@@ -138,14 +124,21 @@ class ScreenOptions:
         settings = {name: value for name, value in self.set.items() if name not in space.names}
         return Enumerated(models, space, condition_grid(settings, layouts))
 
+    def _source(self) -> Source:
+        table = pd.DataFrame(index=range(1)) if self.candidates is None else self.candidates
+        if isinstance(table, str | os.PathLike):
+            table = open_table(table, self.sheet, self.encoding).source.frame
+        source = table if isinstance(table, Source) else frame_source(as_frame(table))
+        if not len(source.frame):
+            raise MatlensError("The table of candidates has no rows.")
+        return source
+
     def _space(self, filters: Filters) -> Space:
         if self.template is not None:
             return Template(self.template, read_step(self.step), self.set)
         elements = [z for z in read_elements(self.elements, "elements") if z not in filters.banned]
         fewest = 1 if self.min_elements is None else self.min_elements
-        most = (
-            max(fewest, DEFAULT_MOST_ELEMENTS) if self.max_elements is None else self.max_elements
-        )
+        most = max(fewest, _MOST_ELEMENTS) if self.max_elements is None else self.max_elements
         return ElementSpace(elements, filters.required, fewest, most, read_step(self.step))
 
     def _check_ranking(self, judge: Judge) -> None:
@@ -193,17 +186,3 @@ def open_models(given: Any) -> list[Model]:
     if not models:
         raise MatlensError("Name a model to screen with: a .matlens file or a study folder.")
     return models
-
-
-def _source(table: Any, sheet: str | None, encoding: str | None) -> Source:
-    if isinstance(table, Source):
-        source = table
-    elif table is None:
-        source = frame_source(pd.DataFrame(index=range(1)))
-    elif isinstance(table, str | os.PathLike):
-        source = frame_source(open_table(table, sheet, encoding).source.frame)
-    else:
-        source = frame_source(as_frame(table))
-    if not len(source.frame):
-        raise MatlensError("The table of candidates has no rows.")
-    return source

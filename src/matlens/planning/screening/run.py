@@ -43,12 +43,7 @@ class Screen:
     """
 
     def __init__(
-        self,
-        models: Any,
-        *,
-        jobs: int | None = None,
-        scheduler: Any = None,
-        **options: Any,
+        self, models: Any, *, jobs: int | None = None, scheduler: Any = None, **options: Any
     ) -> None:
         self.options, self.models = ScreenOptions(**options), open_models(models)
         self.judge = self.options.judge(self.models)
@@ -86,15 +81,11 @@ class Screen:
         tally = tally_sentences(self.judge, self.tally, self.options.top or DEFAULT_TOP)
         return [*tally, *(caution for model in self.models for caution in model.cautions)]
 
-    def check_figure(self) -> None:
-        """Raise an error if there is nothing that `figure` can draw."""
-        figure_kind(self.judge)
-
     def figure(self) -> Any:
         """A matplotlib Figure: a curve for one free amount, a map for two, or a Pareto front."""
         from matlens.report.figures.fonts import lend_fonts
 
-        self.check_figure()
+        figure_kind(self.judge)
         if self.judge.goals and self._listing is None:
             self.table()
         with cores(self._jobs):

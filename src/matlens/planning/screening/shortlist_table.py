@@ -21,27 +21,23 @@ class Tabulator:
 
     def __init__(self, models: Sequence[Model]) -> None:
         self.prefixes = _prefixes(models)
-        self._compounds, self._measured = [], []
+        self._known = []
         for model in models:
             compounds, rows = _keys(model.training, model.layout)
-            self._compounds.append(np.unique(compounds))
             medians = pd.Series(model.training.measured).groupby(rows).median()
-            self._measured.append((medians.index.to_numpy(), medians.to_numpy()))
+            self._known.append((np.unique(compounds), medians))
 
     def table(
         self, views: Views, inputs: pd.DataFrame, results: list[pd.DataFrame]
     ) -> pd.DataFrame:
         """One table from what `Candidates.describe` gives."""
         parts = []
-        for number, (view, result) in enumerate(zip(views, results, strict=True)):
+        for view, result, (known, medians), prefix in zip(
+            views, results, self._known, self.prefixes, strict=True
+        ):
             compounds, rows = _keys(view, view.layout)
-            known, medians = self._measured[number]
-            places = _find(rows, known)
-            marked = result.assign(
-                in_training=_find(compounds, self._compounds[number]) >= 0,
-                measured=np.where(places >= 0, medians[places], np.nan),
-            )
-            parts.append(marked.add_prefix(self.prefixes[number]))
+            trained, measured = np.isin(compounds, known), medians.reindex(rows).to_numpy()
+            parts.append(result.assign(in_training=trained, measured=measured).add_prefix(prefix))
         if len(parts) > 1:
             inside = np.logical_and.reduce([result["in_domain"] for result in results])
             parts.append(pd.DataFrame({"in_domain": inside}))
@@ -56,12 +52,6 @@ def _keys(rows: Samples | TrainingRows, layout: Layout) -> tuple[np.ndarray, np.
     hosts = compound_keys(rows.compositions)
     ions = rows.categories[:, len(layout.roles.categories) :]
     return fingerprint(hosts, ions), fingerprint(hosts, rows.numbers, rows.categories)
-
-
-def _find(keys: np.ndarray, rising: np.ndarray) -> np.ndarray:
-    """Each key's place among sorted keys, or -1."""
-    places = np.minimum(np.searchsorted(rising, keys), len(rising) - 1)
-    return np.where(rising[places] == keys, places, -1)
 
 
 def _prefixes(models: Sequence[Model]) -> list[str]:

@@ -28,10 +28,8 @@ class BlockRunner:
         wave = BLOCK_ROWS * _BLOCKS_PER_THREAD * max(threads, 1)
         for first in range(0, self.size, wave):
             done = min(first + wave, self.size)
-            calls = [
-                (_run_block, (function, start, min(start + BLOCK_ROWS, done)))
-                for start in range(first, done, BLOCK_ROWS)
-            ]
+            starts = range(first, done, BLOCK_ROWS)
+            calls = [(_run_block, (function, at, min(at + BLOCK_ROWS, done))) for at in starts]
             finished: dict[int, Any] = {}
             with cores(self.jobs):
                 spread_calls(calls, shared, self.client, finished.__setitem__)

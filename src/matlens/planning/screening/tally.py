@@ -2,11 +2,10 @@
 
 from collections import Counter
 
-import numpy as np
-
 from matlens.planning.judging import Judge
 from matlens.spelling import option
 from matlens.tables.audit.findings import counted
+from matlens.validation.splits import sample_rows
 
 _ROWS_FOR_REASON = 200
 _REASONS = ("unreadable", "filtered", "outside", "out of range", "far leaders")
@@ -50,10 +49,7 @@ def _domain_sentences(judge: Judge, tally: Counter[str]) -> list[str]:
 
 def _commonest_reason(judge: Judge) -> str:
     candidates = judge.candidates
-    count = min(candidates.size, _ROWS_FOR_REASON)
-    views, readable = candidates.encode(
-        np.random.default_rng(0).choice(candidates.size, count, False)
-    )
+    views, readable = candidates.encode(sample_rows(candidates.size, _ROWS_FOR_REASON))
     eligible = readable & judge.passes_filters(views)
     reasons = Counter(
         reason

@@ -1,16 +1,20 @@
-"""Numbered candidates: formulas or a table's rows, each under every set of conditions."""
+"""Numbered candidates: formulas or a table's rows, each under every set of conditions.
+
+Candidate ``n`` is row ``n // len(conditions)`` under conditions ``n % len(conditions)``.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
 from matlens.errors import MatlensError
 from matlens.models.model import Model
-from matlens.planning.spaces.enumeration import Mixtures, Points, Space
+from matlens.planning.spaces.element_spaces import ElementSpace
+from matlens.planning.spaces.enumeration import Mixtures, Points
 from matlens.planning.spaces.sweeps import without_respellings
+from matlens.planning.spaces.templates import Template
 from matlens.spelling import option
 from matlens.tables.inputs.columns import check_conditions, input_column
 from matlens.tables.inputs.encoding import beside, encode, formula_cells
@@ -19,22 +23,9 @@ from matlens.tables.reading.reader import Source
 
 # The same rows as each model sees them.
 Views = list[Samples]
-
-
-class Candidates(Protocol):
-    """Candidate ``n`` is row ``n // len(conditions)`` under conditions ``n % len(conditions)``."""
-
-    models: Sequence[Model]
-    conditions: pd.DataFrame
-    size: int
-
-    def encode(self, numbers: np.ndarray) -> tuple[Views, np.ndarray]:
-        """These candidates for each model, and which of them can be read."""
-
-    def describe(
-        self, numbers: np.ndarray, views: Views
-    ) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
-        """The columns that say what each candidate is, and each model's columns of ``predict``."""
+# Numbered formulas. Each has the ``elements`` that can occur, the ``alternatives`` for a site, the
+# ``lowest``, ``highest`` and ``steps`` of its free amounts, and the ``names`` of those it shows.
+Space = Template | ElementSpace
 
 
 class Enumerated:
@@ -46,7 +37,7 @@ class Enumerated:
                 "This model takes no formula. Screen a table of its inputs with "
                 f"{option('candidates')}, or sweep each input with {option('set')}."
             )
-        _check_inputs(models, list(conditions))
+        check_conditions(list(conditions), (name for m in models for name in m.conditions))
         self.models, self.space = models, space
         self.conditions = without_respellings(conditions, [model.layout for model in models])
         self.size = space.size * len(conditions)
@@ -94,7 +85,7 @@ class Listed:
         self._frame, self._text = (
             table.drop(columns=replaced, errors="ignore") for table in (source.frame, source.text)
         )
-        _check_inputs(models, [*self._frame, *conditions])
+        check_conditions([*self._frame, *conditions], (n for m in models for n in m.conditions))
         self.models, self._settings = models, conditions
         self.conditions = without_respellings(conditions, [model.layout for model in models])
         self.size = len(source.frame) * len(conditions)
@@ -142,13 +133,11 @@ class Listed:
         return pd.concat([part.iloc[rows].reset_index(drop=True) for part, rows in parts], axis=1)
 
 
+Candidates = Enumerated | Listed
+
+
 def take_views(views: Views, rows: np.ndarray) -> Views:
-    """The given rows for each model."""
     return [view.take(rows) for view in views]
-
-
-def _check_inputs(models: Sequence[Model], columns: list[str]) -> None:
-    check_conditions(columns, (name for model in models for name in model.conditions))
 
 
 def _encode_conditions(conditions: pd.DataFrame, model: Model) -> Samples:

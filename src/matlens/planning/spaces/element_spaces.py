@@ -64,7 +64,6 @@ class ElementSpace:
         self.steps = np.full(width, float(step))
 
     def locate(self, numbers: np.ndarray) -> Points:
-        """The points with these numbers."""
         places = np.zeros((len(numbers), len(self.steps)), np.intp)
         parts = np.zeros(places.shape)
         sections = np.searchsorted(self._starts, numbers, side="right") - 1

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,6 @@ class Points(NamedTuple):
     free: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Points":
-        """The given rows."""
         return Points(self.choices[rows], self.free[rows])
 
 
@@ -41,7 +40,6 @@ class Mixtures:
     amounts: np.ndarray
 
     def compositions(self) -> Compositions:
-        """The atom fractions."""
         return Compositions.from_arrays(self.elements, self.amounts)
 
     def formulas(self) -> np.ndarray:
@@ -67,29 +65,6 @@ class Mixtures:
             terms.append(pc.if_else(amounts > 0, term, ""))
         joined = pc.ascii_rtrim(pc.binary_join_element_wise(*terms, ""), " ")
         return np.array(joined.to_pylist(), dtype=object)
-
-
-class Space(Protocol):
-    """Numbered formulas. ``names`` are those of the free amounts that get a column of output."""
-
-    size: int
-    names: tuple[str, ...]
-    # Every element that can occur, and those that are alternatives for a site.
-    elements: np.ndarray
-    alternatives: np.ndarray
-    # Of each free amount: the least and greatest value, and the spacing of its grid.
-    lowest: np.ndarray
-    highest: np.ndarray
-    steps: np.ndarray
-
-    def locate(self, numbers: np.ndarray) -> Points:
-        """The points with these numbers."""
-
-    def mix(self, points: Points) -> Mixtures:
-        """The formulas at any points, on the grid or off it. An impossible one has no amounts."""
-
-    def tidy(self, free: np.ndarray) -> np.ndarray:
-        """Free amounts near these that are short to write."""
 
 
 def rounded(free: np.ndarray, steps: np.ndarray) -> np.ndarray:

@@ -41,29 +41,23 @@ class Template:
         gaps = [max(len(axis) - 1, 1) for axis in self._axes]
         self.steps = (self.highest - self.lowest) / gaps
         self._tables = [_option_table(site) for site in self.sites]
-        self.elements = _distinct([elements for elements, _ in self._tables])
-        self.alternatives = _distinct(
-            [elements for elements, _ in self._tables if len(elements) > 1]
-        )
+        tables = [elements for elements, _ in self._tables]
+        self.elements = _distinct(tables)
+        self.alternatives = _distinct([table for table in tables if len(table) > 1])
         self._grid = self._possible_points()
         self.grid_size = len(self._grid)
         self.size = math.prod(len(site.options) for site in self.sites) * self.grid_size
-        check_size(
-            self.size,
-            "candidates",
-            MAX_CANDIDATES,
-            f"Give fewer choices or a larger {option('step')}.",
-        )
-        self._overlaps = _overlaps([elements for elements, _ in self._tables])
+        remedy = f"Give fewer choices or a larger {option('step')}."
+        check_size(self.size, "candidates", MAX_CANDIDATES, remedy)
+        self._overlaps = _overlaps(tables)
 
     def locate(self, numbers: np.ndarray) -> Points:
-        """The points with these numbers."""
         choice, point = np.divmod(numbers, self.grid_size)
         choices = _digits(choice, [len(site.options) for site in self.sites])
         return Points(choices, self._free(self._grid[point]))
 
     def mix(self, points: Points) -> Mixtures:
-        """The formulas at any points. An element that comes twice is written once."""
+        """The formulas at any points. Impossible ones are empty; no element comes twice."""
         factors = self._factors(points.free)
         factors[~_is_possible(factors)] = 0.0
         sites = list(zip(self._tables, points.choices.T, factors.T, strict=True))

@@ -69,7 +69,9 @@ def explain(
     if not readable:
         raise MatlensError(str(problems[0]) if problems else "The table has no rows to explain.")
     shown = readable[: max(limit, len(rows))]
-    files = _figure_files(out, shown) if out and not as_table else []
+    files = [] if as_table or not out else [out]
+    if len(shown) > 1:
+        files = [file.with_stem(f"{file.stem}-{row + 1}") for file in files for row in shown]
     for file in files:
         check_figure_output(file, [model, *rows], [loaded])
     head = samples.take(np.array(shown))
@@ -78,11 +80,21 @@ def explain(
     nearest = nearest_rows(loaded, head, neighbours)
     subjects = _subjects(loaded, source, shown)
     for place, subject in enumerate(subjects):
-        _show_verdict(loaded, subject, verdicts[place])
+        prediction, domain = _verdict_lines(loaded, subject, verdicts[place])
+        say(prediction, "bold", data=True)
+        say(domain, None if verdicts[place]["in_domain"] else "yellow", data=True)
+        for line in loaded.predictor.written_out(loaded.target.log):
+            say(line, data=True)
         _show_contributions(explanation, place)
         _show_neighbours(loaded, nearest[nearest["row"] == place])
     caution(loaded.cautions)
-    _say_what_is_left(source, problems, len(shown), limit)
+    for row in sorted(problems)[:limit]:
+        say(f"Row {row + 1} cannot be read: {problems[row]}")
+    if len(samples) > len(shown) + min(len(problems), limit):
+        say(
+            f"Showed {len(shown)} of {len(samples):,} rows. --limit shows more, and "
+            "--out contributions.csv saves them all."
+        )
     if as_table:
         emit_table([_contribution_rows(loaded, source, readable, explanation)], out)
         say(f"Saved {out}.")
@@ -121,14 +133,6 @@ def _verdict_lines(model: "Model", subject: str, verdict: dict[Any, Any]) -> lis
     return [f"{subject}: {text}", place]
 
 
-def _show_verdict(model: "Model", subject: str, verdict: dict[Any, Any]) -> None:
-    prediction, place = _verdict_lines(model, subject, verdict)
-    say(prediction, "bold", data=True)
-    say(place, None if verdict["in_domain"] else "yellow", data=True)
-    for line in model.predictor.written_out(model.target.log):
-        say(line, data=True)
-
-
 def _show_contributions(explanation: "Explanation", row: int) -> None:
     from matlens.report.contributions import contribution_table
 
@@ -163,16 +167,6 @@ def _show_neighbours(model: "Model", nearest: "pd.DataFrame") -> None:
     say(data=True)
 
 
-def _say_what_is_left(source: "Source", problems: dict[int, Any], shown: int, limit: int) -> None:
-    for row in sorted(problems)[:limit]:
-        say(f"Row {row + 1} cannot be read: {problems[row]}")
-    if len(source.frame) > shown + min(len(problems), limit):
-        say(
-            f"Showed {shown} of {len(source.frame):,} rows. --limit shows more, and "
-            "--out contributions.csv saves them all."
-        )
-
-
 def _contribution_rows(
     model: "Model", source: "Source", readable: list[int], explanation: "Explanation"
 ) -> "pd.DataFrame":
@@ -186,10 +180,6 @@ def _contribution_rows(
     parts.insert(0, "mean prediction", explanation.base)
     parts.insert(0, "exact", pd.Series(explanation.exact, index=readable, dtype="boolean"))
     return beside(source.text, model.predict_table(source.frame).join(parts))
-
-
-def _figure_files(out: Path, rows: list[int]) -> list[Path]:
-    return [out] if len(rows) == 1 else [out.with_stem(f"{out.stem}-{row + 1}") for row in rows]
 
 
 def _figure(

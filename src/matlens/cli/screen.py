@@ -93,7 +93,8 @@ def screen(
         raise MatlensError(f"--out and --figure are both {out}. Name two files.")
     announce_compiling()
     table = None if candidates is None else open_table(candidates, **vars(reading)).source
-    search = Screen(**options | {"candidates": table, "set": read_settings(set)})
+    options.update(candidates=table, set=read_settings(set))
+    search = Screen(**options)
     inputs: list[str | Path] = [*models, *([] if candidates is None else [candidates])]
     check_table_output(out, inputs, search.models)
     if figure:

@@ -27,9 +27,7 @@ class Scored:
 
     @staticmethod
     def concatenate(parts: "list[Scored]") -> "Scored":
-        return Scored(
-            np.concatenate([p.numbers for p in parts]), np.vstack([p.losses for p in parts])
-        )
+        return Scored(np.hstack([p.numbers for p in parts]), np.vstack([p.losses for p in parts]))
 
 
 @dataclass(frozen=True)

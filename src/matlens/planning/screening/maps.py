@@ -100,7 +100,7 @@ def _series_table(
         views, _ = candidates.encode(numbers)
         if not judge.passes_filters(views).any():
             continue
-        rows = [tabulator.table(views, *candidates.describe(numbers, views)).assign(_best=False)]
+        rows = [tabulator.table(views, candidates.describe(numbers, views)).assign(_best=False)]
         if listing is not None and (starred := np.flatnonzero(owners[:_MOST_STARS] == series)).size:
             rows.append(listing.table.iloc[starred].assign(_best=True))
         parts.append(pd.concat(rows).assign(_series=_series_name(candidates, numbers[:1])))

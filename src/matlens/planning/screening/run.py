@@ -48,7 +48,7 @@ class Screen:
         self.options, self.models = ScreenOptions(**options), open_models(models)
         self.judge = self.options.judge(self.models)
         self.size, self.tally = self.judge.candidates.size, Counter[str]()
-        self._jobs, self._scheduler = jobs, scheduler
+        self._jobs, self._scheduler, self._top = jobs, scheduler, self.options.top or DEFAULT_TOP
         self._tabulator = Tabulator(self.models)
         self._listing: Listing | None = None
 
@@ -78,7 +78,7 @@ class Screen:
 
     def notes(self) -> list[str]:
         """Sentences that say what the last run set aside, and which models not to rely on."""
-        tally = tally_sentences(self.judge, self.tally, self.options.top or DEFAULT_TOP)
+        tally = tally_sentences(self.judge, self.tally, self._top)
         return [*tally, *(caution for model in self.models for caution in model.cautions)]
 
     def figure(self) -> Any:
@@ -98,13 +98,11 @@ class Screen:
         else:
             share = GRID_SPACING if isinstance(candidates, Enumerated) else TABLE_SPACING
             spacing = Spacing(candidates, share if options.spacing is None else options.spacing)
-            numbers, self.tally = best_candidates(
-                judge, runner, spacing, options.top or DEFAULT_TOP
-            )
+            numbers, self.tally = best_candidates(judge, runner, spacing, self._top)
         if options.refine and isinstance(candidates, Enumerated) and len(numbers):
             return self._refined(candidates, numbers)
         views, _ = candidates.encode(numbers)
-        return Listing(self._tabulator.table(views, *candidates.describe(numbers, views)), numbers)
+        return Listing(self._tabulator.table(views, candidates.describe(numbers, views)), numbers)
 
     def _refined(self, candidates: Enumerated, numbers: np.ndarray) -> Listing:
         points, settings = candidates.locate(numbers)
@@ -116,7 +114,7 @@ class Screen:
         distinct = repeats.nowhere.admits(repeats.places(views), in_turn=True)
         rows, views = order[distinct], take_views(views, distinct)
         described = candidates.describe_points(points.take(rows), settings[rows], views)
-        return Listing(self._tabulator.table(views, *described), numbers[rows])
+        return Listing(self._tabulator.table(views, described), numbers[rows])
 
 
 def _every_row(
@@ -127,7 +125,7 @@ def _every_row(
     # As in `predict`, a row that cannot be read stays, and its note says why.
     kept = judge.passes_filters(views) | ~readable
     views = take_views(views, kept)
-    table = tabulator.table(views, *judge.candidates.describe(numbers[kept], views))
+    table = tabulator.table(views, judge.candidates.describe(numbers[kept], views))
     unreadable = int((~readable).sum())
     outside = int((~table["in_domain"]).sum()) - unreadable
     counts = {"listed": len(table), "filtered": len(numbers) - len(table)}

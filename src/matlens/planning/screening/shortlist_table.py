@@ -7,7 +7,7 @@ import pandas as pd
 
 from matlens.chemistry.identity import compound_keys, fingerprint
 from matlens.models.model import Model, TrainingRows
-from matlens.planning.spaces.candidates import Views
+from matlens.planning.spaces.candidates import Described, Views
 from matlens.tables.inputs.encoding import beside
 from matlens.tables.inputs.samples import Layout, Samples
 
@@ -27,11 +27,8 @@ class Tabulator:
             medians = pd.Series(model.training.measured).groupby(rows).median()
             self._known.append((np.unique(compounds), medians))
 
-    def table(
-        self, views: Views, inputs: pd.DataFrame, results: list[pd.DataFrame]
-    ) -> pd.DataFrame:
-        """One table from what `Candidates.describe` gives."""
-        parts = []
+    def table(self, views: Views, described: Described) -> pd.DataFrame:
+        (inputs, results), parts = described, []
         for view, result, (known, medians), prefix in zip(
             views, results, self._known, self.prefixes, strict=True
         ):

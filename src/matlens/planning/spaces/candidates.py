@@ -23,6 +23,8 @@ from matlens.tables.reading.reader import Source
 
 # The same rows as each model sees them.
 Views = list[Samples]
+# The columns that say what each candidate is, and each model's columns of ``predict``.
+Described = tuple[pd.DataFrame, list[pd.DataFrame]]
 # Numbered formulas. Each has the ``elements`` that can occur, the ``alternatives`` for a site, the
 # ``lowest``, ``highest`` and ``steps`` of its free amounts, and the ``names`` of those it shows.
 Space = Template | ElementSpace
@@ -60,15 +62,11 @@ class Enumerated:
         points, settings = self.locate(numbers)
         return self.views(self.space.mix(points), settings), np.ones(len(numbers), bool)
 
-    def describe(
-        self, numbers: np.ndarray, views: Views
-    ) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
-        """The formulas, free amounts and conditions, and each model's columns of ``predict``."""
+    def describe(self, numbers: np.ndarray, views: Views) -> Described:
+        """The formulas, free amounts and conditions."""
         return self.describe_points(*self.locate(numbers), views)
 
-    def describe_points(
-        self, points: Points, settings: np.ndarray, views: Views
-    ) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+    def describe_points(self, points: Points, settings: np.ndarray, views: Views) -> Described:
         """`describe` for points that need not be on the grid."""
         free = {name: points.free[:, column] for column, name in enumerate(self.space.names)}
         written = pd.DataFrame({"formula": self.space.mix(points).formulas(), **free})
@@ -109,10 +107,8 @@ class Listed:
             views.append(samples)
         return views, readable
 
-    def describe(
-        self, numbers: np.ndarray, views: Views
-    ) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
-        """The rows as typed, with ``formula`` among them, and each model's columns."""
+    def describe(self, numbers: np.ndarray, views: Views) -> Described:
+        """The rows as typed, with ``formula`` among them."""
         typed = self._rows(self._text, self.conditions, numbers)
         frame = self._rows(self._frame, self._settings, numbers)
         compositions = next((v.compositions for v in views if v.compositions is not None), None)

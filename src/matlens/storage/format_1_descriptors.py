@@ -33,20 +33,11 @@ alkaline earth fraction; rare earth and actinide fraction; early transition meta
 late transition metal fraction; coinage metal fraction; zinc group fraction; boron group fraction;
 carbon group fraction; pnictogen fraction; chalcogen fraction; halogen fraction;
 metallic size mismatch; skew of metallic radius; largest over smallest metallic radius;
-fraction of the largest atom; fraction of the smallest atom;
-fraction of the second most abundant element; electronegativity of the second most abundant element;
-group of the second most abundant element; period of the second most abundant element;
-ionisation energy of the second most abundant element;
-covalent radius of the second most abundant element;
-Mendeleev number of the second most abundant element;
-melting point of the second most abundant element;
-fraction of the second most electronegative element;
-electronegativity of the second most electronegative element;
-group of the second most electronegative element; period of the second most electronegative element;
-ionisation energy of the second most electronegative element;
-covalent radius of the second most electronegative element;
-Mendeleev number of the second most electronegative element;
-melting point of the second most electronegative element
+fraction of the largest atom; fraction of the smallest atom
+"""
+_OF_A_SECOND = """
+fraction; electronegativity; group; period; ionisation energy; covalent radius; Mendeleev number;
+melting point
 """
 _FOR_A_HOST = """
 ligand electronegativity; sum of atomic number; sum of atomic mass; sum of atomic radius;
@@ -71,11 +62,13 @@ def descriptor_names(
 ) -> tuple[str, ...]:
     """In the order of a format 1 model's columns."""
     symbols = _split(_ELEMENTS)
+    seconds = ("second most abundant", "second most electronegative")
     roles = ["dopant", "co-dopant", *(f"dopant {slot + 1}" for slot in range(2, dopants))]
     return (
         *(pattern.format(name) for pattern in _split(_STATISTICS) for name in properties),
         *(f"atom fraction of {symbols[z - 1]}" for z in atomic_numbers),
         *_split(_FOR_EVERY_FORMULA),
+        *(f"{of} of the {which} element" for which in seconds for of in _split(_OF_A_SECOND)),
         *(_split(_FOR_A_HOST) if dopants else ()),
         *(pattern.format(role) for role in roles[:dopants] for pattern in _split(_FOR_EACH_DOPANT)),
     )

@@ -151,11 +151,7 @@ def _keep_the_unit(ensemble: Plain) -> None:
 
 
 @from_1.step("results")
-def _rename_doubt(results: Plain) -> None:
+def _rename_doubt_and_raise_format(results: Plain) -> None:
     if compact := results["details"].get("compact"):
         compact["errors"] = compact["errors"].rename(columns={"doubt": "standard_error"})
-
-
-@from_1.step("results")
-def _raise_format(results: Plain) -> None:
     results["summary"]["format"] = 2

@@ -20,15 +20,12 @@ class AtomFractions(Family):
     """A fit gets those of its training table's elements."""
 
     def features(self, materials: Materials) -> list[Feature]:
-        """See `Family`."""
         return _FEATURES
 
     def offered(self, materials: Materials) -> list[Feature]:
-        """See `Family`."""
         return [_FEATURES[z - 1] for z in materials.compositions.element_counts().nonzero()[0]]
 
     def write(self, materials: Materials, places: np.ndarray, out: np.ndarray) -> None:
-        """See `Family`."""
         columns = np.append(-1, places)[materials.compositions.elements]
         rows, slots = np.nonzero(columns >= 0)
         out[rows, columns[rows, slots]] = materials.compositions.fractions[rows, slots]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from matlens.chemistry.descriptors.family import Columns, Descriptor, Materials
+from matlens.chemistry.descriptors.family import RADIUS, Columns, Descriptor, Materials, about
 from matlens.chemistry.descriptors.hosts import LIGANDS, or_all
 from matlens.chemistry.descriptors.ions import Ions
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, SYMBOLS
@@ -52,27 +52,17 @@ def _one_dopant(materials: Materials, slot: int) -> Columns:
     # Divalent rare earths and Ce³⁺ emit from 5d, which feels the host; 4f is shielded from it.
     broad_band = rare_earth & ((charges == 2) | (f_electrons == 1))
 
-    def at_site(values: np.ndarray) -> np.ndarray:
-        return np.asarray(values[np.arange(len(site)), site])
-
+    at_site = np.arange(len(site)), site
     host_ion = f"the host ion nearest to the {role} in radius and charge"
+    electronegativity, share = table.column("electronegativity"), host.fractions[at_site]
     columns = {
-        Descriptor(
-            f"{role} radius",
-            f"The {role}'s Shannon radius at its charge.",
-            "Å",
-            element_property="ionic radius",
-        ): radius,
-        Descriptor(
-            f"{role} atomic number",
-            f"The {role}'s atomic number.",
-            element_property="atomic number",
+        RADIUS("", f"{role} radius", f"The {role}'s Shannon radius at its charge."): radius,
+        about("atomic number")(
+            "", f"{role} atomic number", f"The {role}'s atomic number."
         ): elements * 1.0,
-        Descriptor(
-            f"{role} electronegativity",
-            f"The {role}'s electronegativity.",
-            element_property="electronegativity",
-        ): table.column("electronegativity")[elements],
+        about("electronegativity")(
+            "", f"{role} electronegativity", f"The {role}'s electronegativity."
+        ): electronegativity[elements],
         Descriptor(
             f"{role} 4f electrons", f"The 4f electrons of a {role} ion from Ce to Yb; otherwise 0."
         ): f_electrons,
@@ -82,38 +72,24 @@ def _one_dopant(materials: Materials, slot: int) -> Columns:
         Descriptor(
             f"{role} is an f–f emitter", "1 for a rare earth that emits within its 4f shell."
         ): 1.0 * (rare_earth & ~broad_band),
-        Descriptor(
-            f"{role} site radius",
-            f"The radius of {host_ion}.",
-            "Å",
-            element_property="ionic radius",
-        ): at_site(host.radii),
-        Descriptor(f"{role} site charge", f"The charge of {host_ion}."): at_site(host.states),
-        Descriptor(
-            f"{role} site electronegativity",
-            f"The electronegativity of {host_ion}.",
-            element_property="electronegativity",
-        ): at_site(host.of("electronegativity")),
-        Descriptor(f"{role} site fraction", f"The atom fraction of {host_ion}."): at_site(
-            host.fractions
-        ),
-        Descriptor(
-            f"{role}–site radius mismatch",
-            f"The {role}'s radius less that of its site.",
-            "Å",
-            "difference",
-            "ionic radius",
-        ): radius - at_site(host.radii),
+        RADIUS("", f"{role} site radius", f"The radius of {host_ion}."): host.radii[at_site],
+        Descriptor(f"{role} site charge", f"The charge of {host_ion}."): host.states[at_site],
+        about("electronegativity")(
+            "", f"{role} site electronegativity", f"The electronegativity of {host_ion}."
+        ): electronegativity[host.elements[at_site]],
+        Descriptor(f"{role} site fraction", f"The atom fraction of {host_ion}."): share,
+        RADIUS(
+            "difference", f"{role}–site radius mismatch", f"The {role}'s radius less its site's."
+        ): radius - host.radii[at_site],
         Descriptor(
             f"{role}–site charge mismatch",
-            f"The {role}'s charge less that of its site.",
+            f"The {role}'s charge less its site's.",
             statistic="difference",
-        ): charges - at_site(host.states),
-        Descriptor(
+        ): charges - host.states[at_site],
+        about("mean ionic radius", "Å")(
+            "",
             f"host ionic radius nearest the {role}'s",
             f"Of the host's average ionic radii, ligands aside, the nearest to the {role}'s.",
-            "Å",
-            element_property="mean ionic radius",
         ): nearest_host_radius(host, radius + _CRYSTAL_RADIUS_OFFSET),
     }
     return {key: np.where(elements > 0, values, 0.0) for key, values in columns.items()}

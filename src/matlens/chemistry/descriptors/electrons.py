@@ -29,7 +29,7 @@ def _counts(ions: Ions, atoms: np.ndarray) -> Columns:
         for chosen in (ions.states < 0, group >= 13, (group > 3) & (group < 13))
     )
     whole = atoms < LARGEST_UNIT
-    return {
+    columns = {
         Descriptor(
             "atoms per formula unit",
             "The fewest atoms that make every amount whole, at most 200.",
@@ -56,21 +56,14 @@ def _counts(ions: Ions, atoms: np.ndarray) -> Columns:
             "octet electrons per atom",
             "The mean over all atoms of the group number, less 10 from group 11 on.",
         ): octet,
-        Descriptor(
-            "octet electrons per anion",
-            "Electrons, by group number less 10 from group 11 on, per anion.",
-        ): octet / anions,
-        Descriptor(
-            "octet electrons per p-block atom",
-            "Electrons, by group number less 10 from group 11 on, per p-block atom.",
-        ): octet / p_block,
-        Descriptor(
-            "valence electrons per p-block atom", "VEC over the atom fraction of groups 13 to 18."
-        ): bonding / p_block,
-        Descriptor(
-            "valence electrons per d-block atom", "VEC over the atom fraction of groups 4 to 12."
-        ): bonding / d_block,
     }
+    for kind, share in (("anion", anions), ("p-block atom", p_block)):
+        text = f"Electrons, by group number less 10 from group 11 on, per {kind}."
+        columns[Descriptor(f"octet electrons per {kind}", text)] = octet / share
+    for block, groups, share in (("p", "13 to 18", p_block), ("d", "4 to 12", d_block)):
+        text = f"VEC over the atom fraction of groups {groups}."
+        columns[Descriptor(f"valence electrons per {block}-block atom", text)] = bonding / share
+    return columns
 
 
 def _open_shells(ions: Ions) -> Columns:
@@ -79,6 +72,7 @@ def _open_shells(ions: Ions) -> Columns:
     metals = fractions * ((group >= 3) & (group <= 11) & ~open_f)
     d = np.clip(group - states, 0, 10).round(9)
     kept = fractions * np.maximum(group - 10 * (group >= 11) - states, 0) * (states >= 0)
+    ions_with = "The atom fraction of transition metal ions with"
     return {
         Descriptor(
             "transition metal fraction",
@@ -86,7 +80,7 @@ def _open_shells(ions: Ions) -> Columns:
         ): row_sums(metals),
         Descriptor(
             "transition metal oxidation number",
-            "The mean oxidation number of the transition metals.",
+            "The transition metals' mean charge.",
             statistic="mean",
         ): weighted_mean(states, metals),
         Descriptor(
@@ -94,14 +88,12 @@ def _open_shells(ions: Ions) -> Columns:
             "The transition metals' mean group number less oxidation number.",
             statistic="mean",
         ): weighted_mean(d, metals),
-        Descriptor(
-            "open d shell fraction",
-            "The atom fraction of transition metal ions with a partly filled d shell.",
-        ): row_sums(metals * ((d > 0.01) & (d < 9.99))),
-        Descriptor(
-            "odd d shell fraction",
-            "The atom fraction of transition metal ions with an odd number of d electrons.",
-        ): row_sums(metals * abs(d - 2 * (d / 2).round())),
+        Descriptor("open d shell fraction", f"{ions_with} a partly filled d shell."): row_sums(
+            metals * ((d > 0.01) & (d < 9.99))
+        ),
+        Descriptor("odd d shell fraction", f"{ions_with} an odd number of d electrons."): row_sums(
+            metals * abs(d - 2 * (d / 2).round())
+        ),
         Descriptor(
             "unpaired d electrons per atom",
             "The unpaired d electrons of high-spin transition metal ions, per atom.",
@@ -129,6 +121,7 @@ def _frontier_orbitals(ions: Ions) -> Columns:
     homo, lumo, homo_shell, lumo_shell, filled, empty = _fill_levels(
         ions.elements, ions.fractions, levels, electrons, capacity
     )
+    highest = "the highest occupied atomic level"
     return {
         Descriptor(
             "atomic HOMO energy",
@@ -140,30 +133,20 @@ def _frontier_orbitals(ions: Ions) -> Columns:
             "The lowest of the free atoms' occupied subshells that then has room.",
             "eV",
         ): lumo,
+        Descriptor("atomic HOMO–LUMO gap", "The atomic LUMO less the HOMO.", "eV"): lumo - homo,
+        **{
+            Descriptor(
+                f"atomic {level} angular momentum",
+                f"The atomic {level}'s kind: 0 for s, 1 for p, 2 for d, 3 for f.",
+                unfamiliar=True,
+            ): shell
+            for level, shell in (("HOMO", homo_shell), ("LUMO", lumo_shell))
+        },
+        Descriptor("atomic HOMO filling", f"The share of {highest} that is filled."): filled
+        / np.maximum(filled + empty, 1e-300),
+        Descriptor("atomic HOMO electrons per atom", f"Electrons in {highest}, per atom."): filled,
         Descriptor(
-            "atomic HOMO–LUMO gap", "The atomic LUMO energy less the atomic HOMO energy.", "eV"
-        ): lumo - homo,
-        Descriptor(
-            "atomic HOMO angular momentum",
-            "The highest filled atomic level's kind: 0 for s, 1 for p, 2 for d, 3 for f.",
-            unfamiliar=True,
-        ): homo_shell,
-        Descriptor(
-            "atomic LUMO angular momentum",
-            "The lowest unfilled atomic level's kind: 0 for s, 1 for p, 2 for d, 3 for f.",
-            unfamiliar=True,
-        ): lumo_shell,
-        Descriptor(
-            "atomic HOMO filling", "The share of the highest occupied atomic level that is filled."
-        ): filled / np.maximum(filled + empty, 1e-300),
-        Descriptor(
-            "atomic HOMO electrons per atom",
-            "The electrons in the highest occupied atomic level, per atom.",
-        ): filled,
-        Descriptor(
-            "atomic HOMO holes per atom",
-            "The room left in the highest occupied atomic level, per atom.",
-            unfamiliar=True,
+            "atomic HOMO holes per atom", f"The room left in {highest}, per atom.", unfamiliar=True
         ): empty,
     }
 

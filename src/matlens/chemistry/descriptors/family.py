@@ -78,6 +78,12 @@ class Descriptor(NamedTuple):
         return Feature(kind=kind, family=family, obscurity=obscurity, **fields)
 
 
+def about(element_property: str, unit: str = "") -> Callable[[str, str, str], Descriptor]:
+    """Makes one property's descriptors from a statistic, a name and a definition."""
+    return lambda statistic, name, text: Descriptor(name, text, unit, statistic, element_property)
+
+
+RADIUS = about("ionic radius", "Å")
 # Each descriptor, with its value for each row.
 Columns = dict[Descriptor, np.ndarray]
 
@@ -108,12 +114,10 @@ class ColumnFamily(Family):
     kind: Kind = "composition"
 
     def features(self, materials: Materials) -> list[Feature]:
-        """See `Family`."""
         columns = self.describe(materials.without_rows)
         return [descriptor.feature(self.name, self.kind) for descriptor in columns]
 
     def write(self, materials: Materials, places: np.ndarray, out: np.ndarray) -> None:
-        """See `Family`."""
         _place(np.array([*self.describe(materials).values()], float), places, out)
 
 

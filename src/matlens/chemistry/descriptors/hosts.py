@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from matlens.chemistry.descriptors.family import Columns, Descriptor, Materials
-from matlens.chemistry.descriptors.ions import SMALL_CATION_RADIUS, Ions, row_sums, weighted_mean
+from matlens.chemistry.descriptors.family import RADIUS, Columns, Descriptor, Materials, about
+from matlens.chemistry.descriptors.ions import Ions, row_sums, weighted_mean
 from matlens.chemistry.elements import property_in_words
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 
@@ -28,133 +28,65 @@ def host_descriptors(materials: Materials) -> Columns:
     ranges = {name: host.of(name).max(axis=1) - lowest[name] for name in _SUMMED}
     ligands = or_all(np.isin(host.elements, LIGANDS), present)
     electrons = "last-subshell electrons"
-    return {
-        Descriptor(
+    last_subshell = about(electrons)
+    columns = {
+        about("electronegativity")(
+            "mean",
             "ligand electronegativity",
             "The mean electronegativity of the host's elements among O, N, S, Se, P and halogens.",
-            "",
-            "mean",
-            "electronegativity",
-        ): weighted_mean(host.of("electronegativity"), ligands),
-        **{
-            Descriptor(
-                f"sum of {name}",
-                f"The sum over the host's distinct elements of the {property_in_words(name)}.",
-                host.table.unit(name),
-                "sum",
-                name,
-            ): sums[name]
-            for name in _SUMMED
-        },
-        Descriptor(
-            f"highest {electrons}",
-            "Among the host's elements, the most electrons in the last subshell.",
-            "",
-            "highest",
-            electrons,
-        ): lowest[electrons] + ranges[electrons],
-        Descriptor(
-            f"lowest {electrons}",
-            "Among the host's elements, the fewest electrons in the last subshell.",
-            "",
-            "lowest",
-            electrons,
-        ): lowest[electrons],
-        Descriptor(
-            f"range of {electrons}",
-            "The most less the fewest electrons in a host element's last subshell.",
-            "",
-            "range",
-            electrons,
-        ): ranges[electrons],
-        **{
-            Descriptor(
-                f"range over sum of {name}",
-                f"The range of {name} over its sum, among the host's distinct elements.",
-                "",
-                "range",
-                name,
-            ): ranges[name] / sums[name]
-            for name in ("electronegativity", "atomic radius")
-        },
-        Descriptor(
-            f"{electrons} per radius",
-            "The sum of last-subshell electrons over the sum of atomic radii.",
-            "1/Å",
-            "ratio",
-            electrons,
-        ): sums[electrons] / sums["atomic radius"],
-        Descriptor(
-            "mass per proton",
-            "The sum of atomic masses over the sum of atomic numbers.",
-            "u",
-            "ratio",
-            "atomic mass",
-        ): sums["atomic mass"] / sums["atomic number"],
-        Descriptor(
-            "mean ionic radius",
-            "The mean over the host's atoms of each element's average ionic radius.",
-            "Å",
-            "mean",
-            "mean ionic radius",
-        ): weighted_mean(host.of("mean ionic radius"), host.fractions),
-        **{
-            Descriptor(
-                f"{shell} electrons per atom",
-                f"The mean number of {shell} electrons in the host's atoms, cores included.",
-                "",
-                "mean",
-                f"{shell} electrons",
-            ): weighted_mean(host.of(f"{shell} electrons"), host.fractions)
-            for shell in "spdf"
-        },
-        **_sublattices(host),
+        ): weighted_mean(host.of("electronegativity"), ligands)
     }
+    for name in _SUMMED:
+        text = f"The sum over the host's distinct elements of the {property_in_words(name)}."
+        columns[about(name, host.table.unit(name))("sum", f"sum of {name}", text)] = sums[name]
+    for statistic, count, values in (
+        ("highest", "most", lowest[electrons] + ranges[electrons]),
+        ("lowest", "fewest", lowest[electrons]),
+    ):
+        text = f"Among the host's elements, the {count} electrons in the last subshell."
+        columns[last_subshell(statistic, f"{statistic} {electrons}", text)] = values
+    text = "The most less the fewest electrons in a host element's last subshell."
+    columns[last_subshell("range", f"range of {electrons}", text)] = ranges[electrons]
+    for name in ("electronegativity", "atomic radius"):
+        text = f"The range of {name} over its sum, among the host's distinct elements."
+        columns[about(name)("range", f"range over sum of {name}", text)] = ranges[name] / sums[name]
+    for name, above, below, unit in (
+        (f"{electrons} per radius", electrons, "atomic radius", "1/Å"),
+        ("mass per proton", "atomic mass", "atomic number", "u"),
+    ):
+        text = f"The sum of the {above} over that of the {below}, among the host's elements."
+        columns[about(above, unit)("ratio", name, text)] = sums[above] / sums[below]
+    for name, of, what in (
+        ("mean ionic radius", "mean ionic radius", "each element's average ionic radius"),
+        *(
+            (f"{s} electrons per atom", f"{s} electrons", f"{s} electrons, with cores")
+            for s in "spdf"
+        ),
+    ):
+        text = f"The mean over the host's atoms of {what}."
+        descriptor = about(of, host.table.unit(of))("mean", name, text)
+        columns[descriptor] = weighted_mean(host.of(of), host.fractions)
+    return columns | _sublattices(host)
 
 
 def _sublattices(host: Ions) -> Columns:
     """Small cations build the framework and set its covalency; large ones offer the sites."""
-    small = host.radii < SMALL_CATION_RADIUS
-    large = host.cations * ~small
+    small, large = host.cations * host.small, host.cations * ~host.small
     columns = {
         Descriptor(
-            "large cations per anion",
-            "The number of host cations of at least 0.8 Å in radius, per anion.",
-        ): row_sums(large) / np.maximum(row_sums(host.anions), 1e-3),
-        Descriptor(
-            "largest cation radius",
-            "The Shannon radius of the host's largest cation.",
-            "Å",
-            "largest",
-            "ionic radius",
+            "large cations per anion", "The number of host cations from 0.8 Å in radius, per anion."
+        ): host.per_anion(large),
+        RADIUS(
+            "largest", "largest cation radius", "The Shannon radius of the host's largest cation."
         ): (host.radii * (host.cations > 0)).max(axis=1),
     }
-    for size, radii, shares in (("large", "from", large), ("small", "under", host.cations * small)):
-        columns[
-            Descriptor(
-                f"radius of {size} cations",
-                f"The mean Shannon radius of the host's cations {radii} 0.8 Å.",
-                "Å",
-                "mean",
-                "ionic radius",
-            )
-        ] = weighted_mean(host.radii, shares)
-        columns[
-            Descriptor(
-                f"charge of {size} cations",
-                f"The mean charge of the host's cations {radii} 0.8 Å.",
-                statistic="mean",
-            )
-        ] = weighted_mean(host.states, shares)
-        columns[
-            Descriptor(
-                f"electronegativity of {size} cations",
-                f"The mean electronegativity of the host's cations {radii} 0.8 Å.",
-                "",
-                "mean",
-                "electronegativity",
-            )
-        ] = weighted_mean(host.of("electronegativity"), shares)
+    quantities = {"radius": (RADIUS, host.radii), "charge": (about(""), host.states)}
+    quantities["electronegativity"] = about("electronegativity"), host.of("electronegativity")
+    for size, radii, shares in (("large", "from", large), ("small", "under", small)):
+        for name, (describe, values) in quantities.items():
+            text = f"The mean {name} of the host's cations {radii} 0.8 Å in Shannon radius."
+            descriptor = describe("mean", f"{name} of {size} cations", text)
+            columns[descriptor] = weighted_mean(values, shares)
     return columns
 
 

@@ -8,8 +8,6 @@ from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.elements import ElementTable
 from matlens.chemistry.oxidation import oxidation_states
 
-SMALL_CATION_RADIUS = 0.8
-
 
 def row_sums(values: np.ndarray) -> np.ndarray:
     """Sums over each row's elements, added in order so that padding cannot change them."""
@@ -55,3 +53,12 @@ class Ions:
     def radii(self) -> np.ndarray:
         """Shannon radii at the assigned charges, in Å. Meaningful for the cations."""
         return self.table.ionic_radius(self.elements, self.states)
+
+    @cached_property
+    def small(self) -> np.ndarray:
+        """Whether a cation is under 0.8 Å in radius."""
+        return self.radii < 0.8
+
+    def per_anion(self, shares: np.ndarray) -> np.ndarray:
+        """The number of some atoms for each anion."""
+        return np.asarray(row_sums(shares) / np.maximum(row_sums(self.anions), 1e-3))

@@ -26,23 +26,16 @@ class PropertyStatistics(Family):
     """Each statistic of each property that the element table marks as summarised."""
 
     def features(self, materials: Materials) -> list[Feature]:
-        """See `Family`."""
-        table = materials.table
-        return [
-            Descriptor(
-                name.format(of),
-                definition.format(property_in_words(of)),
-                table.unit(of),
-                statistic,
-                of,
-                group=of,
-            ).feature("property statistics")
-            for statistic, name, definition in _STATISTICS
-            for of in table.names[: table.summarised]
-        ]
+        table, features = materials.table, []
+        for statistic, name, definition in _STATISTICS:
+            for of in table.names[: table.summarised]:
+                words = name.format(of), definition.format(property_in_words(of))
+                descriptor = Descriptor(*words, table.unit(of), statistic, of, group=of)
+                features.append(descriptor.feature("property statistics"))
+        return features
 
     def write(self, materials: Materials, places: np.ndarray, out: np.ndarray) -> None:
-        """See `Family`. Means and spreads are smooth, so they keep the amounts as typed."""
+        """Means and spreads are smooth, so they keep the amounts as typed."""
         table = materials.table
         _summarise(
             materials.compositions.elements,

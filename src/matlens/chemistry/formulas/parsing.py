@@ -71,7 +71,11 @@ def parse_many(values: Iterable[Any]) -> tuple[Compositions, dict[int, FormulaEr
     plain = parse_plain(texts, MAX_LENGTH)
     rows = np.flatnonzero(plain.elements[:, 0] == 0)
     others, errors = _parse_each([items[row] for row in rows.tolist()])
-    return _with_rows(plain, rows, others), {int(rows[at]): error for at, error in errors.items()}
+    if len(rows):
+        order = np.arange(len(items))
+        order[rows] = len(items) + np.arange(len(rows))
+        plain = Compositions.concatenate([plain, others]).take(order)
+    return plain, {int(rows[at]): error for at, error in errors.items()}
 
 
 def _parse_each(items: list[Any]) -> tuple[Compositions, dict[int, FormulaError]]:
@@ -90,16 +94,6 @@ def _parse_each(items: list[Any]) -> tuple[Compositions, dict[int, FormulaError]
         order.append(place)
     errors = {row: faults[place] for row, place in enumerate(order) if place in faults}
     return Compositions.from_amounts(distinct).take(np.array(order, dtype=np.intp)), errors
-
-
-def _with_rows(whole: Compositions, rows: np.ndarray, part: Compositions) -> Compositions:
-    width = part.elements.shape[1]
-    elements, fractions = whole.elements, whole.fractions
-    if width > elements.shape[1]:
-        padding = ((0, 0), (0, width - elements.shape[1]))
-        elements, fractions = np.pad(elements, padding), np.pad(fractions, padding)
-    elements[rows, :width], fractions[rows, :width] = part.elements, part.fractions
-    return Compositions(elements, fractions)
 
 
 def _read(value: Any) -> Amounts:

@@ -89,7 +89,7 @@ def test_each_learner_ignores_units_and_survives_saving(planted, name):
     truth, new = law(new), new[:, [2, 7, 11]]
     predictions = learner.predict(new)
     assert abs(predictions - truth).mean() < 0.3
-    assert (rescaled.predict(new * 2.0**-20) - 1e7) / 1e6 == pytest.approx(predictions, abs=1e-3)
+    assert (rescaled.evaluate(new * 2.0**-20) - 1e7) / 1e6 == pytest.approx(predictions, abs=1e-3)
     assert np.array_equal(saved_and_read(learner).predict(new[:1]), predictions[:1])
 
 

@@ -13,7 +13,7 @@ from matlens.parallel import cores
 from matlens.report.sections.guided_section import guided_charts
 from matlens.selection.guided.elimination import eliminate
 from matlens.selection.guided.evidence import guided_evidence
-from matlens.selection.guided.importance_ranking import guided_ranking, steady_signs
+from matlens.selection.guided.importance_ranking import Bounds, importances, steady_signs
 from matlens.selection.guided.shift import feature_shift
 from matlens.selection.guided.size_curve import choose_size, size_curve
 from matlens.selection.redundancy import drop_near_copies, pearson, spearman, variance_inflation
@@ -80,17 +80,18 @@ def test_a_subset_is_fitted_once_with_gaps_filled_from_training_rows():
 def test_elimination_drops_the_copy_and_puts_back_a_needed_column():
     X, y = table()
     trials = Trials(X, y, splits(120), fit_line)
-    left, steps = eliminate(trials, range(6), NAMES)
+    left, steps = eliminate(trials, NAMES, Bounds())
     assert left == [0, 2, 3, 4, 5]
     assert steps[["dropped", "accepted"]].to_numpy().tolist() == [["b", True], ["e", False]]
-    assert len(eliminate(trials, range(6), NAMES, most_steps=1)[1]) == 1
-    assert len(eliminate(trials, range(6), NAMES, least_similarity=0.9)[1]) == 1
+    assert len(eliminate(trials, NAMES, Bounds(most_steps=1))[1]) == 1
+    assert len(eliminate(trials, NAMES, Bounds(least_similarity=0.9))[1]) == 1
 
 
 @pytest.mark.parametrize("fit", [fit_gaussian_process, fit_line])
 def test_ranking_finds_the_order_and_signs_of_the_true_effects(fit):
     X, y = table()
-    found = guided_ranking(X[:, [3, 4, 2, 0]], y, splits(120, 3), fit)
+    trials = Trials(X[:, [3, 4, 2, 0]], y, splits(120, 3), fit)
+    found = importances(trials, range(4), Bounds(repeats=2, rows=48, background=8))
     assert found.ranking == [3, 2, 1, 0]
     assert steady_signs(found.directions)[1:].tolist() == [1, -1, 1]
     assert steady_signs(np.array([[1, 1], [1, -1], [1, 1]])).tolist() == [1, 0]

@@ -17,12 +17,11 @@ from sklearn.linear_model import Lasso, Ridge
 
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.selection.labels import aliases_last, without_aliases
-from matlens.selection.pools import Table, make_pool
+from matlens.selection.pools import GIVEN, Table, make_pool, obscurities
 from matlens.selection.rankers import twelve as rankers
 from matlens.selection.rankers import wrappers
 from matlens.selection.rankers.information import mutual_information
 from matlens.selection.rankers.neighbourhood import neighbour_elimination
-from matlens.selection.readability import GIVEN, obscurities
 from matlens.selection.shortlist import shortlist
 from matlens.tables.inputs.encoding import make_samples
 

@@ -15,8 +15,7 @@ from matlens.learners.preparation import column_medians, fill_missing
 from matlens.parallel import cores
 from matlens.selection.contenders import LEARNERS, MEAN_TREES, suitable_learners
 from matlens.selection.inner_search import Plan, search, search_table
-from matlens.selection.pools import NEAR_COPY
-from matlens.selection.readability import GIVEN
+from matlens.selection.pools import GIVEN, NEAR_COPY
 from matlens.selection.summary import selection_tables
 from matlens.tables.inputs.estimator_input import new_samples
 from matlens.tables.inputs.samples import Samples

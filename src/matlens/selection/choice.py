@@ -73,9 +73,8 @@ def choose(sweep: Sweep, errors: pd.DataFrame, most: int) -> Choice:
     """
     allowed = errors[errors["size"] <= most]
     unit = max(allowed["error"].min(), _NEGLIGIBLE * constant_error(sweep)) or 1.0
-    costs = (
-        allowed["error"] + _STANDARD_ERRORS * allowed["standard_error"]
-    ) / unit + SIZE_COST * allowed["size"]
+    charged = allowed["error"] + _STANDARD_ERRORS * allowed["standard_error"]
+    costs = charged / unit + SIZE_COST * allowed["size"]
     return _choice(allowed, costs - STABILITY_WORTH * allowed["stability"])
 
 

@@ -41,25 +41,17 @@ class Learner:
 def _forest(
     X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, trees: int, **options: Any
 ) -> Trees:
-    min_leaf = -(-len(y) // _ROWS_WITH_SINGLE_LEAVES)
+    leaf = -(-len(y) // _ROWS_WITH_SINGLE_LEAVES)
     share = _FEATURE_SHARE if X.shape[1] > _FEW_COLUMNS else 1.0
-    return grow_forest(
-        X, y, trees=trees, seed=seed, feature_share=share, min_leaf=min_leaf, **options
-    )
+    return grow_forest(X, y, trees=trees, seed=seed, feature_share=share, min_leaf=leaf, **options)
 
 
 def _boosting(X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, trees: int) -> Trees:
     """More work buys shorter steps. Trees deepen with the logarithm of the rows."""
     rounds, depth = 4 * trees, int(np.clip(np.log2(len(y)) - 4, 2, 8))
+    rate = min(20 / rounds, 0.25)
     return fit_boosting(
-        X,
-        y,
-        seed=seed,
-        rounds=rounds,
-        rate=min(20 / rounds, 0.25),
-        depth=depth,
-        best_cuts=False,
-        huber=1.5,
+        X, y, seed=seed, rounds=rounds, rate=rate, depth=depth, best_cuts=False, huber=1.5
     )
 
 

@@ -10,12 +10,11 @@ import pandas as pd
 from matlens.selection.choice import choose, difference, error_table, race
 from matlens.selection.contenders import GAUSSIAN_PROCESS, MEAN_TREES, MEDIAN_TREES
 from matlens.selection.labels import aliases_last
-from matlens.selection.pools import NEAR_COPY, Pool, Table, make_pool
+from matlens.selection.pools import NEAR_COPY, Pool, Table, make_pool, obscurities
 from matlens.selection.rank_aggregation import better_subset, borda_count, prune
 from matlens.selection.rankers import wrappers
 from matlens.selection.rankers.neighbourhood import neighbour_elimination
 from matlens.selection.rankers.twelve import Ranker, twelve_rankers
-from matlens.selection.readability import obscurities
 from matlens.selection.shortlist import shortlist
 from matlens.selection.sweep import Choice, Sweep
 from matlens.tables.inputs.samples import Samples

@@ -1,15 +1,20 @@
 """The candidate columns of some training rows, made ready for ranking."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from matlens.chemistry.descriptors.feature import Feature
 from matlens.learners.preparation import column_medians, fill_missing, standard_scale
-from matlens.selection.readability import GIVEN
 from matlens.selection.redundancy import drop_near_copies, pearson
 from matlens.validation.splits import sample_rows
 
+# The obscurity of the user's own columns; computed descriptors start at zero.
+GIVEN = -1
+# What a point of obscurity costs: a share of a tree importance, and nats of a kernel's evidence.
+IMPORTANCE_COST, EVIDENCE_COST = 0.1, 1.5
 NEAR_COPY = 0.95
 # A little lower, so that a column that was only just dropped counts too.
 STAND_IN = NEAR_COPY - 0.05
@@ -29,7 +34,7 @@ class Table:
     y, groups : arrays (rows,)
         For classes, ``y`` is 0 or 1.
     obscurity : array (columns,)
-        How hard each column is to read; see `matlens.selection.readability`.
+        How hard each column is to read. Where the data cannot decide, this does.
     """
 
     X: np.ndarray
@@ -84,6 +89,11 @@ class Pool(Table):
         if near_copy is None or not len(places := _distinct(self, near_copy)):
             return self
         return self.keep(places)
+
+
+def obscurities(features: Iterable[Feature]) -> np.ndarray:
+    """`GIVEN` for the user's numbers, or each feature's own obscurity."""
+    return np.array([GIVEN if f.kind in ("column", "condition") else f.obscurity for f in features])
 
 
 def make_pool(table: Table) -> Pool:

@@ -6,9 +6,8 @@ import numpy as np
 
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.selection.choice import STABILITY_WORTH, standard_error
-from matlens.selection.pools import Table
+from matlens.selection.pools import GIVEN, Table
 from matlens.selection.rankers.twelve import falling
-from matlens.selection.readability import GIVEN
 from matlens.selection.redundancy import pearson
 from matlens.selection.stability import selections
 from matlens.selection.sweep import Choice, Sweep

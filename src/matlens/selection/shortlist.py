@@ -6,10 +6,9 @@ import pandas as pd
 from matlens.learners.kernels.gaussian_process import Evidence, tune
 from matlens.learners.trees.forests import grow_forest
 from matlens.learners.trees.nodes import impurity_importance
-from matlens.selection.pools import STAND_IN, Pool
+from matlens.selection.pools import EVIDENCE_COST, GIVEN, IMPORTANCE_COST, STAND_IN, Pool
 from matlens.selection.rankers.paths import forward_order
 from matlens.selection.rankers.twelve import falling
-from matlens.selection.readability import EVIDENCE_COST, GIVEN, IMPORTANCE_COST
 
 _SPARE_COLUMNS = 38
 # Columns that a shortlist takes from a linear model, a kernel, and at most from the user's own.

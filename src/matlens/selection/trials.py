@@ -74,12 +74,8 @@ class Trials:
 
     def predict(self, trial: Trial, X: np.ndarray) -> np.ndarray:
         """Each split's predictions for another table, (splits, rows)."""
-        return np.array(
-            [
-                model.predict(self.inputs(X, trial.columns, split))
-                for split, model in enumerate(trial.models)
-            ]
-        )
+        inputs = (self.inputs(X, trial.columns, split) for split in range(len(trial.models)))
+        return np.array([m.predict(x) for m, x in zip(trial.models, inputs, strict=True)])
 
     def _fit_split(self, columns: list[int], split: int) -> tuple[Predicting, np.ndarray, float]:
         train, test = self.splits[split]

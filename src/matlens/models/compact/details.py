@@ -40,7 +40,13 @@ def describe(selection: Selection, features: Sequence[Feature], scale: float) ->
         summary = [
             "On those folds it was little or no better than a constant: ignore its descriptors."
         ]
-    tables["descriptors"] = _readable(tables["descriptors"], folds, rankers)
+    headers = {
+        "folds": f"folds that chose it (of {folds})",
+        "folds_with_stand_ins": "it or a near-copy",
+        "rankers": f"rankers that chose it (of {rankers})",
+        "stand_ins": "near-copies (correlation)",
+    }
+    tables["descriptors"] = tables["descriptors"].rename(columns=headers)
     return {**choice._asdict(), "folds": folds, "method": method, "summary": summary, **tables}
 
 
@@ -66,14 +72,3 @@ def _larger(tables: dict[str, pd.DataFrame], size: int) -> list[str]:
         f"The best larger subset, of {larger['size']}, changes the error on those folds by "
         f"{change:+.0%} (95% interval {low:+.0%} to {high:+.0%}): {verdict}.".replace("-", "−")
     ]
-
-
-def _readable(descriptors: pd.DataFrame, folds: int, rankers: int) -> pd.DataFrame:
-    return descriptors.rename(
-        columns={
-            "folds": f"folds that chose it (of {folds})",
-            "folds_with_stand_ins": "it or a near-copy",
-            "rankers": f"rankers that chose it (of {rankers})",
-            "stand_ins": "near-copies (correlation)",
-        }
-    )

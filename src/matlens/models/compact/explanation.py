@@ -120,13 +120,10 @@ def _importances(
     from matlens.models.compact.training import refit_learner
 
     rows = sample_rows(len(y), _REFIT_ROWS[settings.effort], settings.seed)
-    X, y, names = (
-        predictor.inputs(samples.take(rows)),
-        y[rows],
-        [f.label for f in predictor.features],
-    )
+    X, y = predictor.inputs(samples.take(rows)), y[rows]
+    names = [feature.label for feature in predictor.features]
     ablation, permutation = refitted_importances(
-        lambda X, y: refit_learner(predictor, X, y, settings).predict,
+        lambda X, y: refit_learner(predictor, X, y, settings).evaluate,
         X,
         y,
         groups[rows],

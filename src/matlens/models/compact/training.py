@@ -1,6 +1,6 @@
 """Fitting the compact model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -63,8 +63,7 @@ def fit_compact(
     )
     held_out = replace(held_out, predictions=np.maximum(held_out.predictions, predictor.floor))
     if predictor.calibration:
-        probabilities = predictor.calibration.apply(held_out.predictions)
-        held_out = HeldOut(held_out.rows, probabilities, held_out.spreads)
+        held_out = replace(held_out, predictions=predictor.calibration.apply(held_out.predictions))
     details = describe(selection, features, 1.0 if settings.classify else float(y[rows].std()))
     note = (
         f"The compact model's descriptors and learner were chosen on {counted(len(rows), 'row')} "
@@ -73,27 +72,12 @@ def fit_compact(
     return Fit(predictor, held_out, details, (note,) if sampled else ())
 
 
-@dataclass(frozen=True)
-class Refit:
-    """A learner with the calibration and floor of the predictor that it imitates."""
-
-    learner: Fitted
-    calibration: Platt | None
-    floor: float
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        """Predictions, or probabilities of the positive class."""
-        outputs = np.maximum(self.learner.predict(X), self.floor)
-        return self.calibration.apply(outputs) if self.calibration else outputs
-
-
 def refit_learner(
     predictor: CompactPredictor, X: np.ndarray, y: np.ndarray, settings: Settings
-) -> Refit:
-    """A cheap learner of the predictor's kind, on any rows and any of its filled columns."""
+) -> CompactPredictor:
+    """The predictor with a cheap learner of its kind, to `evaluate` on columns like ``X``'s."""
     name, groups = predictor.learner_name, np.arange(len(y))
-    learner = _fit_learner(name, X, y, groups, settings, _CHEAP_TREES)
-    return Refit(learner, predictor.calibration, predictor.floor)
+    return replace(predictor, learner=_fit_learner(name, X, y, groups, settings, _CHEAP_TREES))
 
 
 def _plan(rows: int, effort: Effort, wanted: int) -> Plan:

@@ -23,14 +23,13 @@ from matlens.report.figures.validation_plots import parity_figure, residual_figu
 from matlens.report.sections.guided_section import Evidence, guided_charts, ranking_chart
 from matlens.selection.guided.analysis import (
     Analysis,
-    Bounds,
     importance_table,
     lasso_table,
     select,
     setup_table,
     tabulate,
 )
-from matlens.selection.guided.importance_ranking import Importances, importances
+from matlens.selection.guided.importance_ranking import PAPER, Importances, importances
 from matlens.selection.guided.size_curve import Test, random_controls
 from matlens.selection.trials import Trials
 from matlens.tables.datasets.catalogue import DATASETS, dataset_path, load_dataset
@@ -111,7 +110,7 @@ def _follow_protocol() -> _Run:
     (X, y), outside = paper_tables()
     splits = paper_splits(len(y))
     trials, lasso_trials = Trials(X, y, splits, fit_paper_svr), Trials(X, y, splits, fit_lasso)
-    selection = select(trials, _NAMES, Bounds())
+    selection = select(trials, _NAMES, PAPER)
     sizes = range(2, len(selection.importances.columns) + 1)
     evidence = tabulate(trials, lasso_trials, selection, _NAMES, sizes, outside)
     evidence["setup"] = setup_table("support vector regression", trials, X.shape)
@@ -122,7 +121,7 @@ def _select_inside(run: _Run, split: int) -> tuple[list[int], float, float]:
     """The features that a training part chooses alone, and their two RMSEs."""
     X, y, (train, _) = run.trials.X, run.trials.y, run.trials.splits[split]
     inner = Trials(X[train], y[train], paper_splits(len(train)), fit_paper_svr)
-    chosen = select(inner, _NAMES, Bounds()).chosen
+    chosen = select(inner, _NAMES, PAPER).chosen
     outer = Trials(X, y, [run.trials.splits[split]], fit_paper_svr)
     return chosen, *_two_errors(outer, chosen, run.outside)
 
@@ -211,9 +210,8 @@ def _findings(run: _Run) -> Comparison:
 
 def _other_estimates(run: _Run, nested: list[tuple[list[int], float, float]]) -> Comparison:
     trials, chosen = run.trials, run.selection.chosen
-    process = Trials(
-        trials.X, trials.y, trials.splits, partial(fit_gaussian_process, per_feature=False)
-    )
+    one_scale = partial(fit_gaussian_process, per_feature=False)
+    process = Trials(trials.X, trials.y, trials.splits, one_scale)
     rows = [
         ("The paper", *paper.ERRORS[len(paper.FIVE)]),
         ("Ours, by its protocol", *_two_errors(trials, chosen, run.outside)),
@@ -235,46 +233,31 @@ def _counterexample(run: _Run) -> tuple[Comparison, list[Chart]]:
     number, mass = _NAMES.index("σ(Z)"), _NAMES.index("σ(m)")
     everything = list(range(len(_NAMES)))
     rows, charts = [], []
-    for columns, name, published in (
+    for columns, name, (rank, shapley) in (
         (everything, "all 18 features", (3, 0.67)),
         ([column for column in everything if column != number], "no σ(Z)", (15, 0.03)),
     ):
         found = importances(run.trials, columns)
-        table, lasso = (
-            importance_table(found, _NAMES),
-            lasso_table(run.lasso_trials, columns, _NAMES),
-        )
-        ours = (
-            table.assign(rank=table["shapley"].rank(ascending=False))
-            .set_index("feature")
-            .loc["σ(m)"]
-        )
+        table = importance_table(found, _NAMES)
+        lasso = lasso_table(run.lasso_trials, columns, _NAMES)
+        ours = table.set_index("feature")
         rows.append(
-            (
-                name,
-                published[0],
-                int(ours["rank"]),
-                published[1],
-                ours["shapley"],
-                ours["permutation"],
-                lasso["coefficient"][mass],
-            )
+            {
+                "With": name,
+                "Paper rank": rank,
+                "Our rank": int(ours["shapley"].rank(ascending=False)["σ(m)"]),
+                "Paper Shapley": shapley,
+                "Our Shapley": ours["shapley"]["σ(m)"],
+                "Permutation": ours["permutation"]["σ(m)"],
+                "LASSO": lasso["coefficient"][mass],
+            }
         )
         title = f"Importances with {name} (Figs. S11 to S13)"
         charts.append(ranking_chart(f"importances-{len(columns)}", title, table, lasso, "eV"))
         if number in columns:
             charts.append(_cancellation_chart(run.trials.X, found, [number, mass]))
-    headers = [
-        "With",
-        "Paper rank",
-        "Our rank",
-        "Paper Shapley",
-        "Our Shapley",
-        "Permutation",
-        "LASSO",
-    ]
     note = "Beside σ(Z), its near-copy σ(m) looks important because the two cancel each other."
-    table = pd.DataFrame(rows, columns=headers).round(3)
+    table = pd.DataFrame(rows).round(3)
     return Comparison("The importance of σ(m) in eV (Figs. 3 and S11 to S13)", table, note), charts
 
 

@@ -84,27 +84,13 @@ def effects(explained: dict[str, Explained]) -> Comparison:
         first, second = np.unravel_index(np.triu(strengths, 1).argmax(), strengths.shape)
         main, pair, share = _PUBLISHED_EFFECTS[learner]
         together = 2 * strengths[radius, SEVEN.index(EXCITATION)]
-        lines += [
-            (
-                learner,
-                "Main effect of the radius (nm)",
-                f"{main}",
-                f"{strengths[radius, radius]:.1f}",
-            ),
-            (learner, "Radius with excitation (nm)", f"{pair}", f"{together:.1f}"),
-            (
-                learner,
-                "Strongest pair",
-                f"{RADIUS}, {EXCITATION}",
-                f"{SEVEN[first]}, {SEVEN[second]}",
-            ),
-            (
-                learner,
-                "Radius's share of importance",
-                share,
-                f"{shares.min():.2f} to {shares.max():.2f}",
-            ),
-        ]
+        findings = {
+            "Main effect of the radius (nm)": (f"{main}", f"{strengths[radius, radius]:.1f}"),
+            "Radius with excitation (nm)": (f"{pair}", f"{together:.1f}"),
+            "Strongest pair": (f"{RADIUS}, {EXCITATION}", f"{SEVEN[first]}, {SEVEN[second]}"),
+            "Radius's share of importance": (share, f"{shares.min():.2f} to {shares.max():.2f}"),
+        }
+        lines += [(learner, finding, *both) for finding, both in findings.items()]
     table = pd.DataFrame(lines, columns=["Learner", "Finding", "Paper", "Ours"])
     note = (
         "Mean absolute Shapley interaction values; a pair counts both of its cells. The shares "
@@ -117,41 +103,40 @@ def explanation_charts(learner: str, found: Explained) -> list[Chart]:
     """Beeswarm, dependence, interactions, ablation and the four importances."""
     rows = sample_rows(len(found.X), _DRAWN_ROWS)
     drawn = SEVEN, found.X[rows], found.interactions[rows].sum(axis=2)
-    parts: tuple[tuple[str, str, pd.DataFrame, Callable[[pd.DataFrame], Figure]], ...] = (
-        (
+
+    def chart(title: str, text: str, data: pd.DataFrame, draw: Callable[..., Figure]) -> Chart:
+        name = f"{title} {learner}".lower().replace(" ", "-")
+        return Chart(name, f"{title}: {learner}", text, data, draw)
+
+    return [
+        chart(
             "Shapley values",
             f"Each point is one of {len(rows)} rows; yellow marks the descriptor's high values.",
             shapley_table(*drawn),
             partial(figures.beeswarm_figure, unit="nm"),
         ),
-        (
+        chart(
             "Dependence",
             "Each row's Shapley value against the descriptor, coloured by its main partner.",
             dependence_table(*drawn),
             partial(figures.dependence_figure, unit="nm"),
         ),
-        (
+        chart(
             "Interactions",
             "Mean sizes of Shapley interaction values, with main effects on the diagonal.",
             interaction_table(SEVEN, found.interactions),
             partial(figures.interaction_figure, unit="nm"),
         ),
-        (
+        chart(
             "Ablation",
             "The rise in error on random folds without each descriptor, with 95% intervals.",
             found.ablation,
             partial(figures.ablation_figure, loss="MAE (nm)"),
         ),
-        (
+        chart(
             "Importances",
             "Four kinds of importance, each as a share of its total.",
             found.importances,
             figures.importances_figure,
         ),
-    )
-    return [
-        Chart(
-            f"{title} {learner}".lower().replace(" ", "-"), f"{title}: {learner}", text, data, draw
-        )
-        for title, text, data, draw in parts
     ]

@@ -131,9 +131,8 @@ def beyond_the_paper(data: Phosphors) -> Comparison:
     return Comparison("Unseen hosts, and no excitation wavelength", pd.DataFrame(columns), note)
 
 
-def _split(rows: int) -> tuple[np.ndarray, np.ndarray]:
-    train, test = train_test_split(np.arange(rows), test_size=0.2, random_state=SEED)
-    return train, test
+def _split(rows: int) -> list[np.ndarray]:
+    return list(train_test_split(np.arange(rows), test_size=0.2, random_state=SEED))
 
 
 def _learners(X: np.ndarray, y: np.ndarray, held_out: pd.DataFrame) -> Comparison:

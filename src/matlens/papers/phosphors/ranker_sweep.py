@@ -16,9 +16,8 @@ from matlens.report.figures.chart import Chart
 from matlens.report.figures.stability_plots import consensus_chart, ranker_figure, stability_chart
 from matlens.selection.choice import best_larger, choose, difference, error_table
 from matlens.selection.contenders import Learner
-from matlens.selection.pools import Pool, Table, make_pool
+from matlens.selection.pools import GIVEN, Pool, Table, make_pool
 from matlens.selection.rankers.twelve import twelve_rankers
-from matlens.selection.readability import GIVEN
 from matlens.selection.stability import consensus_table
 from matlens.selection.sweep import Choice, Sweep
 from matlens.validation.scores import scores

@@ -10,22 +10,16 @@ import pandas as pd
 from matlens.learners.lasso import Lasso
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.selection.guided.elimination import eliminate
-from matlens.selection.guided.importance_ranking import Importances, importances, steady_signs
+from matlens.selection.guided.importance_ranking import (
+    Bounds,
+    Importances,
+    importances,
+    steady_signs,
+)
 from matlens.selection.guided.shift import feature_shift, subsampling
 from matlens.selection.guided.size_curve import Test, choose_size, size_curve
 from matlens.selection.redundancy import pearson, spearman
 from matlens.selection.trials import Trials
-
-
-@dataclass(frozen=True)
-class Bounds:
-    """Limits on the work of `eliminate` and `importances`. The defaults are the paper's."""
-
-    most_steps: int | None = None
-    least_similarity: float = 0.0
-    repeats: int = 10
-    rows: int = 200
-    background: int = 400
 
 
 @dataclass(frozen=True)
@@ -44,23 +38,9 @@ class Analysis:
 
 def select(trials: Trials, names: Sequence[str], bounds: Bounds, seed: int = 0) -> Analysis:
     """Choose among all the columns of ``trials``."""
-    everything = range(len(names))
-    left, steps = eliminate(
-        trials,
-        everything,
-        names,
-        most_steps=bounds.most_steps,
-        least_similarity=bounds.least_similarity,
-    )
-    found = importances(
-        trials,
-        left,
-        repeats=bounds.repeats,
-        rows=bounds.rows,
-        background=bounds.background,
-        seed=seed,
-    )
-    return Analysis(steps, found, choose_size(trials, found.ranking, trials[everything]))
+    left, steps = eliminate(trials, names, bounds)
+    found = importances(trials, left, bounds, seed)
+    return Analysis(steps, found, choose_size(trials, found.ranking, trials[range(len(names))]))
 
 
 def tabulate(
@@ -104,18 +84,8 @@ def setup_table(learner: str, trials: Trials, table_shape: tuple[int, ...]) -> p
 
 def importance_table(found: Importances, names: Sequence[str]) -> pd.DataFrame:
     """Means and standard deviations over the splits, by rank; ``sign`` is 0 where they disagree."""
-    table = pd.DataFrame(
-        {
-            "number": np.add(found.columns, 1),
-            "feature": [names[column] for column in found.columns],
-            "permutation": found.permutation.mean(axis=0),
-            "permutation_sd": found.permutation.std(axis=0),
-            "shapley": found.shapley.mean(axis=0),
-            "shapley_sd": found.shapley.std(axis=0),
-            "sign": steady_signs(found.directions),
-        },
-        index=found.columns,
-    )
+    measures = {"permutation": found.permutation, "shapley": found.shapley}
+    table = _over_splits(found.columns, names, measures, found.directions)
     return table.loc[found.ranking].reset_index(drop=True)
 
 
@@ -123,17 +93,19 @@ def lasso_table(lasso_trials: Trials, columns: Sequence[int], names: Sequence[st
     """The sizes of LASSO's standardised coefficients, falling, indexed by column number."""
     columns = sorted(columns)
     coefficients = _coefficients(lasso_trials, columns)
-    table = pd.DataFrame(
-        {
-            "number": np.add(columns, 1),
-            "feature": [names[column] for column in columns],
-            "coefficient": abs(coefficients).mean(axis=0),
-            "coefficient_sd": abs(coefficients).std(axis=0),
-            "sign": steady_signs(coefficients),
-        },
-        index=columns,
-    )
+    table = _over_splits(columns, names, {"coefficient": abs(coefficients)}, coefficients)
     return table.sort_values("coefficient", ascending=False, kind="stable")
+
+
+def _over_splits(
+    columns: list[int], names: Sequence[str], measures: dict[str, np.ndarray], signs: np.ndarray
+) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {"number": np.add(columns, 1), "feature": np.take(names, columns)}, columns
+    )
+    for name, values in measures.items():
+        table[name], table[f"{name}_sd"] = values.mean(axis=0), values.std(axis=0)
+    return table.assign(sign=steady_signs(signs))
 
 
 def _coefficients(lasso_trials: Trials, columns: list[int]) -> np.ndarray:

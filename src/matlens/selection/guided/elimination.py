@@ -1,61 +1,45 @@
 """Remove one of each correlated pair of columns for as long as the error does not suffer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from matlens.learners.preparation import column_medians, fill_missing
+from matlens.selection.guided.importance_ranking import Bounds
 from matlens.selection.redundancy import pearson, spearman, variance_inflation
 from matlens.selection.trials import Trials, paired_test
 
-_HEADERS = [
-    "features",
-    "kept",
-    "dropped",
-    "pearson",
-    "spearman",
-    "rmse_without_kept",
-    "rmse",
-    "rmse_sd",
-    "p_pair",
-    "p_full",
-    "max_vif",
-    "accepted",
-]
+_PAIR = ["features", "kept", "dropped", "pearson", "spearman"]
+_OUTCOME = ["rmse_without_kept", "rmse", "rmse_sd", "p_pair", "p_full", "max_vif", "accepted"]
 
 
 def eliminate(
-    trials: Trials,
-    columns: Iterable[int],
-    names: Sequence[str],
-    *,
-    most_steps: int | None = None,
-    least_similarity: float = 0.0,
+    trials: Trials, names: Sequence[str], bounds: Bounds
 ) -> tuple[list[int], pd.DataFrame]:
     """The columns that remain, and a row for each step.
 
     A step takes the most similar pair and refits without each. If the errors differ
     significantly, the better model stands; otherwise the column less correlated with the target
-    goes. The first step that is significantly worse than all ``columns`` is undone and ends the
-    search, as does a pair below ``least_similarity``.
+    goes. The first step that is significantly worse than all columns is undone and ends the
+    search, as does a pair below ``bounds.least_similarity``.
 
     In the table, ``features`` counts the columns before the step. ``rmse`` and ``max_vif`` are
     those without ``dropped``; ``p_pair`` compares the two refits and ``p_full`` the chosen one
     with the full model.
     """
-    left = sorted(columns)
+    left = list(range(len(names)))
     full = trials[left].errors
     X = fill_missing(trials.X, column_medians(trials.X))
     with_target = np.column_stack([X, trials.y])
     linear, ranked = pearson(with_target), spearman(with_target)
     alike = (abs(linear) + abs(ranked)) / 2
     steps: list[tuple] = []
-    while len(left) > 1 and len(steps) != most_steps:
+    while len(left) > 1 and len(steps) != bounds.most_steps:
         pairs = np.triu(alike[np.ix_(left, left)] + 1, 1)
         pair = [left[place] for place in np.unravel_index(pairs.argmax(), pairs.shape)]
         kept, dropped = sorted(pair, key=lambda column: -alike[-1, column].round(9))
-        if alike[kept, dropped] < least_similarity:
+        if alike[kept, dropped] < bounds.least_similarity:
             break
         chosen, other = trials.run([set(left) - {dropped}, set(left) - {kept}])
         between = paired_test(chosen.errors, other.errors)
@@ -74,4 +58,4 @@ def eliminate(
         if against_full.worse:
             break
         left = chosen.columns
-    return left, pd.DataFrame(steps, columns=_HEADERS)
+    return left, pd.DataFrame(steps, columns=_PAIR + _OUTCOME)

@@ -15,11 +15,11 @@ from matlens.learners.normalisation import Normalisation, fit_normalised
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.learners.trees.forests import grow_forest
 from matlens.learners.trees.nodes import impurity_importance
-from matlens.selection.guided.analysis import Bounds, select, setup_table, tabulate
+from matlens.selection.guided.analysis import select, setup_table, tabulate
+from matlens.selection.guided.importance_ranking import Bounds
 from matlens.selection.guided.size_curve import Test, random_controls
-from matlens.selection.pools import NEAR_COPY, Table, make_pool
+from matlens.selection.pools import NEAR_COPY, Table, make_pool, obscurities
 from matlens.selection.rankers.paths import forward_order
-from matlens.selection.readability import obscurities
 from matlens.selection.trials import Fitter, Trials
 from matlens.validation.splits import Pairs, sample_rows
 

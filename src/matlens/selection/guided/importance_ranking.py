@@ -10,11 +10,29 @@ from matlens.explain.shapley.exact import exact_shapley
 from matlens.explain.shapley.sampling import sampled_shapley
 from matlens.parallel import map_threads
 from matlens.selection.redundancy import pearson, similarity
-from matlens.selection.trials import Fitter, Trial, Trials
-from matlens.validation.splits import Pairs, sample_rows
+from matlens.selection.trials import Trial, Trials
+from matlens.validation.splits import sample_rows
 
 # The luck of the shuffles can move one score past another that is this close.
 _TIE = 0.02
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Limits on the work of `eliminate` and `importances`. The defaults are the paper's.
+
+    ``repeats`` counts the shuffles of a column. Shapley values are those of at most ``rows``
+    held-out rows against at most ``background`` training rows; shuffles use five times ``rows``.
+    """
+
+    most_steps: int | None = None
+    least_similarity: float = 0.0
+    repeats: int = 10
+    rows: int = 200
+    background: int = 400
+
+
+PAPER = Bounds()
 
 
 @dataclass(frozen=True)
@@ -53,56 +71,19 @@ class Importances:
         return [self.columns[place] for place in order]
 
 
-def guided_ranking(
-    X: np.ndarray, y: np.ndarray, splits: Pairs, fit: Fitter, *, seed: int = 0
-) -> Importances:
-    """The importances of all columns, cheaply: one fit per split, explained on a few rows.
-
-    Parameters
-    ----------
-    X, y
-        The table; ``X`` may have gaps. Remove near-copies first, as they distort importances.
-    splits
-        Pairs of training rows and held-out rows. One pair is enough.
-    fit
-        ``fit(X, y)`` returns an object with ``predict``.
-    """
-    trials = Trials(X, y, splits, fit)
-    return importances(trials, range(X.shape[1]), repeats=2, rows=48, background=8, seed=seed)
-
-
 def importances(
-    trials: Trials,
-    columns: Iterable[int],
-    *,
-    repeats: int = 10,
-    rows: int = 200,
-    background: int = 400,
-    seed: int = 0,
+    trials: Trials, columns: Iterable[int], bounds: Bounds = PAPER, seed: int = 0
 ) -> Importances:
-    """Explain each split's model of ``columns`` on its held-out rows.
-
-    ``repeats`` counts the shuffles of a column. Shapley values are those of at most ``rows``
-    held-out rows against at most ``background`` training rows; shuffles use five times ``rows``.
-    """
+    """Explain each split's model of ``columns`` on its held-out rows. Near-copies distort this."""
     trial = trials[columns]
-    parts = map_threads(
-        lambda split: _explain(trials, trial, split, repeats, rows, background, seed + split),
-        range(len(trials.splits)),
-    )
+    splits = range(len(trials.splits))
+    parts = map_threads(lambda split: _explain(trials, trial, split, bounds, seed + split), splits)
     permutation, directions, explained, values = map(list, zip(*parts, strict=True))
     shapley = np.array([abs(part).mean(axis=0) for part in values])
     filled = trials.inputs(trials.X, trial.columns, 0)
     relevance = similarity(np.column_stack([filled, trials.y]))[-1, :-1]
-    return Importances(
-        np.array(permutation),
-        shapley,
-        np.array(directions),
-        trial.columns,
-        explained,
-        values,
-        relevance,
-    )
+    measures = np.array(permutation), shapley, np.array(directions)
+    return Importances(*measures, trial.columns, explained, values, relevance)
 
 
 def steady_signs(signs: np.ndarray) -> np.ndarray:
@@ -111,16 +92,17 @@ def steady_signs(signs: np.ndarray) -> np.ndarray:
 
 
 def _explain(
-    trials: Trials, trial: Trial, split: int, repeats: int, rows: int, background: int, seed: int
+    trials: Trials, trial: Trial, split: int, bounds: Bounds, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     model, (train, test) = trial.models[split], trials.splits[split]
     inputs = trials.inputs(trials.X, trial.columns, split)
-    shuffled = test[sample_rows(len(test), 5 * rows, seed)]
+    shuffled = test[sample_rows(len(test), 5 * bounds.rows, seed)]
     rises = permutation_importance(
-        model.predict, inputs[shuffled], trials.y[shuffled], repeats, seed
+        model.predict, inputs[shuffled], trials.y[shuffled], bounds.repeats, seed
     )
-    explained = test[sample_rows(len(test), rows, seed)]
-    points, reference = inputs[explained], inputs[train[sample_rows(len(train), background, seed)]]
+    explained = test[sample_rows(len(test), bounds.rows, seed)]
+    points = inputs[explained]
+    reference = inputs[train[sample_rows(len(train), bounds.background, seed)]]
     values = exact_shapley(model, points, reference)
     if values is None:
         values = sampled_shapley(model.predict, points, reference, seed)

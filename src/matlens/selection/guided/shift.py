@@ -27,12 +27,10 @@ def feature_shift(X: np.ndarray, others: np.ndarray, names: Sequence[str]) -> pd
     return table.sort_values("distance", ascending=False, kind="stable", ignore_index=True)
 
 
-def subsampling(
-    trials: Trials, subsets: list[list[int]], test: Test, seed: int = 0
-) -> pd.DataFrame:
+def subsampling(trials: Trials, subsets: list[list[int]], test: Test) -> pd.DataFrame:
     """Each subset's RMSE on random parts of the test table, over all splits and draws."""
     X, y = test
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     orders = np.array([rng.permutation(len(y)) for _ in range(_DRAWS)])
     counts = np.unique(np.ceil(len(y) * np.array(_SHARES)).astype(int))
     rows = []

@@ -3,15 +3,16 @@
 import numpy as np
 
 from matlens.learners.kernels.gaussian_process import Evidence, fit_gaussian_process, tune
-from matlens.selection.guided.importance_ranking import guided_ranking
-from matlens.selection.pools import Pool
-from matlens.selection.readability import EVIDENCE_COST
+from matlens.selection.guided.importance_ranking import Bounds, importances
+from matlens.selection.pools import EVIDENCE_COST, Pool
+from matlens.selection.trials import Trials
 from matlens.validation.splits import fold_pairs, group_folds
 
 # Backward elimination starts from this many columns more than are wanted.
 _SPARE_COLUMNS = 14
 _GUIDED_SPARE_COLUMNS = 4
 _GUIDED_ROWS = 200
+_GUIDED_BOUNDS = Bounds(repeats=2, rows=48, background=8)
 _RETRIED = 4
 
 
@@ -54,6 +55,6 @@ def guided_order(pool: Pool, wanted: int) -> np.ndarray:
     count = min(len(order), wanted + _GUIDED_SPARE_COLUMNS)
     train, test = fold_pairs(group_folds(pool.groups, 4, pool.seed))[0]
     split = (train if len(train) else test, test)
-    found = guided_ranking(pool.X[:, :count], pool.y, [split], fit_gaussian_process, seed=pool.seed)
-    order[:count] = found.ranking
+    trials = Trials(pool.X[:, :count], pool.y, [split], fit_gaussian_process)
+    order[:count] = importances(trials, range(count), _GUIDED_BOUNDS, pool.seed).ranking
     return order

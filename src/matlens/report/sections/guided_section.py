@@ -21,14 +21,35 @@ def guided_charts(evidence: Evidence, target: Target) -> list[Chart]:
     unit = fitted_unit(target)
     label = loss_label(target, "Root Brier score", "RMSE")
     charts = [_correlation_chart(evidence)]
-    if len(evidence["elimination"]):
-        charts.append(_elimination_chart(evidence, label))
+    if len(steps := evidence["elimination"]):
+        caption = (
+            "From the top, each line removes one of the two most alike descriptors, until the "
+            "error is significantly worse than with all (paired t-test, p < 0.01). Lines are "
+            "standard deviations across the splits. A variance inflation factor above 10 means "
+            "that some descriptor is still nearly a linear mix of the others."
+        )
+        title, full = (
+            "Correlated descriptors, removed one by one",
+            evidence["sizes"]["rmse"].iloc[-1],
+        )
+        draw = partial(figures.elimination_figure, full_rmse=full, label=label)
+        charts.append(Chart("guided-elimination", title, caption, steps, draw))
     title, importances = "The remaining descriptors, ranked", evidence["importances"]
     charts.append(
         ranking_chart("guided-ranking", title, importances, evidence["lasso_ranking"], unit)
     )
     if len(evidence["sizes"]) > 1:
-        charts += [_size_chart(evidence, label, unit), _overfitting_chart(evidence, unit)]
+        caption = (
+            "Left: held-out error less training error. Middle: how much one row's prediction "
+            "varies with the choice of training rows. Lower is steadier in both. Right: the "
+            "coefficients that LASSO leaves non-zero; on the dotted line it removes nothing by "
+            "itself."
+        )
+        data = evidence["sizes"].filter(["features", "gap", "spread", "test_spread"])
+        data = data.assign(nonzero=evidence["lasso_sizes"]["nonzero"])
+        draw = partial(figures.overfitting_figure, unit=unit)
+        cost = Chart("guided-overfitting", "What more descriptors cost", caption, data, draw)
+        charts += [_size_chart(evidence, label, unit), cost]
     if "shift" in evidence:
         charts += _test_charts(evidence, label)
     return charts
@@ -68,20 +89,6 @@ def _correlation_chart(evidence: Evidence) -> Chart:
     )
 
 
-def _elimination_chart(evidence: Evidence, label: str) -> Chart:
-    full_rmse = evidence["sizes"]["rmse"].iloc[-1]
-    return Chart(
-        "guided-elimination",
-        "Correlated descriptors, removed one by one",
-        "From the top, each line removes one of the two most alike descriptors, until the error is "
-        "significantly worse than with all (paired t-test, p < 0.01). Lines are standard "
-        "deviations across the splits. A variance inflation factor above 10 means that some "
-        "descriptor is still nearly a linear mix of the others.",
-        evidence["elimination"],
-        partial(figures.elimination_figure, full_rmse=full_rmse, label=label),
-    )
-
-
 def _size_chart(evidence: Evidence, label: str, unit: str) -> Chart:
     sizes, setup = evidence["sizes"], evidence["setup"].iloc[0]
     chosen, full = sizes[sizes["chosen"]].iloc[0], sizes.iloc[-1]
@@ -107,19 +114,6 @@ def _size_chart(evidence: Evidence, label: str, unit: str) -> Chart:
         caption,
         shown.reset_index(drop=True),
         partial(figures.size_figure, label=label),
-    )
-
-
-def _overfitting_chart(evidence: Evidence, unit: str) -> Chart:
-    data = evidence["sizes"].filter(["features", "gap", "spread", "test_spread"])
-    return Chart(
-        "guided-overfitting",
-        "What more descriptors cost",
-        "Left: held-out error less training error. Middle: how much one row's prediction varies "
-        "with the choice of training rows. Lower is steadier in both. Right: the coefficients that "
-        "LASSO leaves non-zero; on the dotted line it removes nothing by itself.",
-        data.assign(nonzero=evidence["lasso_sizes"]["nonzero"]),
-        partial(figures.overfitting_figure, unit=unit),
     )
 
 

@@ -215,14 +215,14 @@ def test_a_new_family_reaches_new_fits_and_leaves_saved_models_alone(monkeypatch
 
 
 def test_a_descriptor_that_is_gone_is_named(monkeypatch):
-    monkeypatch.setattr(matrix, "FAMILIES", matrix.FAMILIES[1:])
+    monkeypatch.setattr(matrix, "FAMILIES", matrix.FAMILIES[:1])
     with pytest.raises(matlens.MatlensError, match="needs the descriptor 'mean electronegativity'"):
         matlens.load(RELEASED / "compact.matlens").predict(pd.read_csv(RELEASED / "rows.csv"))
 
 
 def test_only_the_vec_is_named_like_it():
     row = describe(["MoNbTaW"]).iloc[0]
-    assert row["valence electron concentration"] == 5.5
+    assert row["VEC"] == 5.5
     assert row["mean electrons beyond the noble-gas core"] == 12.5
     assert "mean valence electrons" not in row
 

@@ -50,7 +50,7 @@ def test_frontier_orbitals_are_pymatgens(formula):
         ("CuInSe2", "octet electrons per anion", 8),
         ("NiTi", "octet electrons per anion", 0),
         ("TiNiSn", "valence electrons per formula unit", 18),
-        ("CoCrFeMnNi", "valence electron concentration", 8),
+        ("CoCrFeMnNi", "VEC", 8),
         ("LiH", "alkali metal fraction", 0.5),
         ("BaTiO3", "group of the second most electronegative element", 4),
         ("Zr55Cu30Al10Ni5", "fraction of the second most abundant element", 0.3),

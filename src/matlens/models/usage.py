@@ -9,7 +9,9 @@ def matrix_sources(layout: Layout, positions: np.ndarray) -> set[str]:
     """The headers behind these columns of `Samples.matrix`."""
     roles = layout.roles
     host, ions = roles.composition_columns, [dopant.element for dopant in roles.dopants]
-    sources = [host + ions if f.kind == "dopant" else host for f in layout.descriptors]
+    heat = [roles.numbers[layout.temperature.place]] if layout.temperature else []
+    further = {"dopants": ions, "temperature": heat}
+    sources = [host + further.get(feature.family, []) for feature in layout.descriptors]
     sources += [[name] for name in roles.number_columns]
     for name, category in zip(roles.label_columns, layout.categories, strict=True):
         sources += [[name]] * len(category.levels)

@@ -81,6 +81,7 @@ def _name_descriptors(layout: Plain) -> None:
     properties, elements = table["names"][: table["summarised"]], layout.pop("fraction_elements")
     names = descriptor_names(properties, elements, len(roles["dopants"]))
     layout["descriptor_names"] = () if roles["formula"] is None and not roles["alloy"] else names
+    layout["temperature"] = None
 
 
 @from_1.step("feature")

@@ -45,9 +45,7 @@ def probe_table(
 
     def run(trial: tuple[str, float, np.ndarray, np.ndarray]) -> tuple[object, ...]:
         split, share, train, test = trial
-        fills = (
-            column_medians(X[train]) if np.isnan(samples.numbers).any() else np.zeros(X.shape[1])
-        )
+        fills = column_medians(X[train]) if np.isnan(X).any() else np.zeros(X.shape[1])
         forest = grow_forest(
             fill_missing(X[train], fills),
             y[train],

@@ -8,12 +8,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from matlens.chemistry.compositions import Compositions
-from matlens.chemistry.descriptors.feature import Feature, Kind
+from matlens.chemistry.descriptors.feature import FAMILIAR, Feature, Kind
 from matlens.chemistry.descriptors.ions import Ions
 from matlens.chemistry.elements import ElementTable
 from matlens.chemistry.rounding import unrounded
 from matlens.compiling import compiled
 
+_MOST_ROWS = 2 / 3
 _UNFAMILIAR_STATISTICS = {"lowest", "highest", "range", "sum", "skew", "one element"}
 _UNFAMILIAR_PROPERTIES = {
     "Mendeleev number",
@@ -29,12 +30,16 @@ _UNFAMILIAR_PROPERTIES = {
 
 @dataclass(frozen=True, eq=False)
 class Materials:
-    """Rows to describe. The dopants' arrays have the shape (rows, dopants)."""
+    """Rows to describe. The dopants' arrays have the shape (rows, dopants).
+
+    ``temperatures`` are in kelvin, where the table has them.
+    """
 
     compositions: Compositions
     table: ElementTable
     dopant_elements: np.ndarray
     dopant_charges: np.ndarray
+    temperatures: np.ndarray | None = None
 
     @classmethod
     def none(cls, table: ElementTable, dopants: int) -> "Materials":
@@ -69,12 +74,14 @@ class Descriptor(NamedTuple):
     unfamiliar: bool = False  # a quantity, other than an element property, that few chemists know
     dopant: int | None = None
     group: str = ""
+    familiar: bool = False
 
     def feature(self, family: str, kind: Kind = "composition") -> Feature:
         """As a model's input."""
         fields = self._asdict()
         unfamiliar = fields.pop("unfamiliar") or self.element_property in _UNFAMILIAR_PROPERTIES
-        obscurity = unfamiliar + (self.statistic in _UNFAMILIAR_STATISTICS)
+        points = unfamiliar + (self.statistic in _UNFAMILIAR_STATISTICS)
+        obscurity = FAMILIAR if fields.pop("familiar") else points
         return Feature(kind=kind, family=family, obscurity=obscurity, **fields)
 
 
@@ -102,20 +109,32 @@ class Family(Protocol):
         """Put each of `features` in the column of ``out`` that ``places`` gives, unless it is -1.
 
         ``out`` is a contiguous array with a line per row, and those columns start as zeros.
+        A value that is unknown is NaN.
         """
 
 
 @dataclass(frozen=True)
 class ColumnFamily(Family):
-    """A family given by one function, which must also work on no rows."""
+    """A family given by one function, which must also work on no rows.
+
+    ``suits`` marks the rows for which it makes sense. A fit gets it if most of its rows are such.
+    """
 
     name: str
     describe: Callable[[Materials], Columns]
     kind: Kind = "composition"
+    suits: Callable[[Materials], np.ndarray] | None = None
 
     def features(self, materials: Materials) -> list[Feature]:
         columns = self.describe(materials.without_rows)
         return [descriptor.feature(self.name, self.kind) for descriptor in columns]
+
+    def offered(self, materials: Materials) -> list[Feature]:
+        if self.suits is not None:
+            suited = self.suits(materials)[materials.compositions.elements[:, 0] > 0]
+            if suited.sum() <= _MOST_ROWS * len(suited):
+                return []
+        return self.features(materials)
 
     def write(self, materials: Materials, places: np.ndarray, out: np.ndarray) -> None:
         _place(np.array([*self.describe(materials).values()], float), places, out)

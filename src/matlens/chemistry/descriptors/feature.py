@@ -6,6 +6,8 @@ from matlens.storage.records import record
 
 # "condition" and "column" are the user's numeric columns; "category" is 0 or 1 for one label.
 Kind = Literal["composition", "fraction", "dopant", "condition", "column", "category", "variable"]
+# The obscurity of what a field's papers name, such as VEC: below that of any other descriptor.
+FAMILIAR = -0.5
 
 
 @record("feature")
@@ -18,7 +20,8 @@ class Feature:
     family : the descriptor family that makes it; for a label, its category
     statistic, element_property : as in the "mean" of "atomic radius"; empty where there is none
     definition : one sentence, for a glossary
-    obscurity : 0 if a chemist knows it; a point each for an unfamiliar statistic and quantity
+    obscurity : 0 if a chemist knows it; a point each for an unfamiliar statistic and quantity;
+        `FAMILIAR` if the field's papers are written in it
     dopant : the position of the dopant that it describes, if any
     group : shared by descriptors that summarise one thing in different ways
     """
@@ -31,7 +34,7 @@ class Feature:
     statistic: str = ""
     element_property: str = ""
     definition: str = ""
-    obscurity: int = 0
+    obscurity: float = 0
     dopant: int | None = None
     group: str = ""
 

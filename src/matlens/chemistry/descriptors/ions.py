@@ -7,6 +7,12 @@ import numpy as np
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.elements import ElementTable
 from matlens.chemistry.oxidation import oxidation_states
+from matlens.chemistry.symbols import SYMBOLS
+
+
+def marked(symbols: str) -> np.ndarray:
+    """By atomic number, whether an element is one of these."""
+    return np.isin(SYMBOLS, symbols.split())
 
 
 def row_sums(values: np.ndarray) -> np.ndarray:

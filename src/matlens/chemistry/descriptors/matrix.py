@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from matlens.chemistry.descriptors import alloys, glasses
 from matlens.chemistry.descriptors.atom_fractions import AtomFractions
 from matlens.chemistry.descriptors.charges import charge_descriptors
 from matlens.chemistry.descriptors.dopants import dopant_descriptors
@@ -19,6 +20,9 @@ from matlens.chemistry.descriptors.stoichiometry import stoichiometry_descriptor
 from matlens.errors import MatlensError
 
 FAMILIES: list[Family] = [
+    ColumnFamily("alloys", alloys.alloy_descriptors, suits=alloys.are_alloys),
+    ColumnFamily("temperature", alloys.homologous_temperature, suits=alloys.are_heated_alloys),
+    ColumnFamily("glasses", glasses.glass_descriptors, suits=glasses.are_glasses),
     PropertyStatistics(),
     AtomFractions(),
     ColumnFamily("ions", charge_descriptors),
@@ -34,7 +38,9 @@ FAMILIES: list[Family] = [
 
 def offered_names(materials: Materials) -> tuple[str, ...]:
     """The descriptors that a new fit to these rows gets."""
-    return tuple(feature.name for family in FAMILIES for feature in family.offered(materials))
+    names = [feature.name for family in FAMILIES for feature in family.offered(materials)]
+    twins = {alloys.TWINS.get(name) for name in names}
+    return tuple(name for name in names if name not in twins)
 
 
 class NamedDescriptors:

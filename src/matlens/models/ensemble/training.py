@@ -99,17 +99,18 @@ def _learn_inputs(samples: Samples) -> Inputs:
     features, start = layout.features, len(layout.descriptors)
     blocks = row_blocks(len(samples), _BLOCK_ROWS)
 
-    def extremes(rows: slice) -> np.ndarray:
+    def summary(rows: slice) -> np.ndarray:
         matrix = (samples if len(blocks) == 1 else samples.take(rows)).matrix
-        return np.array([np.fmin.reduce(matrix), np.fmax.reduce(matrix)])
+        return np.array([np.fmin.reduce(matrix), np.fmax.reduce(matrix), column_medians(matrix)])
 
-    ends = np.vstack(map_threads(extremes, blocks))
-    low, high = np.fmin.reduce(ends), np.fmax.reduce(ends)
+    lows, highs, medians = np.stack(map_threads(summary, blocks), axis=1)
+    low, high = np.fmin.reduce(lows), np.fmax.reduce(highs)
     # Descriptors that differ only by rounding are constant. A user's column has no known scale.
     noise = np.where(np.arange(len(features)) < start, 1e-9, 0.0)
     varies = high - low > noise
     columns = np.flatnonzero(varies) if varies.any() else np.zeros(1, np.intp)
-    fills = np.zeros(len(features))
+    # A descriptor that is unknown, as an enthalpy can be, counts as typical.
+    fills = np.where(np.arange(len(features)) < start, np.median(medians, axis=0), 0.0)
     fills[start : start + len(layout.numbers)] = column_medians(samples.numbers)
     blank = np.isnan(samples.numbers)
     gapped = start + np.flatnonzero(blank.any(axis=0) & ~blank.all(axis=0))

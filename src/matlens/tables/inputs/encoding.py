@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.descriptors.dopants import dopant_role, ion_label
-from matlens.chemistry.descriptors.family import Materials
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.descriptors.matrix import offered_names
 from matlens.chemistry.elements import element_table
@@ -22,6 +21,7 @@ from matlens.tables.inputs.columns import find_column, input_column, is_conditio
 from matlens.tables.inputs.dopant_cells import names_dopant, read_dopant
 from matlens.tables.inputs.roles import Roles, all_column_roles, find_formula_column
 from matlens.tables.inputs.samples import Category, Layout, Samples
+from matlens.tables.inputs.temperatures import find_temperature
 from matlens.tables.inputs.units import unit_of
 from matlens.tables.reading.cells import is_blank, to_numbers
 from matlens.tables.reading.numbers import Unreadable
@@ -110,7 +110,8 @@ def learn_samples(frame: pd.DataFrame, roles: Roles) -> tuple[Samples, Problems]
     if roles.alloy:
         roles = replace(roles, alloy=roles.alloy.passing_over(frame))
     order = tuple(frame.columns[frame.columns.isin(roles.columns)])
-    layout = Layout(roles, tuple(numbers), (), element_table(), (), order)
+    temperature = find_temperature(roles.numbers)
+    layout = Layout(roles, tuple(numbers), (), element_table(), (), order, temperature)
     return encode(frame, layout, learn=True)
 
 
@@ -200,15 +201,16 @@ def encode(
             for place, (name, texts) in enumerate(labels)
         )
         layout = replace(layout, categories=tuple(learned))
-    if learn and compositions is not None:
-        materials = Materials(compositions, layout.elements, elements, charges)
-        layout = replace(layout, descriptor_names=offered_names(materials))
     codes = [_codes(texts, c) for (_, texts), c in zip(labels, layout.categories, strict=True)]
     categories = _stack(codes, rows, np.int64)
     unlisted = _stack([texts != "" for _, texts in labels], rows, bool) & (categories < 0)
     samples = Samples(
         layout, compositions, _stack(numbers, rows, float), categories, unlisted, elements, charges
     )
+    if learn and (materials := samples.materials):
+        samples = replace(
+            samples, layout=replace(layout, descriptor_names=offered_names(materials))
+        )
     return samples, problems
 
 

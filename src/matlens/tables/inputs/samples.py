@@ -17,6 +17,7 @@ from matlens.chemistry.identity import compound_fractions
 from matlens.parallel import map_threads, row_blocks
 from matlens.storage.records import record
 from matlens.tables.inputs.roles import Roles
+from matlens.tables.inputs.temperatures import Temperature
 
 _BLOCK_ROWS = 4096
 
@@ -37,7 +38,7 @@ class Layout:
     ``categories`` are the user's label columns, then each dopant's ion. ``descriptor_names``
     fix the first columns of `Samples.matrix`, so that a predictor's positions keep their meaning
     whatever a later release adds. ``columns`` are the inputs in the training table's order, which
-    rows without headers follow.
+    rows without headers follow. ``temperature`` is the number that descriptors take as such.
     """
 
     roles: Roles
@@ -46,6 +47,7 @@ class Layout:
     elements: ElementTable
     descriptor_names: tuple[str, ...]
     columns: tuple[str, ...] = ()
+    temperature: Temperature | None = None
 
     @cached_property
     def named_descriptors(self) -> NamedDescriptors:
@@ -107,13 +109,22 @@ class Samples:
 
     @property
     def matrix(self) -> np.ndarray:
-        """Every candidate input, (rows, layout.features); NaN only for a blank number."""
+        """Every candidate input, (rows, layout.features); NaN where blank or unknown."""
         if "_matrix" not in vars(self):
             matrix = np.zeros((len(self), len(self.layout.features)))
             blocks = row_blocks(len(self), _BLOCK_ROWS)
             map_threads(lambda rows: self.take(rows)._write(matrix[rows]), blocks)
             vars(self)["_matrix"] = matrix
         return np.asarray(vars(self)["_matrix"])
+
+    @property
+    def materials(self) -> Materials | None:
+        """What the descriptors are computed from; None where there is no formula."""
+        if self.compositions is None:
+            return None
+        layout, dopants = self.layout, (self.dopant_elements, self.dopant_charges)
+        kelvin = layout.temperature.kelvin(self.numbers) if layout.temperature else None
+        return Materials(self.compositions, layout.elements, *dopants, kelvin)
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The given rows."""
@@ -144,9 +155,7 @@ class Samples:
 
     def _write(self, out: np.ndarray) -> None:
         layout = self.layout
-        if self.compositions is not None:
-            dopants = self.dopant_elements, self.dopant_charges
-            materials = Materials(self.compositions, layout.elements, *dopants)
+        if materials := self.materials:
             layout.named_descriptors.write(materials, out)
         start = len(layout.descriptors) + len(layout.numbers)
         out[:, len(layout.descriptors) : start] = self.numbers

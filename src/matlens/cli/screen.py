@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Group, Parameter
 
 from matlens.cli.figures import save_figure
-from matlens.cli.shared_options import Filters, Goals, Reading, keywords
+from matlens.cli.shared_options import Filters, Goals, Reading, Spaces, keywords
 from matlens.cli.terminal import announce_compiling, emit_table, progress_display, say
 from matlens.errors import MatlensError
 
@@ -19,13 +19,7 @@ _LARGE_SPACE = 100_000
 
 def screen(
     *models: Path,
-    candidates: Annotated[str | None, _CANDIDATES] = None,
-    template: Annotated[str | None, _CANDIDATES] = None,
-    elements: Annotated[str | None, _CANDIDATES] = None,
-    min_elements: Annotated[int | None, _CANDIDATES] = None,
-    max_elements: Annotated[int | None, _CANDIDATES] = None,
-    step: Annotated[str | None, _CANDIDATES] = None,
-    set: Annotated[list[str] | None, _CANDIDATES] = None,
+    spaces: Annotated[Spaces, _CANDIDATES] = Spaces(),
     reading: Annotated[Reading, _CANDIDATES] = Reading(),
     goals: Annotated[Goals, _GOAL] = Goals(),
     top: Annotated[int | None, _GOAL] = None,
@@ -45,20 +39,6 @@ def screen(
     ----------
     models
         Each a .matlens file or a study folder. Several give a Pareto front.
-    candidates
-        A table of candidates.
-    template
-        Free amounts and choices, as in 'Ga{x}In{1-x}As' or '{Ca,Sr,Ba}{Ti,Zr}O3'.
-    elements
-        Mix these, as in Ga,In,As,P.
-    min_elements
-        The fewest elements in a mixture; 1 by default.
-    max_elements
-        The most; 3 by default.
-    step
-        The grid of free amounts or atom fractions; 0.05 by default. It may be such as 1/12.
-    set
-        Fix or sweep a condition, dopant or free amount: T=300, ion=Eu2+,Ce3+ or x=0:0.3:0.01.
     top
         How many to list; 20 by default, or all of a Pareto front.
     rank_by
@@ -92,8 +72,9 @@ def screen(
     if out and figure and behind_links(out) == behind_links(figure):
         raise MatlensError(f"--out and --figure are both {out}. Name two files.")
     announce_compiling()
+    candidates = spaces.candidates
     table = None if candidates is None else open_table(candidates, **vars(reading)).source
-    options.update(candidates=table, set=read_settings(set))
+    options.update(candidates=table, set=read_settings(spaces.set))
     search = Screen(**options)
     inputs: list[str | Path] = [*models, *([] if candidates is None else [candidates])]
     check_table_output(out, inputs, search.models)

@@ -65,6 +65,27 @@ class Features:
 
 @_inline
 @dataclass(frozen=True)
+class Spaces:
+    """Where candidates come from."""
+
+    candidates: str | None = None
+    """A table of candidates."""
+    template: str | None = None
+    """Free amounts and choices, as in 'Ga{x}In{1-x}As' or '{Ca,Sr,Ba}{Ti,Zr}O3'."""
+    elements: str | None = None
+    """Mix these, as in Ga,In,As,P."""
+    min_elements: int | None = None
+    """The fewest elements in a mixture; 1 by default."""
+    max_elements: int | None = None
+    """The most; 3 by default."""
+    step: str | None = None
+    """The grid of free amounts or atom fractions; 0.05 by default. It may be such as 1/12."""
+    set: list[str] | None = None
+    """Fix or sweep a condition, dopant or free amount: T=300, ion=Eu2+,Ce3+ or x=0:0.3:0.01."""
+
+
+@_inline
+@dataclass(frozen=True)
 class Goals:
     """What makes a candidate good."""
 

@@ -1,11 +1,13 @@
 """Which candidates are eligible, and how good they are."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from matlens.models.model import Model
 from matlens.planning.filters import Filters
 from matlens.planning.goals import Goal, RankBy, ranked_goals
 from matlens.planning.spaces.candidates import Candidates, Views, take_views
@@ -34,6 +36,7 @@ class Scored:
 class Judge:
     """Filters, domains and goals. With ``extrapolate`` no domain sets a candidate aside."""
 
+    models: Sequence[Model]
     candidates: Candidates
     filters: Filters
     goals: tuple[Goal, ...]
@@ -66,7 +69,7 @@ class Judge:
         keep(self.in_domain(views, thorough), "outside")
         verdicts = [
             goal.judge(model, view, self.rank_by)
-            for goal, model, view in zip(self.goals, self.candidates.models, views, strict=True)
+            for goal, model, view in zip(self.goals, self.models, views, strict=True)
         ]
         met = np.logical_and.reduce([in_range for _, in_range in verdicts])
         keep(met, "out of range")
@@ -82,12 +85,12 @@ class Judge:
         """Whether each row is in every model's domain."""
         inside = np.ones(len(views[0]), bool)
         if not self.extrapolate:
-            for model, quick, view in zip(self.candidates.models, self._quick, views, strict=True):
+            for model, quick, view in zip(self.models, self._quick, views, strict=True):
                 inside &= (model.domain if thorough else quick).contains(view, model.unused)
         return inside
 
     @cached_property
     def _quick(self) -> list[Domain]:
         """Domains in which no composition is too far: the first training row is near enough."""
-        domains = [model.domain for model in self.candidates.models]
+        domains = [model.domain for model in self.models]
         return [replace(d, space=d.space and replace(d.space, reach=np.inf)) for d in domains]

@@ -53,7 +53,7 @@ def screen_figure(judge: Judge, tabulator: Tabulator, listing: Listing | None) -
     from matlens.report.figures.screening_plots import curve_figure, front_figure, map_figure
 
     kind, candidates = figure_kind(judge), judge.candidates
-    models = list(zip(candidates.models, tabulator.prefixes, strict=True))
+    models = list(zip(judge.models, tabulator.prefixes, strict=True))
     if kind == "front" or not isinstance(candidates, Enumerated):
         assert listing is not None
         ranked = [models[number] for number in ranked_goals(judge.goals)]
@@ -100,7 +100,11 @@ def _series_table(
         views, _ = candidates.encode(numbers)
         if not judge.passes_filters(views).any():
             continue
-        rows = [tabulator.table(views, candidates.describe(numbers, views)).assign(_best=False)]
+        rows = [
+            tabulator.table(views, candidates.describe(numbers, views, judge.models)).assign(
+                _best=False
+            )
+        ]
         if listing is not None and (starred := np.flatnonzero(owners[:_MOST_STARS] == series)).size:
             rows.append(listing.table.iloc[starred].assign(_best=True))
         parts.append(pd.concat(rows).assign(_series=_series_name(candidates, numbers[:1])))

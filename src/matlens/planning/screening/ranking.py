@@ -22,7 +22,7 @@ def best_candidates(
     judge: Judge, runner: BlockRunner, spacing: Spacing, top: int
 ) -> tuple[np.ndarray, Counter[str]]:
     """The numbers of the ``top`` best, none like a better one, and the tally of those set aside."""
-    training_rows = sum(len(model.training.measured) for model in judge.candidates.models)
+    training_rows = sum(len(model.training.measured) for model in judge.models)
     thorough = runner.size * training_rows <= THOROUGH_PAIRS
     picks, places = np.zeros(0, np.int64), spacing.nowhere
     pool, tally = _gather(runner.results(_scan, (judge, thorough, spacing, places)))

@@ -59,7 +59,7 @@ def _slopes(
     """
     space, (ranked,) = candidates.space, ranked_goals(judge.goals)
     samples = candidates.views(space.mix(points), settings)[ranked]
-    model: Any = candidates.models[ranked]
+    model: Any = judge.models[ranked]
     gradient = model.predictor.composition_gradient(samples)
     here = space.mix(points).compositions()
     held, slopes, drifts = here.dense(), [], []

@@ -102,7 +102,9 @@ class Screen:
         if options.refine and isinstance(candidates, Enumerated) and len(numbers):
             return self._refined(candidates, numbers)
         views, _ = candidates.encode(numbers)
-        return Listing(self._tabulator.table(views, candidates.describe(numbers, views)), numbers)
+        return Listing(
+            self._tabulator.table(views, candidates.describe(numbers, views, judge.models)), numbers
+        )
 
     def _refined(self, candidates: Enumerated, numbers: np.ndarray) -> Listing:
         points, settings = candidates.locate(numbers)
@@ -113,7 +115,9 @@ class Screen:
         repeats = Spacing(candidates, 0)
         distinct = repeats.nowhere.admits(repeats.places(views), in_turn=True)
         rows, views = order[distinct], take_views(views, distinct)
-        described = candidates.describe_points(points.take(rows), settings[rows], views)
+        described = candidates.describe_points(
+            points.take(rows), settings[rows], views, self.models
+        )
         return Listing(self._tabulator.table(views, described), numbers[rows])
 
 
@@ -125,7 +129,7 @@ def _every_row(
     # As in `predict`, a row that cannot be read stays, and its note says why.
     kept = judge.passes_filters(views) | ~readable
     views = take_views(views, kept)
-    table = tabulator.table(views, judge.candidates.describe(numbers[kept], views))
+    table = tabulator.table(views, judge.candidates.describe(numbers[kept], views, judge.models))
     unreadable = int((~readable).sum())
     outside = int((~table["in_domain"]).sum()) - unreadable
     counts = {"listed": len(table), "filtered": len(numbers) - len(table)}

@@ -23,7 +23,7 @@ class Tabulator:
         self.prefixes = _prefixes(models)
         self._known = []
         for model in models:
-            compounds, rows = _keys(model.training, model.layout)
+            compounds, rows = row_keys(model.training, model.layout)
             medians = pd.Series(model.training.measured).groupby(rows).median()
             self._known.append((np.unique(compounds), medians))
 
@@ -32,7 +32,7 @@ class Tabulator:
         for view, result, (known, medians), prefix in zip(
             views, results, self._known, self.prefixes, strict=True
         ):
-            compounds, rows = _keys(view, view.layout)
+            compounds, rows = row_keys(view, view.layout)
             trained, measured = np.isin(compounds, known), medians.reindex(rows).to_numpy()
             parts.append(result.assign(in_training=trained, measured=measured).add_prefix(prefix))
         if len(parts) > 1:
@@ -41,7 +41,7 @@ class Tabulator:
         return beside(inputs, pd.concat(parts, axis=1))
 
 
-def _keys(rows: Samples | TrainingRows, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+def row_keys(rows: Samples | TrainingRows, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     """Fingerprints of each row's compound, and of all its inputs."""
     if rows.compositions is None:
         whole = fingerprint(rows.numbers, rows.categories)

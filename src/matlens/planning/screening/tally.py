@@ -53,7 +53,7 @@ def _commonest_reason(judge: Judge) -> str:
     eligible = readable & judge.passes_filters(views)
     reasons = Counter(
         reason
-        for model, view in zip(candidates.models, views, strict=True)
+        for model, view in zip(judge.models, views, strict=True)
         for note in model.domain.notes(view.take(eligible), model.unused)
         for reason in filter(None, note.split("; "))
     )

@@ -3,8 +3,8 @@
 Candidate ``n`` is row ``n // len(conditions)`` under conditions ``n % len(conditions)``.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from matlens.planning.spaces.templates import Template
 from matlens.spelling import option
 from matlens.tables.inputs.columns import check_conditions, input_column
 from matlens.tables.inputs.encoding import beside, encode, formula_cells
-from matlens.tables.inputs.samples import Samples
+from matlens.tables.inputs.samples import Layout, Samples
 from matlens.tables.reading.reader import Source
 
 # The same rows as each model sees them.
@@ -30,20 +30,36 @@ Described = tuple[pd.DataFrame, list[pd.DataFrame]]
 Space = Template | ElementSpace
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What a model asks of candidates: the inputs of its layout, bar the ``unused``."""
+
+    layout: Layout
+    unused: Collection[str] = ()
+
+    @property
+    def conditions(self) -> list[str]:
+        return [name for name in self.layout.roles.conditions if name not in self.unused]
+
+    @property
+    def composition(self) -> bool:
+        return any(name not in self.unused for name in self.layout.roles.composition_columns)
+
+
 class Enumerated:
     """The formulas of a template or of a set of elements."""
 
-    def __init__(self, models: Sequence[Model], space: Space, conditions: pd.DataFrame) -> None:
-        if not all(model.layout.roles.has_composition for model in models):
+    def __init__(self, needs: Sequence[Needs], space: Space, conditions: pd.DataFrame) -> None:
+        if not all(need.layout.roles.has_composition for need in needs):
             raise MatlensError(
                 "This model takes no formula. Screen a table of its inputs with "
                 f"{option('candidates')}, or sweep each input with {option('set')}."
             )
-        check_conditions(list(conditions), (name for m in models for name in m.conditions))
-        self.models, self.space = models, space
-        self.conditions = without_respellings(conditions, [model.layout for model in models])
+        check_conditions(list(conditions), (name for need in needs for name in need.conditions))
+        self.space = space
+        self.conditions = without_respellings(conditions, [need.layout for need in needs])
         self.size = space.size * len(conditions)
-        self._settings = [_encode_conditions(conditions, model) for model in models]
+        self._settings = [_encode_conditions(conditions, need) for need in needs]
 
     def locate(self, numbers: np.ndarray) -> tuple[Points, np.ndarray]:
         """Each candidate's point in the space, and its row of ``conditions``."""
@@ -62,35 +78,44 @@ class Enumerated:
         points, settings = self.locate(numbers)
         return self.views(self.space.mix(points), settings), np.ones(len(numbers), bool)
 
-    def describe(self, numbers: np.ndarray, views: Views) -> Described:
-        """The formulas, free amounts and conditions."""
-        return self.describe_points(*self.locate(numbers), views)
+    def describe(self, numbers: np.ndarray, views: Views, models: Sequence[Model]) -> Described:
+        return self.describe_points(*self.locate(numbers), views, models)
 
-    def describe_points(self, points: Points, settings: np.ndarray, views: Views) -> Described:
+    def describe_points(
+        self, points: Points, settings: np.ndarray, views: Views, models: Sequence[Model]
+    ) -> Described:
         """`describe` for points that need not be on the grid."""
+        results = [model.assess(view) for model, view in zip(models, views, strict=True)]
+        return self._written(points, settings), results
+
+    def written(self, numbers: np.ndarray) -> pd.DataFrame:
+        """The formulas, free amounts and conditions."""
+        return self._written(*self.locate(numbers))
+
+    def _written(self, points: Points, settings: np.ndarray) -> pd.DataFrame:
         free = {name: points.free[:, column] for column, name in enumerate(self.space.names)}
         written = pd.DataFrame({"formula": self.space.mix(points).formulas(), **free})
-        conditions = self.conditions.iloc[settings].reset_index(drop=True)
-        results = [model.assess(view) for model, view in zip(self.models, views, strict=True)]
-        return pd.concat([written, conditions], axis=1), results
+        return pd.concat([written, self.conditions.iloc[settings].reset_index(drop=True)], axis=1)
 
 
 class Listed:
     """The rows of a table. A condition that is set takes the place of the table's own column."""
 
-    def __init__(self, models: Sequence[Model], source: Source, conditions: pd.DataFrame) -> None:
+    def __init__(self, needs: Sequence[Needs], source: Source, conditions: pd.DataFrame) -> None:
         replaced = [input_column(source.frame.columns, name) for name in conditions]
         self._frame, self._text = (
             table.drop(columns=replaced, errors="ignore") for table in (source.frame, source.text)
         )
-        check_conditions([*self._frame, *conditions], (n for m in models for n in m.conditions))
-        self.models, self._settings = models, conditions
-        self.conditions = without_respellings(conditions, [model.layout for model in models])
+        check_conditions(
+            [*self._frame, *conditions], (c for need in needs for c in need.conditions)
+        )
+        self._needs, self._settings = needs, conditions
+        self.conditions = without_respellings(conditions, [need.layout for need in needs])
         self.size = len(source.frame) * len(conditions)
         # The column of formulas is found once, from the whole table, and given each model's name.
         found = {
             roles.formula or "formula": cells
-            for roles in (model.layout.roles for model in models)
+            for roles in (need.layout.roles for need in needs)
             if (cells := formula_cells(self._frame, roles)) is not None
         }
         self._formula = next((cells.name for cells in found.values()), None)
@@ -101,15 +126,19 @@ class Listed:
         frame = self._rows(self._frame, self._settings, numbers)
         readable = np.ones(len(numbers), bool)
         views = []
-        for model in self.models:
-            samples, problems = encode(frame, model.layout, model.unused)
+        for need in self._needs:
+            samples, problems = encode(frame, need.layout, need.unused)
             readable[list(problems)] = False
             views.append(samples)
         return views, readable
 
-    def describe(self, numbers: np.ndarray, views: Views) -> Described:
+    def written(self, numbers: np.ndarray) -> pd.DataFrame:
+        """The rows as typed."""
+        return self._rows(self._text, self.conditions, numbers)
+
+    def describe(self, numbers: np.ndarray, views: Views, models: Sequence[Model]) -> Described:
         """The rows as typed, with ``formula`` among them."""
-        typed = self._rows(self._text, self.conditions, numbers)
+        typed = self.written(numbers)
         frame = self._rows(self._frame, self._settings, numbers)
         compositions = next((v.compositions for v in views if v.compositions is not None), None)
         if compositions is not None and self._formula != "formula":
@@ -121,7 +150,7 @@ class Listed:
                 texts = typed[self._formula].to_numpy()
             typed = beside(typed, pd.DataFrame({"formula": texts}))
             typed = typed[[typed.columns[-1], *typed.columns[:-1]]]
-        return typed, [model.predict_table(frame) for model in self.models]
+        return typed, [model.predict_table(frame) for model in models]
 
     @staticmethod
     def _rows(table: pd.DataFrame, settings: pd.DataFrame, numbers: np.ndarray) -> pd.DataFrame:
@@ -136,10 +165,10 @@ def take_views(views: Views, rows: np.ndarray) -> Views:
     return [view.take(rows) for view in views]
 
 
-def _encode_conditions(conditions: pd.DataFrame, model: Model) -> Samples:
-    layout = model.layout
+def _encode_conditions(conditions: pd.DataFrame, need: Needs) -> Samples:
+    layout = need.layout
     roles = replace(layout.roles, formula=None, alloy=None)
-    samples, problems = encode(conditions, replace(layout, roles=roles), model.unused)
+    samples, problems = encode(conditions, replace(layout, roles=roles), need.unused)
     if problems:
         raise MatlensError(f"{option('set')} {problems[min(problems)]}")
     return replace(samples, layout=layout)

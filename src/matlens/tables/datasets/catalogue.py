@@ -47,9 +47,25 @@ def _matbench(name: str, about: str, rows: int, target: str, unit: str, sha256: 
     return Dataset(name, about, _MATBENCH, rows, target, unit, "composition", file, url, sha256)
 
 
+def _mpea(name: str, about: str, rows: int, target: str, unit: str, *features: str) -> Dataset:
+    credit = "Citrine Informatics: Borg et al., Sci. Data 7, 430 (2020); Apache-2.0"
+    about = f"{about} of multi-principal element alloys"
+    return Dataset(
+        name, about, credit, rows, target, unit, "formula", _MPEA_FILE, features=features
+    )
+
+
+_MPEA_FILE = "mpea.csv"
+_TESTED = ("processing", "test", "temperature (°C)")
 _GW_FILE = "GWgap_predictor_data_PRB_93_115104_2016.csv"
 _IPOP_FILE = "Inorganic_Phosphor_Optical_Properties_DB_20230908_IPOP_ver3.csv"
 _ALL = (
+    _mpea("example-hardness", "Measured hardness", 515, "hardness (HV)", "HV", "processing"),
+    _mpea("example-phase", "Phases (BCC, FCC or other)", 774, "phase", "", "processing"),
+    _mpea("example-strength", "Yield strength", 1021, "yield strength (MPa)", "MPa", *_TESTED),
+    _mpea("example-elongation", "Elongation", 608, "elongation (%)", "%", *_TESTED),
+    _mpea("example-density", "Measured density", 58, "density (g/cm³)", "g/cm³"),
+    _mpea("example-mpea", "All five properties", 1545, "hardness (HV)", "HV", "processing"),
     Dataset(
         "example",
         "G0W0 band gaps of real compounds, with four DFT columns",
@@ -161,6 +177,10 @@ def load_dataset(name: str) -> tuple["pd.DataFrame", Dataset]:
         frame = frame[["formula", *_DFT_COLUMNS, dataset.target]]
     elif dataset.name == "example-alloys":
         frame = alloy_gaps().set_axis(["formula", dataset.target], axis=1)
+    elif dataset.file == _MPEA_FILE and dataset.name != "example-mpea":
+        # The table repeats an alloy's hardness, phase and density beside each of its tests.
+        frame = frame[["formula", *dataset.features, dataset.target]]
+        frame = frame.dropna(subset=dataset.target).drop_duplicates(ignore_index=True)
     return _singly_doped(frame) if dataset.name == "phosphors" else frame, dataset
 
 

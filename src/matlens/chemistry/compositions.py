@@ -27,7 +27,7 @@ class Compositions:
     @classmethod
     def from_arrays(cls, elements: np.ndarray, amounts: np.ndarray) -> Self:
         """From amounts at any scale and in any order; an element may repeat within a row."""
-        absent = ELEMENT_SLOTS
+        absent = np.iinfo(np.uint8).max
         elements, amounts = _sort_rows(np.where(amounts > 0, elements, absent), amounts * 1.0)
         repeats = (elements[:, 1:] == elements[:, :-1]) & (elements[:, 1:] != absent)
         if repeats.any():

@@ -76,7 +76,7 @@ class _EquationEstimator(ModelEstimator):
         intervals = held_intervals(model.target, training.measured, predictor.equation.held_out)
         # An equation reads dopants through the numbers and categories alone.
         none = np.empty((len(training.measured), 0))
-        columns = training.compositions, training.numbers, training.categories, none, none, none
+        columns = training.compositions, training.numbers, training.categories, none
         rows = sample_rows(len(none), len(model.background))
         background = predictor.inputs(Samples(model.layout, *columns).take(rows))
         self.model_ = replace(

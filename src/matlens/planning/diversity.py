@@ -6,8 +6,10 @@ import numpy as np
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.identity import compound_keys, fingerprint, system_keys
+from matlens.chemistry.parts.part import of_kind
 from matlens.compiling import compiled
 from matlens.planning.spaces.candidates import Candidates, Enumerated, Views
+from matlens.tables.inputs.samples import Samples
 
 _ROWS_FOR_EXTENT = 2000
 _SAME_FRACTION = 1e-10
@@ -67,7 +69,7 @@ class Spacing:
 
     def places(self, views: Views) -> Places:
         compositions, numbers = _compositions(views), _numbers(views)
-        labels = [a for v in views for a in (v.categories, v.dopant_elements, v.dopant_charges)]
+        labels = [a for v in views for a in (v.categories, *_named(v))]
         if self.share == 0:
             keys = fingerprint(compound_keys(compositions), *labels, *(v.numbers for v in views))
             # A compound's key is rounded, so the fractions must still tell the finest steps apart.
@@ -90,6 +92,12 @@ def _compositions(views: Views) -> Compositions:
     shape = len(views[0]), 1
     empty = Compositions(np.zeros(shape, np.uint8), np.zeros(shape))
     return next((view.compositions for view in views if view.compositions is not None), empty)
+
+
+def _named(view: Samples) -> list[np.ndarray]:
+    """What tells apart the dopants and other parts that columns name, listed in training or not."""
+    parts = of_kind(view.parts, "column", "dopant")
+    return [key for part in parts for key in (compound_keys(part.members), part.charges[:, :1])]
 
 
 def _numbers(views: Views) -> np.ndarray:

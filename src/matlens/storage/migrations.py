@@ -84,6 +84,34 @@ def _name_descriptors(layout: Plain) -> None:
     layout["temperature"] = None
 
 
+def _dopant_parts(elements: np.ndarray, charges: np.ndarray) -> tuple[Plain, ...]:
+    return tuple(
+        Plain(
+            "part",
+            {
+                "name": ("dopant", "co-dopant")[slot] if slot < 2 else f"dopant {slot + 1}",
+                "kind": "dopant",
+                "members": Plain("compositions", {"elements": z, "fractions": 1.0 * (z > 0)}),
+                "charges": charges[:, [slot]],
+                "amounts": np.ones(len(z)),
+            },
+        )
+        for slot in range(elements.shape[1])
+        for z in [elements[:, [slot]]]
+    )
+
+
+@from_1.step("layout")
+def _list_parts(layout: Plain) -> None:
+    no_rows = np.zeros((0, len(layout["roles"]["dopants"])), np.uint8)
+    layout.update(parts=_dopant_parts(no_rows, 1.0 * no_rows), species=None, sites=None)
+
+
+@from_1.step("samples")
+def _make_dopants_parts(samples: Plain) -> None:
+    samples["parts"] = _dopant_parts(samples.pop("dopant_elements"), samples.pop("dopant_charges"))
+
+
 @from_1.step("feature")
 def _leave_undefined(feature: Plain) -> None:
     """Only fits need what is added here; the layout's descriptors have it all."""

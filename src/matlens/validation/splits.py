@@ -8,6 +8,7 @@ import pandas as pd
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.identity import compound_fractions
+from matlens.chemistry.parts.part import member_codes
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.errors import MatlensError
 from matlens.spelling import option
@@ -47,7 +48,8 @@ def canonical_order(samples: Samples, y: np.ndarray, groups: np.ndarray | None) 
     They are sorted by value, which no change of unit alters, and then shuffled in a fixed way, so
     that a row's place says nothing about it.
     """
-    keys = [samples.dopant_elements, samples.categories, samples.unlisted, samples.numbers]
+    members = member_codes(samples.parts, len(samples))
+    keys = [members, samples.categories, samples.unlisted, samples.numbers]
     last = [y] if groups is None else [groups, y]
     if (compositions := samples.compositions) is not None:
         keys = [compositions.elements, compositions.fractions.round(9), *keys]

@@ -5,6 +5,7 @@ import numpy as np
 from matlens.chemistry.descriptors.family import RADIUS, Columns, Descriptor, Materials, about
 from matlens.chemistry.descriptors.hosts import LIGANDS, or_all
 from matlens.chemistry.descriptors.ions import Ions
+from matlens.chemistry.parts.part import Part, of_kind
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, SYMBOLS
 
 # In choosing a site, one unit of charge weighs as much as this much radius, in Å.
@@ -29,19 +30,19 @@ def dopant_descriptors(materials: Materials) -> Columns:
     """Descriptors of each dopant in turn."""
     return {
         descriptor._replace(dopant=slot): values
-        for slot in range(materials.dopant_elements.shape[1])
-        for descriptor, values in _one_dopant(materials, slot).items()
+        for slot, dopant in enumerate(of_kind(materials.parts, "dopant"))
+        for descriptor, values in _one_dopant(materials, dopant).items()
     }
 
 
-def _one_dopant(materials: Materials, slot: int) -> Columns:
+def _one_dopant(materials: Materials, dopant: Part) -> Columns:
     """Descriptors of one dopant and the site that it takes; all zero in an undoped row.
 
     The site is the host cation nearest to the dopant in radius and charge. An anionic dopant
     takes the anion nearest in the same way, by atomic radius.
     """
-    host, table, role = materials.ions, materials.table, dopant_role(slot)
-    elements, charges = materials.dopant_elements[:, slot], materials.dopant_charges[:, slot]
+    host, table, role = materials.ions, materials.table, dopant.name
+    elements, charges = dopant.members.elements[:, 0], dopant.charges[:, 0]
     radius = table.ionic_radius(elements, charges)
     sites = np.where(charges[:, None] < 0, host.anions, host.cations)
     misfit = abs(host.radii - radius[:, None])

@@ -1,7 +1,7 @@
 """What a family of descriptors is given, and what it must provide."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -11,6 +11,9 @@ from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.descriptors.feature import FAMILIAR, Feature, Kind
 from matlens.chemistry.descriptors.ions import Ions
 from matlens.chemistry.elements import ElementTable
+from matlens.chemistry.parts.part import Part
+from matlens.chemistry.parts.patterns import Sites
+from matlens.chemistry.parts.species import Species
 from matlens.chemistry.rounding import unrounded
 from matlens.compiling import compiled
 
@@ -30,27 +33,25 @@ _UNFAMILIAR_PROPERTIES = {
 
 @dataclass(frozen=True, eq=False)
 class Materials:
-    """Rows to describe. The dopants' arrays have the shape (rows, dopants).
+    """Rows to describe: each as a whole, and its named ``parts``.
 
     ``temperatures`` are in kelvin, where the table has them.
     """
 
     compositions: Compositions
     table: ElementTable
-    dopant_elements: np.ndarray
-    dopant_charges: np.ndarray
+    parts: tuple[Part, ...] = ()
+    species: Species | None = None
+    sites: Sites | None = None
     temperatures: np.ndarray | None = None
-
-    @classmethod
-    def none(cls, table: ElementTable, dopants: int) -> "Materials":
-        """No rows, with room for so many dopants."""
-        elements = np.zeros((0, dopants), np.uint8)
-        return cls(Compositions.from_amounts([]), table, elements, elements * 1.0)
 
     @cached_property
     def without_rows(self) -> "Materials":
         """Enough to learn a family's names from, at no cost."""
-        return self.none(self.table, self.dopant_elements.shape[1])
+        parts = tuple(part.unknown(0) for part in self.parts)
+        return replace(
+            self, compositions=Compositions.from_amounts([]), parts=parts, temperatures=None
+        )
 
     @cached_property
     def formula_units(self) -> tuple[Compositions, np.ndarray]:

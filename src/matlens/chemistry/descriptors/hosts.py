@@ -5,6 +5,7 @@ import numpy as np
 from matlens.chemistry.descriptors.family import RADIUS, Columns, Descriptor, Materials, about
 from matlens.chemistry.descriptors.ions import Ions, row_sums, weighted_mean
 from matlens.chemistry.elements import property_in_words
+from matlens.chemistry.parts.part import of_kind
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 
 LIGANDS = [ATOMIC_NUMBERS[symbol] for symbol in ("O", "N", "F", "Cl", "Br", "I", "S", "Se", "P")]
@@ -20,7 +21,7 @@ _SUMMED = (
 
 def host_descriptors(materials: Materials) -> Columns:
     """The phosphor paper's descriptors of the host, beyond those that every formula gets."""
-    if not materials.dopant_elements.shape[1]:
+    if not of_kind(materials.parts, "dopant"):
         return {}
     host, present = materials.ions, materials.ions.fractions > 0
     sums = {name: np.maximum(row_sums(host.of(name)), 1e-9) for name in _SUMMED}

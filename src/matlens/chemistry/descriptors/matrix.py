@@ -12,14 +12,20 @@ from matlens.chemistry.descriptors.electrons import electron_descriptors
 from matlens.chemistry.descriptors.family import ColumnFamily, Family, Materials
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.descriptors.hosts import host_descriptors
+from matlens.chemistry.descriptors.named_parts import part_descriptors
 from matlens.chemistry.descriptors.packing import packing_descriptors
 from matlens.chemistry.descriptors.periodic_groups import group_descriptors
 from matlens.chemistry.descriptors.property_statistics import PropertyStatistics
 from matlens.chemistry.descriptors.second_elements import second_element_descriptors
+from matlens.chemistry.descriptors.sites import site_descriptors, site_fractions
 from matlens.chemistry.descriptors.stoichiometry import stoichiometry_descriptors
 from matlens.errors import MatlensError
 
+_PARTS = ColumnFamily("parts", part_descriptors)
 FAMILIES: list[Family] = [
+    ColumnFamily("sites", site_descriptors),
+    ColumnFamily("site fractions", site_fractions, "fraction"),
+    _PARTS,
     ColumnFamily("alloys", alloys.alloy_descriptors, suits=alloys.are_alloys),
     ColumnFamily("temperature", alloys.homologous_temperature, suits=alloys.are_heated_alloys),
     ColumnFamily("glasses", glasses.glass_descriptors, suits=glasses.are_glasses),
@@ -36,9 +42,10 @@ FAMILIES: list[Family] = [
 ]
 
 
-def offered_names(materials: Materials) -> tuple[str, ...]:
-    """The descriptors that a new fit to these rows gets."""
-    names = [feature.name for family in FAMILIES for feature in family.offered(materials)]
+def offered_names(materials: Materials, has_formula: bool = True) -> tuple[str, ...]:
+    """The descriptors that a new fit to these rows gets. Without a formula, only parts have any."""
+    families = FAMILIES if has_formula else [_PARTS]
+    names = [feature.name for family in families for feature in family.offered(materials)]
     twins = {alloys.TWINS.get(name) for name in names}
     return tuple(name for name in names if name not in twins)
 

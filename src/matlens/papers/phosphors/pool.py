@@ -68,7 +68,7 @@ def load_phosphors() -> Phosphors:
     samples = make_samples(frame[[*roles, *dataset.features]], *roles)
     assert samples.compositions is not None
     columns = dict(zip((f.key for f in samples.layout.features), samples.matrix.T, strict=True))
-    charges = samples.dopant_charges[:, 0]
+    charges = samples.parts[-1].charges[:, 0]
     radius = _authors_radius(samples.dopant_elements[:, 0], charges)
     host = Ions(samples.compositions, samples.layout.elements)
     excitation, temperature = (columns[header] for header in dataset.features)

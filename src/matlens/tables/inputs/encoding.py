@@ -15,10 +15,12 @@ from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.descriptors.matrix import offered_names
 from matlens.chemistry.elements import element_table
 from matlens.chemistry.formulas.parsing import parse_many
+from matlens.chemistry.parts.part import Part, of_kind
 from matlens.errors import FormulaError, MatlensError
 from matlens.spelling import option
 from matlens.tables.inputs.columns import find_column, input_column, is_condition
 from matlens.tables.inputs.dopant_cells import names_dopant, read_dopant
+from matlens.tables.inputs.formula_parts import with_sites, written_order
 from matlens.tables.inputs.roles import Roles, all_column_roles, find_formula_column
 from matlens.tables.inputs.samples import Category, Layout, Samples
 from matlens.tables.inputs.temperatures import find_temperature
@@ -176,19 +178,21 @@ def encode(
         return frame[name if name in frame else find_column(frame.columns, name, "input")]
 
     is_needed = any(name not in unused for name in roles.composition_columns)
-    compositions = _compositions(frame, roles, problems, is_needed)
+    compositions, cells = _compositions(frame, roles, problems, is_needed)
+    if learn and compositions is not None:
+        layout = with_sites(layout, compositions, cells)
     numbers = [_numbers(column(n), {} if n in unused else problems) for n in roles.numbers]
     labels = [(unit_of(name)[0], label_texts(column(name))) for name in roles.categories]
-    elements = np.zeros((rows, len(roles.dopants)), np.uint8)
-    charges = np.zeros(elements.shape)
+    parts = [part.unknown(rows) for part in of_kind(layout.parts, "site")]
     for slot, columns in enumerate(roles.dopants):
-        elements[:, slot], charges[:, slot], amounts, reasons = read_dopant(
+        elements, charges, amounts, reasons = read_dopant(
             column(columns.element),
             column(columns.charge),
             column(columns.amount) if columns.amount else None,
         )
         _note(problems, {} if columns.element in unused else reasons)
-        ions, sizes = _ion_labels(elements[:, slot], charges[:, slot]), [charges[:, slot], amounts]
+        ions, sizes = _ion_labels(elements, charges), [charges, amounts]
+        parts.append(Part.of_ions(dopant_role(slot), "dopant", elements, charges))
         if input_column(frame.columns, columns.element) is None:
             # A dopant that was not asked for is unknown, not absent.
             ions[:], sizes = "", [np.full(rows, np.nan)] * 2
@@ -204,13 +208,15 @@ def encode(
     codes = [_codes(texts, c) for (_, texts), c in zip(labels, layout.categories, strict=True)]
     categories = _stack(codes, rows, np.int64)
     unlisted = _stack([texts != "" for _, texts in labels], rows, bool) & (categories < 0)
-    samples = Samples(
-        layout, compositions, _stack(numbers, rows, float), categories, unlisted, elements, charges
-    )
-    if learn and (materials := samples.materials):
-        samples = replace(
-            samples, layout=replace(layout, descriptor_names=offered_names(materials))
+    samples = Samples(layout, None, _stack(numbers, rows, float), categories, unlisted, (*parts,))
+    if compositions is not None:
+        samples = samples.with_compositions(
+            compositions, written_order(layout, compositions, cells)
         )
+    if learn:
+        names = offered_names(samples.materials, compositions is not None)
+        layout = replace(layout, descriptor_names=names, parts=samples.materials.without_rows.parts)
+        samples = replace(samples, layout=layout)
     return samples, problems
 
 
@@ -236,21 +242,22 @@ def _note(problems: Problems, reasons: dict[int, str]) -> None:
 
 def _compositions(
     frame: pd.DataFrame, roles: Roles, problems: Problems, is_needed: bool
-) -> Compositions | None:
+) -> tuple[Compositions | None, list[Any] | None]:
+    """Each row's composition, and its formula where it is written out."""
     if (cells := formula_cells(frame, roles)) is not None:
         compositions, errors = parse_many(typed := cells.tolist())
         problems.update(errors)
         faulty = {row: cell for row in errors if isinstance(cell := typed[row], Unreadable)}
         problems.update({row: MatlensError(cell.reason) for row, cell in faulty.items()})
-        return compositions
+        return compositions, typed
     if roles.alloy is None or not roles.alloy.appears_in(frame):
         if is_needed:
             # This raises the error that lists the table's columns.
             find_column(frame.columns, roles.formula or "formula", "formula")
-        return None
+        return None, None
     compositions, reasons = roles.alloy.with_new_elements(frame).read(frame)
     _note(problems, reasons)
-    return compositions
+    return compositions, None
 
 
 def bounded_numbers(column: pd.Series) -> tuple[np.ndarray, dict[int, str]]:

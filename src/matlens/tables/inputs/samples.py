@@ -1,7 +1,7 @@
 """A table's inputs as arrays, and the layout that says what the arrays mean."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -14,6 +14,10 @@ from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.descriptors.matrix import NamedDescriptors
 from matlens.chemistry.elements import ElementTable
 from matlens.chemistry.identity import compound_fractions
+from matlens.chemistry.parts.occupancy import Formulas
+from matlens.chemistry.parts.part import Part, member_codes, of_kind
+from matlens.chemistry.parts.patterns import Sites
+from matlens.chemistry.parts.species import Species, Terms
 from matlens.parallel import map_threads, row_blocks
 from matlens.storage.records import record
 from matlens.tables.inputs.roles import Roles
@@ -39,6 +43,7 @@ class Layout:
     fix the first columns of `Samples.matrix`, so that a predictor's positions keep their meaning
     whatever a later release adds. ``columns`` are the inputs in the training table's order, which
     rows without headers follow. ``temperature`` is the number that descriptors take as such.
+    ``parts`` are those of `Samples`, with no rows. All but dopants are made of ``species``.
     """
 
     roles: Roles
@@ -48,16 +53,21 @@ class Layout:
     descriptor_names: tuple[str, ...]
     columns: tuple[str, ...] = ()
     temperature: Temperature | None = None
+    parts: tuple[Part, ...] = ()
+    species: Species | None = None
+    sites: Sites | None = None
 
     @cached_property
     def named_descriptors(self) -> NamedDescriptors:
         """What computes `descriptors`."""
-        like = Materials.none(self.elements, len(self.roles.dopants))
+        like = Materials(
+            Compositions.from_amounts([]), self.elements, self.parts, self.species, self.sites
+        )
         return NamedDescriptors(self.descriptor_names, like)
 
     @property
     def descriptors(self) -> tuple[Feature, ...]:
-        """The features that come from the formula and the dopants."""
+        """The features that come from the formula and the parts."""
         return self.named_descriptors.features if self.descriptor_names else ()
 
     @cached_property
@@ -89,7 +99,7 @@ class Samples:
     numbers : float array (rows, layout.numbers); NaN where a cell is blank
     categories : int array (rows, layout.categories); -1 where blank or not among the levels
     unlisted : bool array like ``categories``; true where a label is not among the levels
-    dopant_elements, dopant_charges : arrays (rows, dopants); zero where undoped
+    parts : the sites, the parts that columns name, and the dopants
     """
 
     layout: Layout
@@ -97,8 +107,7 @@ class Samples:
     numbers: np.ndarray
     categories: np.ndarray
     unlisted: np.ndarray
-    dopant_elements: np.ndarray
-    dopant_charges: np.ndarray
+    parts: tuple[Part, ...] = ()
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -118,45 +127,55 @@ class Samples:
         return np.asarray(vars(self)["_matrix"])
 
     @property
-    def materials(self) -> Materials | None:
-        """What the descriptors are computed from; None where there is no formula."""
-        if self.compositions is None:
-            return None
-        layout, dopants = self.layout, (self.dopant_elements, self.dopant_charges)
+    def dopant_elements(self) -> np.ndarray:
+        """Atomic numbers, (rows, dopants); zero where undoped."""
+        return member_codes(of_kind(self.parts, "dopant"), len(self))
+
+    @property
+    def materials(self) -> Materials:
+        """What the descriptors are computed from. With no formula, its compositions are empty."""
+        layout, blank = self.layout, np.zeros((len(self), 1), np.uint8)
+        whole = Compositions(blank, 1.0 * blank) if self.compositions is None else self.compositions
         kelvin = layout.temperature.kelvin(self.numbers) if layout.temperature else None
-        return Materials(self.compositions, layout.elements, *dopants, kelvin)
+        return Materials(whole, layout.elements, self.parts, layout.species, layout.sites, kelvin)
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The given rows."""
         compositions = None if self.compositions is None else self.compositions.take(rows)
-        return type(self)(self.layout, compositions, *(array[rows] for array in self._arrays()))
+        arrays = self.numbers[rows], self.categories[rows], self.unlisted[rows]
+        parts = tuple(part.take(rows) for part in self.parts)
+        return type(self)(self.layout, compositions, *arrays, parts)
 
-    def with_compositions(self, compositions: Compositions) -> Self:
-        """The same conditions, row for row, with other compositions."""
-        return replace(self, compositions=compositions)
+    def with_compositions(self, compositions: Compositions, written: Terms | None = None) -> Self:
+        """The same conditions, row for row, with other compositions, as ``written`` if known."""
+        sites, species, parts = self.layout.sites, self.layout.species, self.parts
+        if sites and species:
+            others = [part for part in parts if part.kind != "site"]
+            parts = (*sites.assign(Formulas(compositions, written, species)), *others)
+        return replace(self, compositions=compositions, parts=parts)
 
     @classmethod
-    def concatenate(cls, parts: Sequence[Self]) -> Self:
+    def concatenate(cls, blocks: Sequence[Self]) -> Self:
         """The rows of several samples that share a layout."""
-        blocks = [part.compositions for part in parts if part.compositions is not None]
-        compositions = Compositions.concatenate(blocks) if blocks else None
-        arrays = zip(*(part._arrays() for part in parts), strict=True)
-        return cls(parts[0].layout, compositions, *map(np.concatenate, arrays))
+        wholes = [block.compositions for block in blocks if block.compositions is not None]
+        compositions = Compositions.concatenate(wholes) if wholes else None
+        arrays = zip(*((b.numbers, b.categories, b.unlisted) for b in blocks), strict=True)
+        numbers, categories, unlisted = map(np.concatenate, arrays)
+        parts = map(Part.concatenate, zip(*(block.parts for block in blocks), strict=True))
+        return cls(blocks[0].layout, compositions, numbers, categories, unlisted, tuple(parts))
 
     def identities(self) -> np.ndarray:
         """A number per row, equal where all inputs are equal."""
-        blocks = [np.nan_to_num(self.numbers, nan=np.inf), self.categories, self.dopant_elements]
+        members = member_codes(self.parts, len(self))
+        blocks = [np.nan_to_num(self.numbers, nan=np.inf), self.categories, members]
         if self.compositions is not None:
             blocks += [self.compositions.elements, compound_fractions(self.compositions)]
         return equal_rows(np.hstack(blocks))
 
-    def _arrays(self) -> list[np.ndarray]:
-        return [getattr(self, field.name) for field in fields(self)[2:]]
-
     def _write(self, out: np.ndarray) -> None:
         layout = self.layout
-        if materials := self.materials:
-            layout.named_descriptors.write(materials, out)
+        if layout.descriptor_names:
+            layout.named_descriptors.write(self.materials, out)
         start = len(layout.descriptors) + len(layout.numbers)
         out[:, len(layout.descriptors) : start] = self.numbers
         for category, codes in zip(layout.categories, self.categories.T, strict=True):

@@ -1,0 +1,1 @@
+"""The named parts of a material: its sites, its dopants, its support."""

@@ -61,11 +61,11 @@ def test_an_unused_dopant_is_not_taken_for_an_undoped_row():
 
 def test_commands_ask_only_for_used_inputs(doubling):
     model = doubling.model_
-    rows = read_rows(model, [], ["b=2"], Reading()).frame
+    rows = read_rows([model], [], ["b=2"], Reading()).frame
     assert doubling.explain(rows).predictions == pytest.approx(4, rel=0.01)
     assert len(doubling.nearest(rows, 2)) == 2
     with pytest.raises(MatlensError, match=r"also needs 'b'\."):
-        read_rows(model, ["MgO"], [], Reading())
+        read_rows([model], ["MgO"], [], Reading())
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.matlens")), ids=lambda path: path.stem)

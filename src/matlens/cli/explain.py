@@ -1,6 +1,7 @@
 """``matlens explain``."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,7 +37,7 @@ def explain(
     Parameters
     ----------
     model
-        A .matlens file, or a study folder for its recommended model.
+        A .matlens file, or a study folder for the recommended model of each of its targets.
     rows
         A table, or one or more formulas.
     set
@@ -49,31 +50,51 @@ def explain(
         A .png, .svg or .pdf saves a figure, numbered if there are several. A .csv, .xlsx or
         other table saves every contribution of every row.
     """
-    import numpy as np
-
     from matlens.cli.rows import read_rows
-    from matlens.models.file import load_model
-    from matlens.models.neighbours import nearest_rows
+    from matlens.models.file import load_models
     from matlens.models.outputs import check_figure_output, check_table_output, names_figure
-    from matlens.tables.inputs.encoding import encode
+    from matlens.models.several import joined, prefixes
+    from matlens.tables.inputs.encoding import beside
 
     if min(neighbours, limit) < 1:
         raise MatlensError(f"--neighbours is {neighbours} and --limit {limit}. Use 1 or more.")
     announce_compiling()
-    loaded = load_model(model)
+    models, inputs = load_models(model), [str(model), *rows]
     if as_table := out is not None and not names_figure(out):
-        check_table_output(out, [model, *rows], [loaded], "; for a figure, in .png, .svg or .pdf")
-    source = read_rows(loaded, rows, set or [], reading)
+        check_table_output(out, inputs, models, "; for a figure, in .png, .svg or .pdf")
+    source = read_rows(models, rows, set or [], reading)
+    tables, figures = [], {}
+    for number, loaded in enumerate(models, 1):
+        table, drawings = _explain_rows(loaded, source, max(limit, len(rows)), neighbours, as_table)
+        tables += [] if table is None else [table]
+        target = f"-target{number}" * (len(models) > 1)
+        for row, draw in drawings.items():
+            figures[target + f"-{row + 1}" * (len(drawings) > 1)] = draw
+    if as_table:
+        emit_table([beside(source.text, joined(tables, prefixes(models)))], out)
+        say(f"Saved {out}.")
+    elif out:
+        files = {out.with_stem(out.stem + ending): draw for ending, draw in figures.items()}
+        for file in files:
+            check_figure_output(file, inputs, models)
+        for file, draw in files.items():
+            save_figure(draw, file)
+
+
+def _explain_rows(
+    loaded: "Model", source: "Source", limit: int, neighbours: int, as_table: bool
+) -> tuple["pd.DataFrame | None", dict[int, Callable[[], "Figure"]]]:
+    """Show the first rows. Gives all rows' contributions if asked, and the shown rows' figures."""
+    import numpy as np
+
+    from matlens.models.neighbours import nearest_rows
+    from matlens.tables.inputs.encoding import encode
+
     samples, problems = encode(source.frame, loaded.layout, loaded.unused)
     readable = [row for row in range(len(samples)) if row not in problems]
     if not readable:
         raise MatlensError(str(problems[0]) if problems else "The table has no rows to explain.")
-    shown = readable[: max(limit, len(rows))]
-    files = [] if as_table or not out else [out]
-    if len(shown) > 1:
-        files = [file.with_stem(f"{file.stem}-{row + 1}") for file in files for row in shown]
-    for file in files:
-        check_figure_output(file, [model, *rows], [loaded])
+    shown = readable[:limit]
     head = samples.take(np.array(shown))
     explanation = loaded.explain(samples.take(np.array(readable)) if as_table else head)
     verdicts = loaded.assess(head).to_dict("records")
@@ -95,12 +116,10 @@ def explain(
             f"Showed {len(shown)} of {len(samples):,} rows. --limit shows more, and "
             "--out contributions.csv saves them all."
         )
-    if as_table:
-        emit_table([_contribution_rows(loaded, source, readable, explanation)], out)
-        say(f"Saved {out}.")
-    for place, file in enumerate(files):
-        draw = partial(_figure, loaded, explanation, place, subjects[place], verdicts[place])
-        save_figure(draw, file)
+    return _contribution_rows(loaded, source, readable, explanation) if as_table else None, {
+        row: partial(_figure, loaded, explanation, place, subjects[place], verdicts[place])
+        for place, row in enumerate(shown)
+    }
 
 
 def _subjects(model: "Model", source: "Source", rows: list[int]) -> list[str]:
@@ -173,13 +192,11 @@ def _contribution_rows(
     """Every row as `predict` gives it, then the mean prediction and each contribution."""
     import pandas as pd
 
-    from matlens.tables.inputs.encoding import beside
-
     names = [f"contribution of {feature.name}" for feature in explanation.features]
     parts = pd.DataFrame(explanation.contributions, index=readable, columns=names)
     parts.insert(0, "mean prediction", explanation.base)
     parts.insert(0, "exact", pd.Series(explanation.exact, index=readable, dtype="boolean"))
-    return beside(source.text, model.predict_table(source.frame).join(parts))
+    return model.predict_table(source.frame).join(parts)
 
 
 def _figure(

@@ -10,7 +10,7 @@ from matlens.cli.terminal import announce_compiling, progress_display, say, show
 from matlens.models.kinds import KINDS
 
 if TYPE_CHECKING:
-    from matlens.studies.study import Study
+    from matlens.studies.study import Studies, Study
 
 _INPUT = Parameter(group=Group("Inputs", sort_key=2))
 _TARGET = Parameter(group=Group("Target", sort_key=1))
@@ -23,7 +23,7 @@ def fit(
     table: str,
     /,
     *,
-    target: Annotated[str | None, _TARGET] = None,
+    target: Annotated[list[str] | None, _TARGET] = None,
     log_target: Annotated[bool | None, _TARGET, Parameter(negative="--no-log-target")] = None,
     positive: Annotated[str | None, _TARGET, Parameter(allow_leading_hyphen=True)] = None,
     chemistry: Annotated[Chemistry, _INPUT] = Chemistry(),
@@ -49,7 +49,7 @@ def fit(
     table
         A CSV, workbook, Parquet or JSON file, or a name from `matlens datasets`.
     target
-        The column to predict: numbers, or two classes.
+        The column to predict: numbers, or two classes. Repeat for several.
     log_target
         Model the logarithm, as is the default for a target that spans orders of magnitude.
         Results stay in the target's unit.
@@ -77,17 +77,31 @@ def fit(
         The address of a Dask scheduler, to spread the work over a cluster.
     """
     options = keywords(locals())
-    from matlens.studies.study import study
+    from matlens.studies.study import Studies, study
 
     name = Path(table).name
     folder = options["out"] = out or Path(f"{Path(name.removesuffix('.gz')).stem}-study")
     announce_compiling()
     with progress_display(f"Studying {name}") as progress:
         result = study(**options, progress=progress)
-    _summarise(result, folder)
+    if isinstance(result, Studies):
+        _summarise_targets(result)
+    else:
+        _summarise(result)
+    say()
+    say(f"Report: {folder / 'report.html'}", "bold")
 
 
-def _summarise(study: "Study", folder: Path) -> None:
+def _summarise_targets(studies: "Studies") -> None:
+    for study in studies.values():
+        say(f"\n{study.evidence.target.feature.label}", "bold underline")
+        _summarise(study)
+    for question, answer in studies.overview.answers:
+        say(f"\n{question}", "bold")
+        say(answer)
+
+
+def _summarise(study: "Study") -> None:
     answers = study.report.answers
     say()
     say(answers.choice, "bold")
@@ -110,5 +124,3 @@ def _summarise(study: "Study", folder: Path) -> None:
         *study.report.font_notes,
     ]:
         say(f"• {sentence}")
-    say()
-    say(f"Report: {folder / 'report.html'}", "bold")

@@ -19,7 +19,7 @@ def predict(
     Parameters
     ----------
     model
-        A .matlens file, or a study folder for its recommended model.
+        A .matlens file, or a study folder for the recommended model of each of its targets.
     rows
         A table, or one or more formulas.
     set
@@ -28,16 +28,17 @@ def predict(
         Write to this file: .csv, .tsv, .xlsx, .parquet, .json or .csv.gz.
     """
     from matlens.cli.rows import read_rows
-    from matlens.models.file import load_model
+    from matlens.models.file import load_models
     from matlens.models.outputs import check_table_output
+    from matlens.models.several import joined, prefixes
     from matlens.tables.inputs.encoding import beside
 
     announce_compiling()
-    loaded = load_model(model)
-    check_table_output(out, [model, *rows], [loaded])
-    source = read_rows(loaded, rows, set or [], reading)
-    results = loaded.predict_table(source.frame)
-    emit_table([beside(source.text, results)], out)
-    caution(loaded.cautions)
-    if unreadable := int(results["prediction"].isna().sum()):
-        say(f"{unreadable} of {len(results)} rows could not be read; their note says why.")
+    models = load_models(model)
+    check_table_output(out, [model, *rows], models)
+    source = read_rows(models, rows, set or [], reading)
+    results = [loaded.predict_table(source.frame) for loaded in models]
+    emit_table([beside(source.text, joined(results, prefixes(models)))], out)
+    caution([text for loaded in models for text in loaded.cautions])
+    if unreadable := max(int(result["prediction"].isna().sum()) for result in results):
+        say(f"{unreadable} of {len(source.frame)} rows could not be read; their note says why.")

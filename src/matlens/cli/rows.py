@@ -31,27 +31,28 @@ def read_settings(settings: Sequence[str] | None, sweeps: bool = True) -> dict[s
 
 
 def read_rows(
-    model: Model, items: Sequence[str], settings: Sequence[str], reading: Reading
+    models: Sequence[Model], items: Sequence[str], settings: Sequence[str], reading: Reading
 ) -> Source:
     """One table, or formulas, with a constant column for each setting."""
-    conditions = model.layout.roles.conditions
+    conditions = list(dict.fromkeys(n for model in models for n in model.layout.roles.conditions))
     pairs = read_settings(settings, sweeps=False).items()
     if pairs and not conditions:
         raise MatlensError(f"--set {settings[0]!r}: this model takes only a formula. Leave it out.")
     values = {find_column(conditions, name, "--set"): value for name, value in pairs}
     if len(items) == 1 and _names_table(items[0]):
         source = open_table(items[0], **vars(reading)).source
-    elif items and not model.layout.roles.has_composition:
+    elif items and not any(model.layout.roles.has_composition for model in models):
         raise MatlensError(f"There is no table {items[0]!r}, and this model takes no formula.")
     elif items:
         source = frame_source(pd.DataFrame({"formula": pd.Series(items, dtype=object)}))
-    elif values and not model.needs_composition:
+    elif values and not any(model.needs_composition for model in models):
         source = frame_source(pd.DataFrame(index=range(1)))
     else:
         raise MatlensError("Give a table, or one or more formulas, after the model.")
     headers = list(source.frame)
     columns = {input_column(headers, name) or name: value for name, value in values.items()}
-    check_conditions(list(dict.fromkeys([*headers, *columns])), model.conditions)
+    needed = (name for model in models for name in model.conditions)
+    check_conditions(list(dict.fromkeys([*headers, *columns])), needed)
     return replace(source, frame=source.frame.assign(**columns), text=source.text.assign(**columns))
 
 

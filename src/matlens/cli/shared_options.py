@@ -99,6 +99,8 @@ class Goals:
     """LOW HIGH: only predictions in this range, the nearest to its middle first."""
     goal: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None
     """One for each of several models, in order: max, min, a value, LOW:HIGH, LOW: or :HIGH."""
+    score: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    """Rank by arithmetic on the targets, such as "YS / density"; by default the highest first."""
 
 
 @_inline

@@ -7,7 +7,7 @@ from matlens.errors import MatlensError
 from matlens.models.kinds import KINDS, import_kinds
 from matlens.models.model import Model
 from matlens.storage.file_format import DAMAGE, check_format, read_file, write_file
-from matlens.storage.protection import check_output
+from matlens.storage.protection import check_output, saved_results
 from matlens.storage.safe_writing import behind_links, replacing, user_path
 from matlens.tables.writing.formats import names_table
 
@@ -25,11 +25,26 @@ def save_model(model: Model, path: str | Path) -> None:
 def load_model(path: str | Path) -> Model:
     """Read a model file, or a study folder's recommended model."""
     path = user_path(path)
+    if len(folders := target_folders(path)) > 1:
+        raise MatlensError(
+            f"{path} holds a study of each of several targets. Name one, such as {folders[0]}."
+        )
     if path.is_dir():
         path = _recommended(path)
     if not path.exists():
         raise MatlensError(f"There is no model at {path}. Give a .matlens file or a study folder.")
     return read_file(path, Model, import_kinds)
+
+
+def load_models(path: str | Path) -> list[Model]:
+    """`load_model`, or for a study of several targets each one's recommended model."""
+    return [load_model(folder) for folder in target_folders(user_path(path))]
+
+
+def target_folders(path: Path) -> list[Path]:
+    """The folder of each target, in a study of several; or else the path itself."""
+    names = saved_results(path).get("targets", {}).values()
+    return [path / Path(name).name for name in names] or [path]
 
 
 def _recommended(folder: Path) -> Path:

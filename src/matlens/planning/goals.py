@@ -30,13 +30,12 @@ class Goal:
         """Whether some predictions fail it outright."""
         return math.isfinite(self.low) or math.isfinite(self.high)
 
-    def judge(self, model: Model, samples: Samples, by: RankBy) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's loss, and whether its prediction is in range. Classes go by probability."""
-        if by == "prediction" or model.intervals is None:
-            predictions = model.predict(samples)
+    def judge(self, estimate: np.ndarray, by: RankBy) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's loss, and whether its prediction is in range, from its `forecast`."""
+        predictions, lower, upper = estimate
+        if by == "prediction":
             losses = self._miss(predictions)
         else:
-            predictions, lower, upper = model.estimate(samples).to_numpy().T
             ends = self._miss(lower), self._miss(upper)
             hopeful = np.where((lower <= self.aim) & (self.aim <= upper), 0.0, np.minimum(*ends))
             losses = hopeful if by == "hopeful" else np.maximum(*ends)
@@ -47,6 +46,13 @@ class Goal:
         if math.isinf(self.aim):
             return -values if self.aim > 0 else values
         return np.asarray(abs(values - self.aim))
+
+
+def forecast(model: Model, samples: Samples, by: RankBy) -> np.ndarray:
+    """Predictions or probabilities, (3, rows), with their intervals' ends if ``by`` needs them."""
+    if by == "prediction" or model.intervals is None:
+        return np.tile(model.predict(samples), (3, 1))
+    return model.estimate(samples).to_numpy().T
 
 
 def read_goal(given: Any) -> Goal:
@@ -87,6 +93,19 @@ def read_goals(
         )
     goals = tuple(map(read_goal, listed or flagged))
     return goals * models if len(goals) == 1 else goals
+
+
+def read_limits(models: int, ranges: Any) -> tuple[Goal, ...]:
+    """Beside a score: a range for each model to keep, with ":" for any value; or none at all."""
+    given = [] if not ranges else ranges if isinstance(ranges, list) else [ranges]
+    limits = tuple(Goal(math.inf) if text in (":", None) else read_goal(text) for text in given)
+    ranged = sum(limit.is_range for limit in limits) + given.count(":") + given.count(None)
+    if given and not len(given) == ranged == models:
+        raise MatlensError(
+            f"Beside a {option('score')}, {option('goal')} gives one range for each model in "
+            f"order, with : for any value, as in {option('goal', ['800:', ':'])}."
+        )
+    return limits
 
 
 def ranked_goals(goals: tuple[Goal, ...]) -> list[int]:

@@ -9,7 +9,8 @@ import numpy as np
 
 from matlens.models.model import Model
 from matlens.planning.filters import Filters
-from matlens.planning.goals import Goal, RankBy, ranked_goals
+from matlens.planning.goals import Goal, RankBy, forecast, ranked_goals
+from matlens.planning.score import Score
 from matlens.planning.spaces.candidates import Candidates, Views, take_views
 from matlens.validation.domain import Domain
 
@@ -34,7 +35,10 @@ class Scored:
 
 @dataclass(frozen=True)
 class Judge:
-    """Filters, domains and goals. With ``extrapolate`` no domain sets a candidate aside."""
+    """Filters, domains and goals. With ``extrapolate`` no domain sets a candidate aside.
+
+    With a figure of ``merit`` the one goal is its own, and the models only keep their ``limits``.
+    """
 
     models: Sequence[Model]
     candidates: Candidates
@@ -42,6 +46,8 @@ class Judge:
     goals: tuple[Goal, ...]
     rank_by: RankBy
     extrapolate: bool
+    merit: Score | None = None
+    limits: tuple[Goal, ...] = ()
 
     def score(self, numbers: np.ndarray, thorough: bool) -> tuple[Scored, Views, Counter[str]]:
         """The eligible candidates, and how many of the others failed for each reason.
@@ -67,10 +73,10 @@ class Judge:
         keep(readable, "unreadable")
         keep(self.passes_filters(views), "filtered")
         keep(self.in_domain(views, thorough), "outside")
-        verdicts = [
-            goal.judge(model, view, self.rank_by)
-            for goal, model, view in zip(self.goals, self.models, views, strict=True)
-        ]
+        estimates = [forecast(*pair, self.rank_by) for pair in zip(self.models, views, strict=True)]
+        judged = [self.merit.estimate(estimates)] if self.merit else estimates
+        pairs = [*zip(self.goals, judged, strict=True), *zip(self.limits, estimates, strict=False)]
+        verdicts = [goal.judge(estimate, self.rank_by) for goal, estimate in pairs]
         met = np.logical_and.reduce([in_range for _, in_range in verdicts])
         keep(met, "out of range")
         losses = np.column_stack([verdicts[number][0] for number in ranked_goals(self.goals)])

@@ -45,8 +45,15 @@ class Code:
     text: str
 
 
+@dataclass(frozen=True)
+class Links:
+    """Texts that lead to files beside the page."""
+
+    items: Sequence[tuple[str, str]]
+
+
 # Plain text is a paragraph.
-Block = str | Table | Bullets | Code | Chart
+Block = str | Table | Bullets | Code | Links | Chart
 
 
 @dataclass(frozen=True)

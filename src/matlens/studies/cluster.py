@@ -5,8 +5,9 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
 from itertools import cycle
 from queue import Empty, SimpleQueue
@@ -90,6 +91,19 @@ def spread_calls(
         with suppress(ClusterError), _failures_explained():
             _threads(client)
             client.cancel([held, *numbers])
+
+
+def side_by_side(function: Callable[[Any], Any], items: Sequence[Any], client: Any) -> list[Any]:
+    """`map_threads` for work that spreads its own calls.
+
+    With a cluster the threads here only wait, so each item gets one however few the cores are.
+    """
+    if client is None or len(items) == 1:
+        return map_threads(function, items)
+    threads = ThreadPoolExecutor(len(items))
+    futures = [threads.submit(copy_context().run, function, item) for item in items]
+    threads.shutdown(wait=False)
+    return [future.result() for future in futures]
 
 
 def cluster_threads(client: Any) -> int:

@@ -34,12 +34,7 @@ class StudyFolder:
         draft.mkdir()
         try:
             yield draft
-            files = sorted(p.relative_to(draft).as_posix() for p in draft.rglob("*") if p.is_file())
-            self._check_free(files)
-            text = json.dumps(results | {"matlens": self._content, "files": files})
-            # JSON has no NaN: a score that the rows cannot give is null.
-            plain = json.loads(text, parse_constant=lambda _: None)
-            (draft / RESULTS).write_text(json.dumps(plain, indent=2) + "\n")
+            self._check_free(write_results(draft, results, self._content))
         except BaseException:
             shutil.rmtree(draft, ignore_errors=True)
             raise
@@ -67,22 +62,32 @@ class StudyFolder:
             (self.path / name).unlink(missing_ok=True)
         for name in [*new, RESULTS]:
             if (ready / name).exists():
-                (self.path / name).parent.mkdir(exist_ok=True)
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 inherit_access(self.path / name, ready / name)
                 (ready / name).replace(self.path / name)
         shutil.rmtree(ready)
 
 
+def write_results(folder: Path, results: dict[str, Any], content: str = "study") -> list[str]:
+    """Write results.json with the list of the folder's files, and give that list."""
+    files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+    text = json.dumps(results | {"matlens": content, "files": files})
+    # JSON has no NaN: a score that the rows cannot give is null.
+    plain = json.loads(text, parse_constant=lambda _: None)
+    (folder / RESULTS).write_text(json.dumps(plain, indent=2) + "\n")
+    return files
+
+
 @contextmanager
 def claim_folder(
-    path: Path, inputs: Sequence[Path] = (), content: str = "study", target: str | None = None
+    path: Path, inputs: Sequence[Path] = (), content: str = "study", targets: Sequence[str] = ()
 ) -> Iterator[StudyFolder]:
-    """Take a folder that is new, empty, or of the same ``content`` and ``target``.
+    """Take a folder that is new, empty, or of the same ``content`` and ``targets``.
 
     Success clears its checkpoints.
     """
     _check_replaceable(path, inputs, content)
-    _check_target(path, target)
+    _check_targets(path, targets)
     behind_links(path).mkdir(parents=True, exist_ok=True)
     lock = FileLock(path / _LOCK)
     try:
@@ -121,15 +126,16 @@ def _check_replaceable(path: Path, inputs: Sequence[Path], content: str) -> None
             )
 
 
-def _check_target(path: Path, target: str | None) -> None:
-    for folder in (path, path / _WORK / "ready"):
-        earlier = saved_results(folder).get("target", {}).get("column", target)
-        if target is not None and earlier != target:
-            word = "-".join(re.findall(r"\w+", target)) or "other"
+def _check_targets(path: Path, targets: Sequence[str]) -> None:
+    for results in map(saved_results, (path, path / _WORK / "ready")):
+        earlier = [results["target"]["column"]] if "target" in results else results.get("targets")
+        if targets and earlier and set(earlier) != set(targets):
+            word = "-".join(re.findall(r"\w+", " ".join(targets)))[:80] or "other"
+            old, new = (" and ".join(map(repr, names)) for names in (earlier, targets))
             beside = path if path.name not in ("", "..") else behind_links(path)
             other = beside.with_name(f"{beside.name.removesuffix('-study')}-{word}-study")
             raise MatlensError(
-                f"{path} holds a study of {earlier!r}, which one of {target!r} would replace. "
+                f"{path} holds a study of {old}, which one of {new} would replace. "
                 f"Keep both with {option('out', str(other))}, or delete that folder first."
             )
 

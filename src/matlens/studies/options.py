@@ -24,7 +24,7 @@ _CHOICES = {
 class Options:
     """The options of ``matlens fit`` that decide the result."""
 
-    target: str | None = None
+    target: Names = None
     formula: str | None = None
     feature: Names = None
     all_columns: bool = False

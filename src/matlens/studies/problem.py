@@ -109,14 +109,11 @@ def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
     rows = _usable_rows(table, target, roles, None, group)
     _check_size(rows, target)
     check_inputs_vary(rows.samples)
-    labels = None if group is None else label_groups(rows.frame[group])
-    order = canonical_order(rows.samples, rows.measured, labels)
-    grouping = _grouping(rows.reordered(order), group, options)
-    grouping = replace(grouping, groups=grouping.groups[np.argsort(order)])
+    grouping, order = group_rows(rows, options)
     folds = group_folds(grouping.groups, options.folds, options.seed)
     unused = [name for name in frame if name not in {header, group, *roles.columns}]
     test_rows = _test_rows(test, target, rows.samples.layout) if test else None
-    pairs = _pairs(rows, target, grouping, folds)
+    pairs = fold_rows(rows, target, grouping, folds)
     return Problem(rows, target, grouping, folds, pairs, unused, test_rows, order)
 
 
@@ -270,6 +267,15 @@ def _check_size(rows: Rows, target: Target) -> None:
         )
 
 
+def group_rows(rows: Rows, options: Options) -> tuple[Grouping, np.ndarray]:
+    """The rows' groups, and their `canonical_order`."""
+    group = None if options.group is None else find_column(rows.frame, options.group, "group")
+    labels = None if group is None else label_groups(rows.frame[group])
+    order = canonical_order(rows.samples, rows.measured, labels)
+    grouping = _grouping(rows.reordered(order), group, options)
+    return replace(grouping, groups=grouping.groups[np.argsort(order)]), order
+
+
 def _grouping(rows: Rows, group: str | None, options: Options) -> Grouping:
     if group is None:
         grouping = make_grouping(rows.samples, options.split, options.folds)
@@ -287,7 +293,8 @@ def _grouping(rows: Rows, group: str | None, options: Options) -> Grouping:
     return grouping
 
 
-def _pairs(rows: Rows, target: Target, grouping: Grouping, folds: np.ndarray) -> Pairs:
+def fold_rows(rows: Rows, target: Target, grouping: Grouping, folds: np.ndarray) -> Pairs:
+    """Each fold's training and held-out rows; every fold must leave something to learn."""
     compositions = rows.samples.compositions
     if grouping.kind == "element" and compositions is not None:
         pairs = element_folds(compositions, grouping.groups, folds)

@@ -1,6 +1,8 @@
 """The public study: run it, look at it, save it and open it again."""
 
 import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
@@ -13,27 +15,34 @@ from matplotlib.figure import Figure
 from matlens.errors import MatlensError
 from matlens.estimators.base import ModelEstimator
 from matlens.estimators.loading import as_estimator
-from matlens.models.file import load_model, save_model
+from matlens.models.file import load_model, save_model, target_folders
 from matlens.models.kinds import KINDS, import_kinds
 from matlens.models.model import Model, Origin
 from matlens.parallel import Progress, cores
 from matlens.report.document import Report
+from matlens.report.overview import overview_page
+from matlens.report.page import Page
 from matlens.report.results import Results
 from matlens.spelling import Spelling, spelled_by
 from matlens.storage.file_format import read_file, write_file
 from matlens.storage.protection import table_marks
 from matlens.storage.safe_writing import user_path
-from matlens.studies.cluster import connect
-from matlens.studies.folder import StudyFolder, claim_folder
+from matlens.studies.cluster import connect, side_by_side
+from matlens.studies.folder import StudyFolder, claim_folder, write_results
 from matlens.studies.options import Options
-from matlens.studies.problem import pose_problem
+from matlens.studies.problem import Problem
 from matlens.studies.running import run_study
+from matlens.studies.targets import folder_names, pose_problems
 from matlens.studies.tasks import versions
 from matlens.studies.verdict import BASELINE
+from matlens.tables.inputs.columns import input_column
+from matlens.tables.inputs.roles import Names, as_list
 from matlens.tables.opening import TableLike, open_table
 from matlens.tables.writing.csv_text import write_csv
 
 _EVIDENCE = "evidence.zip"
+# What results.json says alike of every target.
+_SHARED = ("format", "split", "input", "test_input", "options", "seed", "command", "versions")
 
 
 class _Saving(Spelling):
@@ -43,7 +52,31 @@ class _Saving(Spelling):
         return super().option("folder" if name == "out" else name, value, typed)
 
 
-class Study:
+class _Saved(ABC):
+    """What is saved as a study folder."""
+
+    results: dict[str, Any]
+    _inputs: Sequence[Path] = ()
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the study folder. It must be new, empty or an earlier study of this target."""
+        claim = claim_folder(user_path(folder), self._inputs, targets=self._targets)
+        with spelled_by(_Saving()), claim as claimed:
+            self._publish(claimed)
+
+    def _publish(self, folder: StudyFolder) -> None:
+        with folder.publishing(self.results) as draft:
+            self._write(draft)
+
+    @property
+    @abstractmethod
+    def _targets(self) -> list[str]: ...
+
+    @abstractmethod
+    def _write(self, folder: Path) -> None: ...
+
+
+class Study(_Saved):
     """Fitted models with the evidence for them. Made by `matlens.study`.
 
     Attributes
@@ -65,7 +98,6 @@ class Study:
         self.recommended: str = evidence.summary["recommended"]
         self.predictions, self.excluded = evidence.predictions, evidence.excluded
         self.models: dict[str, ModelEstimator] = {k: as_estimator(m) for k, m in models.items()}
-        self._inputs: list[Path] = []
 
     @property
     def model(self) -> ModelEstimator:
@@ -102,22 +134,18 @@ class Study:
             )
         return self.report.page.charts[name].figure()
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the study folder. It must be new, empty or an earlier study of this target."""
-        target = self.evidence.target.feature.key
-        claim = claim_folder(user_path(folder), self._inputs, target=target)
-        with spelled_by(_Saving()), claim as claimed:
-            self._publish(claimed)
+    @property
+    def _targets(self) -> list[str]:
+        return [self.evidence.target.feature.key]
 
-    def _publish(self, folder: StudyFolder) -> None:
-        with folder.publishing(self.results) as draft:
-            self.report.save(draft)
-            write_csv(self.predictions, draft / "predictions.csv")
-            write_csv(self.excluded, draft / "excluded.csv")
-            for kind, model in self._models.items():
-                save_model(model, draft / f"{kind}.matlens")
-            with (draft / _EVIDENCE).open("wb") as file:
-                write_file(file, self.evidence, list(self._models))
+    def _write(self, folder: Path) -> None:
+        self.report.save(folder)
+        write_csv(self.predictions, folder / "predictions.csv")
+        write_csv(self.excluded, folder / "excluded.csv")
+        for kind, model in self._models.items():
+            save_model(model, folder / f"{kind}.matlens")
+        with (folder / _EVIDENCE).open("wb") as file:
+            write_file(file, self.evidence, list(self._models))
 
     def __repr__(self) -> str:
         answers = self.report.answers
@@ -125,6 +153,47 @@ class Study:
 
     def _repr_html_(self) -> str:
         return str(self.report.page.summary_html())
+
+
+class Studies(_Saved, Mapping[str, Study]):
+    """The `Study` of each of several targets, by its header or a short form of that."""
+
+    def __init__(self, studies: Sequence[Study]) -> None:
+        self._studies = {study.evidence.target.feature.key: study for study in studies}
+        first = studies[0].results
+        self.results = {"targets": folder_names(self._studies), **{k: first[k] for k in _SHARED}}
+
+    def __getitem__(self, name: str) -> Study:
+        return self._studies[input_column(self._studies, name) or name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._studies)
+
+    def __len__(self) -> int:
+        return len(self._studies)
+
+    @cached_property
+    def overview(self) -> Page:
+        """Each target's verdict, their trade-offs and their drivers."""
+        folders = list(self.results["targets"].values())
+        return overview_page([study.evidence for study in self.values()], folders)
+
+    @property
+    def _targets(self) -> list[str]:
+        return list(self)
+
+    def _write(self, folder: Path) -> None:
+        self.overview.save(folder)
+        for header, name in self.results["targets"].items():
+            (folder / name).mkdir()
+            self[header]._write(folder / name)
+            write_results(folder / name, self[header].results)
+
+    def __repr__(self) -> str:
+        return "\n\n".join(f"{header}\n{study!r}" for header, study in self.items())
+
+    def _repr_html_(self) -> str:
+        return self.overview.summary_html()
 
 
 def _origin(evidence: Results, kind: str) -> Origin:
@@ -136,7 +205,7 @@ def _origin(evidence: Results, kind: str) -> Origin:
 
 def study(
     table: TableLike,
-    target: str | None = None,
+    target: Names = None,
     *,
     test: TableLike | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -144,15 +213,15 @@ def study(
     scheduler: Any = None,
     progress: Progress | None = None,
     **options: Any,
-) -> Study:
+) -> Study | Studies:
     """Audit a table, fit the models, and validate them on chemistry that they have not seen.
 
     Parameters
     ----------
     table, test : path, name of a public data set, or DataFrame
         ``test`` is scored by the final models, and no choice sees it.
-    target : str
-        The column to predict.
+    target : str or list
+        The column to predict. Several give `Studies`, a study of each on the same folds.
     out : path, optional
         Save the study there. Work is checkpointed, so the same call resumes if interrupted.
     jobs : int, optional
@@ -165,10 +234,11 @@ def study(
         Those that ``matlens fit`` lists in its help, with underscores, as in ``log_target=False``.
         Those that can be repeated take a list.
     """
-    chosen = Options(target, **options)
+    targets = as_list(target)
+    chosen = Options(targets[0] if len(targets) == 1 else targets or None, **options)
     opened = open_table(table, chosen.sheet, chosen.encoding)
     tested = None if test is None else open_table(test, encoding=chosen.encoding)
-    problem = pose_problem(opened, chosen, tested)
+    problems = pose_problems(opened, chosen, tested)
     provenance = {
         "input": {"name": opened.name, "sha256": opened.sha256()},
         "test_input": tested and {"name": tested.name, "sha256": tested.sha256()},
@@ -179,20 +249,36 @@ def study(
         "versions": versions(),
     }
     inputs = [source.path for source in (opened, tested) if source and source.path]
-    header = problem.target.feature.key
-    claim = nullcontext() if out is None else claim_folder(user_path(out), inputs, target=header)
-    with connect(scheduler) as client, claim as folder, cores(jobs):
+    headers = [problem.target.feature.key for problem in problems]
+    claim = nullcontext() if out is None else claim_folder(user_path(out), inputs, targets=headers)
+    shares = dict.fromkeys(headers, 0.0)
+
+    def run(problem: Problem) -> Study:
+        def advance(step: str, share: float) -> None:
+            shares[problem.target.feature.key] = share
+            if progress:
+                prefix = f"{problem.target.feature.name}: " * (len(shares) > 1)
+                progress(prefix + step, sum(shares.values()) / len(shares))
+
         checkpoints = folder.checkpoints if folder else None
-        result = Study(*run_study(problem, chosen, provenance, checkpoints, client, progress))
+        return Study(*run_study(problem, chosen, provenance, checkpoints, client, advance))
+
+    with connect(scheduler) as client, claim as folder, cores(jobs):
+        studies = side_by_side(run, problems, client)
+        result = Studies(studies) if len(studies) > 1 else studies[0]
         result._inputs = inputs
         if folder:
             result._publish(folder)
     return result
 
 
-def load_study(folder: str | os.PathLike[str]) -> Study:
-    """Open a saved study. This never runs code."""
-    path = user_path(folder)
+def load_study(folder: str | os.PathLike[str]) -> Study | Studies:
+    """Open a saved study, of one target or several. This never runs code."""
+    studies = [_load_one(path) for path in target_folders(user_path(folder))]
+    return Studies(studies) if len(studies) > 1 else studies[0]
+
+
+def _load_one(path: Path) -> Study:
     if not (path / _EVIDENCE).is_file():
         raise MatlensError(f"{path} is not a finished study: it has no {_EVIDENCE}.")
     evidence = read_file(path / _EVIDENCE, Results, import_kinds)

@@ -37,6 +37,8 @@ class Listing(NamedTuple):
 
 def figure_kind(judge: Judge) -> Literal["curve", "map", "front"]:
     """What can be drawn of this screen."""
+    if judge.merit:
+        raise MatlensError(f"A figure shows predictions, not a score. Leave out {option('score')}.")
     axes = _axes(judge.candidates) if isinstance(judge.candidates, Enumerated) else []
     if len(axes) in (1, 2):
         return "curve" if len(axes) == 1 else "map"

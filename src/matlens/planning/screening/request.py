@@ -1,16 +1,17 @@
 """What a screen is asked to do, checked and turned into candidates."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
 from matlens.errors import MatlensError, quoted
-from matlens.models.file import load_model
+from matlens.models.file import load_models
 from matlens.models.kinds import KINDS
 from matlens.models.model import Model
-from matlens.planning.goals import RankBy, ranked_goals, read_goals
+from matlens.planning.goals import RankBy, ranked_goals, read_goal, read_goals, read_limits
 from matlens.planning.judging import Judge
+from matlens.planning.score import read_score
 from matlens.planning.spaces.candidates import Enumerated, Needs
 from matlens.planning.spaces.request import SpaceOptions
 from matlens.spelling import option
@@ -27,6 +28,7 @@ class ScreenOptions(SpaceOptions):
     near: float | None = None
     between: Any = None
     goal: Any = None
+    score: str | None = None
     top: int | None = None
     rank_by: RankBy = "prediction"
     spacing: float | None = None
@@ -49,13 +51,20 @@ class ScreenOptions(SpaceOptions):
         """The candidates, with the filters and goals that they face."""
         needs = [Needs(model.layout, model.unused) for model in models]
         filters = self.filters(needs)
-        aims = self.goal, self.maximize, self.minimize, self.near, self.between
-        goals = read_goals(len(models), *aims)
+        aims = self.maximize, self.minimize, self.near, self.between
+        merit, limits = None, read_limits(len(models), self.score and self.goal)
+        if self.score is None:
+            goals = read_goals(len(models), self.goal, *aims)
+        else:
+            merit = read_score(self.score, [model.target.feature for model in models])
+            goals = read_goals(1, None, *aims) or (read_goal("max"),)
         # The top of a classifier's list can only mean the likeliest.
         if not goals and self.top is not None and all(m.target.classify for m in models):
             goals = read_goals(len(models), "max", False, False, None, None)
         candidates = self.numbered(needs, filters)
-        judge = Judge(models, candidates, filters, goals, self.rank_by, self.extrapolate)
+        judge = Judge(
+            models, candidates, filters, goals, self.rank_by, self.extrapolate, merit, limits
+        )
         self._check_ranking(judge)
         return judge
 
@@ -68,6 +77,10 @@ class ScreenOptions(SpaceOptions):
                 f"{option('minimize', True)}, {option('near', ..., 'VALUE')} or "
                 f"{option('between', (..., ...), 'LOW HIGH')}."
             )
+        if judge.merit:
+            if self.refine:
+                raise MatlensError(f"{option('refine')} cannot follow a score. Leave it out.")
+            return
         ranked = [judge.models[number] for number in ranked_goals(judge.goals)]
         if self.rank_by != "prediction" and all(model.target.classify for model in ranked):
             raise MatlensError(f"A probability has no interval. Leave out {option('rank_by')}.")
@@ -90,17 +103,18 @@ class ScreenOptions(SpaceOptions):
 
 def open_models(given: Any) -> list[Model]:
     """One model or several: each a path, a fitted estimator or a study."""
-    models = []
-    for item in given if isinstance(given, list | tuple) else [given]:
-        if isinstance(item, str | os.PathLike):
-            item = load_model(os.fspath(item))
-        model = getattr(getattr(item, "model", item), "model_", item)
+    if isinstance(given, str | os.PathLike):
+        return load_models(os.fspath(given))
+    if not isinstance(given, list | tuple | Mapping):
+        model = getattr(getattr(given, "model", given), "model_", given)
         if not isinstance(model, Model):
             raise MatlensError(
-                f"A {type(item).__name__} is not a fitted matlens model. Give a .matlens file, a "
+                f"A {type(given).__name__} is not a fitted matlens model. Give a .matlens file, a "
                 "study or its folder, or a fitted matlens estimator."
             )
-        models.append(model)
+        return [model]
+    items = given.values() if isinstance(given, Mapping) else given
+    models = [model for item in items for model in open_models(item)]
     if not models:
         raise MatlensError("Name a model to screen with: a .matlens file or a study folder.")
     return models

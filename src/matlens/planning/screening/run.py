@@ -49,7 +49,7 @@ class Screen:
         self.judge = self.options.judge(self.models)
         self.size, self.tally = self.judge.candidates.size, Counter[str]()
         self._jobs, self._scheduler, self._top = jobs, scheduler, self.options.top or DEFAULT_TOP
-        self._tabulator = Tabulator(self.models)
+        self._tabulator = Tabulator(self.models, self.judge.merit)
         self._listing: Listing | None = None
 
     def table(self, progress: Progress | None = None) -> pd.DataFrame:
@@ -159,6 +159,9 @@ def screen(models: Any, *, progress: Progress | None = None, **options: Any) -> 
         The goal. With none, every candidate is listed.
     goal : list
         A goal for each model: ``"max"``, ``"min"``, a number, or a pair ``(low, high)``.
+    score : str
+        Rank by arithmetic on the models' predictions, as in ``"YS / density"``, the highest first.
+        The goal is then the score's, and ``goal`` gives ranges that the predictions must keep.
     top : int
         How many to list: 20 by default, or all of a Pareto front.
     rank_by : {"prediction", "cautious", "hopeful"}

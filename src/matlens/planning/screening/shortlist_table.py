@@ -7,6 +7,8 @@ import pandas as pd
 
 from matlens.chemistry.identity import compound_keys, fingerprint
 from matlens.models.model import Model, TrainingRows
+from matlens.models.several import joined, prefixes
+from matlens.planning.score import Score
 from matlens.planning.spaces.candidates import Described, Views
 from matlens.tables.inputs.encoding import beside
 from matlens.tables.inputs.samples import Layout, Samples
@@ -19,8 +21,8 @@ class Tabulator:
     value, the median of any repeats, if its conditions are the same too.
     """
 
-    def __init__(self, models: Sequence[Model]) -> None:
-        self.prefixes = _prefixes(models)
+    def __init__(self, models: Sequence[Model], score: Score | None = None) -> None:
+        self.prefixes, self._score = prefixes(models), score
         self._known = []
         for model in models:
             compounds, rows = row_keys(model.training, model.layout)
@@ -29,16 +31,20 @@ class Tabulator:
 
     def table(self, views: Views, described: Described) -> pd.DataFrame:
         (inputs, results), parts = described, []
-        for view, result, (known, medians), prefix in zip(
-            views, results, self._known, self.prefixes, strict=True
-        ):
+        for view, result, (known, medians) in zip(views, results, self._known, strict=True):
             compounds, rows = row_keys(view, view.layout)
             trained, measured = np.isin(compounds, known), medians.reindex(rows).to_numpy()
-            parts.append(result.assign(in_training=trained, measured=measured).add_prefix(prefix))
-        if len(parts) > 1:
-            inside = np.logical_and.reduce([result["in_domain"] for result in results])
-            parts.append(pd.DataFrame({"in_domain": inside}))
-        return beside(inputs, pd.concat(parts, axis=1))
+            parts.append(result.assign(in_training=trained, measured=measured))
+        verdicts = joined(parts, self.prefixes)
+        if self._score:
+            score, lower, upper = self._score.estimate([_ends(result) for result in results])
+            verdicts = verdicts.assign(score=score, score_lower=lower, score_upper=upper)
+        return beside(inputs, verdicts)
+
+
+def _ends(result: pd.DataFrame) -> np.ndarray:
+    columns = ["prediction", "lower", "upper"] if "lower" in result else ["probability"] * 3
+    return result[columns].to_numpy(float).T
 
 
 def row_keys(rows: Samples | TrainingRows, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
@@ -49,14 +55,3 @@ def row_keys(rows: Samples | TrainingRows, layout: Layout) -> tuple[np.ndarray, 
     hosts = compound_keys(rows.compositions)
     ions = rows.categories[:, len(layout.roles.categories) :]
     return fingerprint(hosts, ions), fingerprint(hosts, rows.numbers, rows.categories)
-
-
-def _prefixes(models: Sequence[Model]) -> list[str]:
-    """The shortest names that tell the models apart: their targets, kinds or positions."""
-    if len(models) == 1:
-        return [""]
-    targets = [model.target.feature.name for model in models]
-    kinds = [f"{target}_{model.kind}" for target, model in zip(targets, models, strict=True)]
-    numbered = [f"{target}_{number}" for number, target in enumerate(targets, 1)]
-    names = next(names for names in (targets, kinds, numbered) if len(set(names)) == len(models))
-    return [f"{name}_" for name in names]

@@ -59,7 +59,8 @@ def random_split_sentence(results: Results) -> str:
     return f"A random split would have shown {gain:.0%} less error, judging by a quick forest."
 
 
-def _error(results: Results, scores: dict[str, Any]) -> str:
+def error_text(results: Results, scores: dict[str, Any]) -> str:
+    """The error on which the verdict rests, in the target's terms."""
     target = results.target
     if target.classify:
         # The verdict rests on this score, with which ROC AUC can disagree.
@@ -72,11 +73,13 @@ def _error(results: Results, scores: dict[str, Any]) -> str:
 def _choice(results: Results, models: dict[str, Model]) -> str:
     summary = results.summary
     chosen, best, baseline = summary["recommended"], summary["most_accurate"], summary["baseline"]
-    errors = {name: _error(results, entry["scores"]) for name, entry in summary["models"].items()}
+    errors = {
+        name: error_text(results, entry["scores"]) for name, entry in summary["models"].items()
+    }
     if not summary["beats_baseline"]:
         return (
             f"No model beats the baseline, {baseline['description']} "
-            f"({_error(results, baseline['scores'])}), by a clear margin. The {chosen} "
+            f"({error_text(results, baseline['scores'])}), by a clear margin. The {chosen} "
             f"model ({errors[chosen]}) is the one to try, but these rows do not show that it helps."
         )
     use = f"Use the {chosen} model ({model_size(results, models[chosen])})."
@@ -112,15 +115,15 @@ def _accuracy(results: Results) -> str:
             text += f" As one class is rare, it says “{classes[1]}” above a chance of {cut:.0%}."
     else:
         text = (
-            f"On unseen {unseen} it is off by {_error(results, scores)} on average; the baseline, "
-            f"by {_error(results, baseline)}. Its 90% intervals held {scores['coverage']:.0%} of "
-            "the measured values."
+            f"On unseen {unseen} it is off by {error_text(results, scores)} on average; the "
+            f"baseline, by {error_text(results, baseline)}. Its 90% intervals held "
+            f"{scores['coverage']:.0%} of the measured values."
         )
     if entry["test_scores"]:
         tested = entry["test_scores"]
         # A test table of one class has no ROC AUC.
         has_auc = not pd.isna(tested.get("roc_auc"))
-        score = f"ROC AUC {tested['roc_auc']:.3f}" if has_auc else _error(results, tested)
+        score = f"ROC AUC {tested['roc_auc']:.3f}" if has_auc else error_text(results, tested)
         text += f" On the test table: {score}."
     return f"{text} {random_split_sentence(results)}"
 

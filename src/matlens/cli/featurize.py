@@ -52,15 +52,19 @@ def featurize(
     notes = np.full(len(samples), "", dtype=object)
     for row, problem in (problems | source.faults).items():
         notes[row] = str(problem)
+    is_unread, (misfits, pattern) = notes != "", samples.misfits()
+    notes[misfits & ~is_unread] = f"it does not fit the table's pattern, {pattern}"
 
     def block(rows: slice) -> pd.DataFrame:
         matrix = samples.take(rows).matrix[:, : len(labels)]
-        matrix[notes[rows] != ""] = np.nan
+        matrix[is_unread[rows]] = np.nan
         described = pd.DataFrame(matrix, range(rows.start, rows.stop), labels)
         return beside(source.text[rows], described.assign(note=notes[rows]))
 
     emit_table(map(block, row_blocks(len(samples), _BLOCK_ROWS)), out)
-    if roles.alloy:
-        say(roles.alloy.describe(chemistry.basis is not None))
+    for sentence in samples.layout.describe(chemistry.basis is not None):
+        say(sentence)
+    if count := (misfits & ~is_unread).sum():
+        say(f"{count} of {len(samples)} rows do not fit that pattern; their note says so.")
     if problems:
         say(f"{len(problems)} of {len(samples)} rows could not be read; their note says why.")

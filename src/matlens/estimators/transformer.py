@@ -8,6 +8,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from matlens.chemistry.descriptors.matrix import PART_FAMILIES
+from matlens.learners.preparation import column_medians, fill_missing
 from matlens.tables.inputs.encoding import make_samples
 from matlens.tables.inputs.estimator_input import new_samples, training_frame
 from matlens.tables.inputs.roles import Names
@@ -19,6 +21,7 @@ class Descriptors(TransformerMixin, BaseEstimator):
     """Named descriptors of formulas, followed by any other columns.
 
     Numbers pass through, blank ones as NaN; each label of a category becomes a 0/1 column.
+    Where a row lacks a site or another part, that part's descriptors are the training medians.
 
     Parameters
     ----------
@@ -45,12 +48,12 @@ class Descriptors(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """`fit` and `transform`, reading the formulas once."""
-        return self._learn(X).matrix
+        return self._filled(self._learn(X))
 
     def transform(self, X: Any) -> np.ndarray:
         """The matrix of shape (rows, descriptors)."""
         check_is_fitted(self)
-        return new_samples(self, X, self.layout_).matrix
+        return self._filled(new_samples(self, X, self.layout_))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The name of each output column."""
@@ -61,7 +64,17 @@ class Descriptors(TransformerMixin, BaseEstimator):
         samples = make_samples(training_frame(self, X), **self.get_params())
         self.layout_ = samples.layout
         self.units_ = [feature.unit for feature in samples.layout.features]
+        families = [feature.family for feature in samples.layout.descriptors]
+        self._of_parts = np.flatnonzero(np.isin(families, PART_FAMILIES))
+        self._fills = (
+            column_medians(samples.matrix[:, self._of_parts]) if samples.parts else np.zeros(0)
+        )
         return samples
+
+    def _filled(self, samples: Samples) -> np.ndarray:
+        matrix, places = samples.matrix, self._of_parts
+        matrix[:, places] = fill_missing(matrix[:, places], self._fills)
+        return matrix
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

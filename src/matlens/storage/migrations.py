@@ -107,6 +107,11 @@ def _list_parts(layout: Plain) -> None:
     layout.update(parts=_dopant_parts(no_rows, 1.0 * no_rows), species=None, sites=None)
 
 
+@from_1.step("domain")
+def _know_no_sites(domain: Plain) -> None:
+    domain["occupants"] = ()
+
+
 @from_1.step("samples")
 def _make_dopants_parts(samples: Plain) -> None:
     samples["parts"] = _dopant_parts(samples.pop("dopant_elements"), samples.pop("dopant_charges"))

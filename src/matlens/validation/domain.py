@@ -8,6 +8,7 @@ import numpy as np
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.elements import ElementTable
 from matlens.chemistry.identity import compound_keys
+from matlens.chemistry.parts.part import of_kind
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.compiling import compiled
 from matlens.storage.records import record
@@ -61,13 +62,17 @@ class ChemicalSpace:
 
 @record("domain")
 class Domain:
-    """The ranges, labels and chemistry of the training rows."""
+    """The ranges, labels and chemistry of the training rows.
+
+    ``occupants`` are the species that each site has held.
+    """
 
     lowest: np.ndarray
     highest: np.ndarray
     may_be_blank: np.ndarray
     label_counts: tuple[np.ndarray, ...]
     space: ChemicalSpace | None
+    occupants: tuple[np.ndarray, ...]
 
     def contains(self, samples: Samples, unused: Collection[str] = ()) -> np.ndarray:
         """Whether each row is in the domain."""
@@ -88,6 +93,7 @@ class Domain:
     def _checks(self, samples: Samples, unused: Collection[str]) -> Iterator[Check]:
         if self.space is not None and samples.compositions is not None:
             yield from _chemistry_checks(self.space, samples.compositions)
+            yield from self._site_checks(samples, self.space.element_counts)
         roles, labelled = samples.layout.roles, samples.unlisted | (samples.categories >= 0)
         for check, names, is_given in (
             (self._range_check, roles.number_columns, ~np.isnan(samples.numbers)),
@@ -97,6 +103,21 @@ class Domain:
                 failed, reason = check(samples, column)
                 # That an input has no effect is known only where it was measured.
                 yield failed & is_given[:, column] if name in unused else failed, reason
+
+    def _site_checks(self, samples: Samples, element_counts: np.ndarray) -> Iterator[Check]:
+        misfits, pattern = samples.misfits()
+        yield misfits, lambda row: f"it does not fit the training table's pattern, {pattern}"
+        names = samples.layout.species.names if samples.layout.species else ()
+        # A rare element has a note of its own.
+        excused = [0, *np.flatnonzero(element_counts < FEWEST_COMPOUNDS)]
+        for site, seen in zip(of_kind(samples.parts, "site"), self.occupants, strict=True):
+            codes = site.members.elements
+            strangers = (codes * ~np.isin(codes, [*seen, *excused])).max(axis=1)
+
+            def reason(row: int, strangers: np.ndarray = strangers, site: str = site.name) -> str:
+                return f"{names[strangers[row]]} is not on the {site} in the training data"
+
+            yield strangers > 0, reason
 
     def _range_check(self, samples: Samples, column: int) -> Check:
         values, name = samples.numbers[:, column], samples.layout.numbers[column].name
@@ -143,6 +164,7 @@ def fit_domain(samples: Samples, groups: np.ndarray) -> Domain:
         np.isnan(numbers).any(axis=0),
         counts,
         None if compositions is None else _space(compositions, samples.layout.elements, groups),
+        tuple(np.unique(site.members.elements) for site in of_kind(samples.parts, "site")),
     )
 
 

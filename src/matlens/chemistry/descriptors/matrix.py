@@ -21,6 +21,7 @@ from matlens.chemistry.descriptors.sites import site_descriptors, site_fractions
 from matlens.chemistry.descriptors.stoichiometry import stoichiometry_descriptors
 from matlens.errors import MatlensError
 
+PART_FAMILIES = ("sites", "site fractions", "parts")
 _PARTS = ColumnFamily("parts", part_descriptors)
 FAMILIES: list[Family] = [
     ColumnFamily("sites", site_descriptors),

@@ -42,7 +42,9 @@ def site_descriptors(materials: Materials) -> Columns:
     if sites.pattern == PEROVSKITE:
         charge = weighted_mean(parts[0].charges, parts[0].members.fractions)
         columns |= _tolerance_factors(radii["A"], radii["B"], radii["X"], charge)
-    return {key: np.where(parts[0].is_known, values, np.nan) for key, values in columns.items()}
+    fits = Descriptor(f"fits {sites.formula}", "1 if the formula fits that pattern; otherwise 0.")
+    columns = {key: np.where(parts[0].is_known, values, np.nan) for key, values in columns.items()}
+    return columns | {fits: 1.0 * parts[0].is_known}
 
 
 def site_fractions(materials: Materials) -> Columns:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from matlens.chemistry.parts.species import Terms
 from matlens.errors import MatlensError
 from matlens.models.model import Model
 from matlens.planning.spaces.element_spaces import ElementSpace
@@ -68,9 +69,10 @@ class Enumerated:
 
     def views(self, mixtures: Mixtures, settings: np.ndarray) -> Views:
         """Any formulas, under these rows of ``conditions``."""
-        compositions = mixtures.compositions()
+        compositions, written = mixtures.compositions(), Terms(mixtures.elements, mixtures.amounts)
         return [
-            samples.take(settings).with_compositions(compositions) for samples in self._settings
+            samples.take(settings).with_compositions(compositions, written)
+            for samples in self._settings
         ]
 
     def encode(self, numbers: np.ndarray) -> tuple[Views, np.ndarray]:

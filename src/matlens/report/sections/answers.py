@@ -188,8 +188,7 @@ def _data(results: Results) -> str:
 def _columns(results: Results) -> str:
     inputs, unused = results.summary["inputs"], results.summary["unused_columns"]
     text = f"Inputs: {listed(list(map(named, inputs)), _MOST_NAMES)}."
-    if alloy := results.samples.layout.roles.alloy:
-        text += f" {alloy.describe('basis' in results.summary['options'])}"
+    text = " ".join([text, *results.samples.layout.describe("basis" in results.summary["options"])])
     if unused:
         names = listed(list(map(named, unused)), 4 * _MOST_NAMES)
         text += f" Not used: {names}. {option('feature')} makes a column an input."

@@ -67,7 +67,8 @@ def _inputs(results: Results) -> str:
         parts.insert(0, f"{len(layout.descriptors)} descriptors of the {source}")
     alloy = layout.roles.alloy
     basis = f" The table's amounts were read as {alloy.measure}." if alloy else ""
-    return f"The candidate inputs were {listed(parts, 12)}.{basis}"
+    sites = f" {layout.sites.describe()}" if layout.sites else ""
+    return f"The candidate inputs were {listed(parts, 12)}.{basis}{sites}"
 
 
 def _model(results: Results, model: Model) -> str:

@@ -54,6 +54,7 @@ def audit(
         *find_conflicts(rows, identities, y, others, target, classify),
         *find_outliers(rows, samples, None if classify else y, target),
         *_identifiers(frame, samples, identifiers),
+        *_misfits(samples, rows),
         *_rare_elements(samples),
     ]
     return sorted(findings, key=lambda finding: not finding.serious)
@@ -77,6 +78,23 @@ def _identifiers(frame: pd.DataFrame, samples: Samples, unused: list[str]) -> li
         return [Finding("identifier", "An identifier is an input", text, details, serious=True)]
     text = f"Not used, as identifiers of rows or sources: {listed([*map(named, unused)])}."
     return [Finding("identifier", "Identifier columns", text, details)]
+
+
+def _misfits(samples: Samples, rows: pd.DataFrame) -> list[Finding]:
+    misfits, pattern = samples.misfits()
+    if not misfits.any():
+        return []
+    details = rows[misfits].sort_values("line").reset_index(drop=True)
+    places = [
+        f"{row.formula} (line {row.line})" if "formula" in rows else f"line {row.line}"
+        for row in details.itertuples()
+    ]
+    text = (
+        f"{counted(len(details), 'row')} did not fit the table's pattern, {pattern}: "
+        f"{listed(places)}. Such a row is used, but only the descriptors of its whole formula "
+        "are known."
+    )
+    return [Finding("misfits", "Rows that do not fit the pattern", text, details)]
 
 
 def _rare_elements(samples: Samples) -> list[Finding]:

@@ -70,6 +70,11 @@ class Layout:
         """The features that come from the formula and the parts."""
         return self.named_descriptors.features if self.descriptor_names else ()
 
+    def describe(self, basis_given: bool) -> list[str]:
+        """Sentences that say how the chemistry was read, where there was a choice."""
+        alloy = [self.roles.alloy.describe(basis_given)] if self.roles.alloy else []
+        return alloy + ([self.sites.describe()] if self.sites else [])
+
     @cached_property
     def features(self) -> tuple[Feature, ...]:
         """The columns of `Samples.matrix`: descriptors, numbers, then one per label."""
@@ -138,6 +143,13 @@ class Samples:
         whole = Compositions(blank, 1.0 * blank) if self.compositions is None else self.compositions
         kelvin = layout.temperature.kelvin(self.numbers) if layout.temperature else None
         return Materials(whole, layout.elements, self.parts, layout.species, layout.sites, kelvin)
+
+    def misfits(self) -> tuple[np.ndarray, str]:
+        """Which rows lack the parts that the table's formulas have, and that pattern."""
+        parts, sites = of_kind(self.parts, "site", "phase"), self.layout.sites
+        if not parts or self.compositions is None:
+            return np.zeros(len(self), bool), ""
+        return ~parts[0].is_known, sites.formula if sites else "a metal on a support"
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The given rows."""

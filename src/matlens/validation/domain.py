@@ -8,7 +8,6 @@ import numpy as np
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.elements import ElementTable
 from matlens.chemistry.identity import compound_keys
-from matlens.chemistry.parts.part import of_kind
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.compiling import compiled
 from matlens.storage.records import record
@@ -64,7 +63,7 @@ class ChemicalSpace:
 class Domain:
     """The ranges, labels and chemistry of the training rows.
 
-    ``occupants`` are the species that each site has held.
+    ``occupants`` are the species that each of a formula's parts has held, and 0 if a row lacked it.
     """
 
     lowest: np.ndarray
@@ -92,8 +91,10 @@ class Domain:
 
     def _checks(self, samples: Samples, unused: Collection[str]) -> Iterator[Check]:
         if self.space is not None and samples.compositions is not None:
-            yield from _chemistry_checks(self.space, samples.compositions)
-            yield from self._site_checks(samples, self.space.element_counts)
+            checks = [*_chemistry_checks(self.space, samples.compositions)]
+            yield from checks
+            passed = ~np.any([failed for failed, _ in checks], axis=0)
+            yield from ((failed & passed, why) for failed, why in self._part_checks(samples))
         roles, labelled = samples.layout.roles, samples.unlisted | (samples.categories >= 0)
         for check, names, is_given in (
             (self._range_check, roles.number_columns, ~np.isnan(samples.numbers)),
@@ -104,18 +105,16 @@ class Domain:
                 # That an input has no effect is known only where it was measured.
                 yield failed & is_given[:, column] if name in unused else failed, reason
 
-    def _site_checks(self, samples: Samples, element_counts: np.ndarray) -> Iterator[Check]:
+    def _part_checks(self, samples: Samples) -> Iterator[Check]:
         misfits, pattern = samples.misfits()
-        yield misfits, lambda row: f"it does not fit the training table's pattern, {pattern}"
+        if self.occupants and 0 not in self.occupants[0]:
+            yield misfits, lambda row: f"it does not fit the training table's pattern, {pattern}"
         names = samples.layout.species.names if samples.layout.species else ()
-        # A rare element has a note of its own.
-        excused = [0, *np.flatnonzero(element_counts < FEWEST_COMPOUNDS)]
-        for site, seen in zip(of_kind(samples.parts, "site"), self.occupants, strict=True):
-            codes = site.members.elements
-            strangers = (codes * ~np.isin(codes, [*seen, *excused])).max(axis=1)
+        for part, seen in zip(samples.formula_parts, self.occupants, strict=True):
+            strangers = (part.members.elements * ~np.isin(part.members.elements, seen)).max(axis=1)
 
-            def reason(row: int, strangers: np.ndarray = strangers, site: str = site.name) -> str:
-                return f"{names[strangers[row]]} is not on the {site} in the training data"
+            def reason(row: int, strangers: np.ndarray = strangers, name: str = part.name) -> str:
+                return f"the {name} never has {names[strangers[row]]} in the training data"
 
             yield strangers > 0, reason
 
@@ -164,7 +163,10 @@ def fit_domain(samples: Samples, groups: np.ndarray) -> Domain:
         np.isnan(numbers).any(axis=0),
         counts,
         None if compositions is None else _space(compositions, samples.layout.elements, groups),
-        tuple(np.unique(site.members.elements) for site in of_kind(samples.parts, "site")),
+        tuple(
+            np.union1d(codes[codes > 0], codes[:, 0])
+            for codes in (part.members.elements for part in samples.formula_parts)
+        ),
     )
 
 

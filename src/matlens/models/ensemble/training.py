@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from matlens.chemistry.descriptors.feature import Feature
-from matlens.chemistry.parts.part import of_kind
 from matlens.learners.normalisation import Normalisation
 from matlens.learners.preparation import column_medians
 from matlens.models.contract import Fit, HeldOut, Predictor, Settings
@@ -44,9 +43,9 @@ def fit_teacher(samples: Samples, y: np.ndarray, settings: Settings) -> Predicto
     """A small ensemble that is quick to fit and to ask, for labelling made-up compositions."""
     groups = default_groups(samples)
     groups = groups if groups.any() else np.arange(len(y))
-    if of_kind(samples.parts, "site", "phase"):
+    if own := samples.formula_parts:
         # Made-up compositions keep no pattern, so the teacher must not lean on one.
-        parts = (p.unknown(len(y)) if p.kind in ("site", "phase") else p for p in samples.parts)
+        parts = (part.unknown(len(y)) if part in own else part for part in samples.parts)
         samples = replace(samples, parts=tuple(parts))
     return _fit(samples, y, groups, settings, _TEACHER).predictor
 

@@ -137,6 +137,11 @@ class Samples:
         return member_codes(of_kind(self.parts, "dopant"), len(self))
 
     @property
+    def formula_parts(self) -> list[Part]:
+        """The parts that come from the formula, and not from columns of their own."""
+        return of_kind(self.parts, "site", "phase")
+
+    @property
     def materials(self) -> Materials:
         """What the descriptors are computed from. With no formula, its compositions are empty."""
         layout, blank = self.layout, np.zeros((len(self), 1), np.uint8)
@@ -146,7 +151,7 @@ class Samples:
 
     def misfits(self) -> tuple[np.ndarray, str]:
         """Which rows lack the parts that the table's formulas have, and that pattern."""
-        parts, sites = of_kind(self.parts, "site", "phase"), self.layout.sites
+        parts, sites = self.formula_parts, self.layout.sites
         if not parts or self.compositions is None:
             return np.zeros(len(self), bool), ""
         return ~parts[0].is_known, sites.formula if sites else "a metal on a support"

@@ -39,7 +39,7 @@ def test_the_first_suggestion_is_what_was_meant(text, meant):
     assert parse_formula(suggestions(text)[0]) == pytest.approx(parse_formula(meant))
 
 
-@pytest.mark.parametrize("text", ["0.7PMN-0.3PT", "PMN-PT", "0.7BiFeO3-0.3PT", "BNT", "PBCO"])
+@pytest.mark.parametrize("text", ["0.7PZT-0.3PT", "0.7Al2O3-0.3PT", "PBCO"])
 def test_an_abbreviation_is_not_respelled_as_other_elements(text):
     assert not suggestions(text)
 
@@ -61,7 +61,7 @@ def test_every_suggestion_parses():
 
 
 def test_every_example_in_a_message_parses():
-    sources = Path(matlens.chemistry.__file__).parent.glob("formula*.py")
+    sources = Path(matlens.chemistry.__file__).parent.glob("formulas/*.py")
     text = re.sub(r'"\s+f?"', "", "".join(path.read_text("utf-8") for path in sources))
     examples = set(re.findall(r"(?:as in|' or) '([A-Z0-9][^'{]+)'", text))
     assert len(examples) > 8

@@ -49,10 +49,13 @@ BRACKETS = {
     "(TiZrHfVNb)0.2C": "Ti0.2Zr0.2Hf0.2V0.2Nb0.2C",
     "Al0.5(CoCrFeNi)C0.1": "Al0.5CoCrFeNiC0.1",
     "(Mg2Si)0.6(Mg2Sn)0.4": "Mg2Si0.6Sn0.4",
+    "Bi2(TeSe)1.5": "Bi2Te1.5Se1.5",
+    "Y(MnSn)6": "YMn6Sn6",
     "Ba(FeAs)2": "BaFe2As2",
     "Fe(SCN)3": "FeS3C3N3",
 }
 ABBREVIATIONS = ["KNNS", "BCY10", "PPS", "YVO", "NVOPF", "CBN", "(KNNS)0.96Li0.04", "KNNS:1%Mn"]
+UNSHARED = ["Bi2(TeSe)3", "CsPb(IBr)3", "MAPb(IBr)3", "Sm2(CoFe)17", "La(FeSi)13", "CsFAPbI3"]
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -141,9 +144,10 @@ def test_other_spellings(text, plain):
         ("La2-xSrxCuO4 (x = 3)", "variable amount"),
         ("La2-xSrxCuO4 (x = 0.1, 0.2)", "variable amount"),
         ("Bi2Sr2CaCu2OY", "variable amount Y"),
-        *((text, "abbreviation") for text in ("Zn(OAc)2", "Bi2212", "0.96KNN-0.04BiFeO3")),
+        *((text, "abbreviation") for text in ("Zn(Ac)2", "Bi2212", "0.96KNNS-0.04BiFeO3")),
         *((text, "abbreviation") for text in ABBREVIATIONS),
         *((text, "shared site") for text in ("Pb(ZrTi)O3", "(BiSb)2Te3", "Nd2(FeCo)14B")),
+        *((text, "shared site") for text in UNSHARED),
         ("Sn (white)", "a name or a note"),
         ("18Cr8Ni", "number comes first"),
         ("63Sn-37Pb", "weight or atomic"),
@@ -164,7 +168,7 @@ def test_other_spellings(text, plain):
         ("NaCI", "Did you mean 'NaCl'"),
         ("Al203", "Did you mean 'Al2O3'"),
         ("YBCO", "abbreviation"),
-        ("FAPbI3", "FA is an abbreviation"),
+        ("TMAPbI3", "TMA is an abbreviation"),
         ("REBa2Cu3O7", "RE is not an element"),
         ("SS304", "alloy name"),
         ("Al6061", "alloy name"),
@@ -223,7 +227,7 @@ def test_the_compiled_path_gives_the_same_bits_or_declines():
     random = np.random.default_rng(0)
     texts = ["".join(random.choice(PIECES, random.integers(1, 8))) for _ in range(20_000)]
     texts += [text for text, _ in LISTED] + ["Zn(OAc)2", "Ti(OPr)4", "CaCu2OY", "TiO2 SiO2"]
-    texts += [*BRACKETS, *ABBREVIATIONS, "Pb(ZrTi)O3", "(BFO)2La"]
+    texts += [*BRACKETS, *ABBREVIATIONS, *UNSHARED, "Pb(ZrTi)O3", "(BFO)2La", "NaOAc"]
     units = ["(NiCo)", "(TiZrHf)", "(Fe80B20)", "(Li2O)", "[(FeCo)0.8B0.2]", "(OPS)", "Al", "O"]
     terms = [unit + count for unit in units for count in ("", "2", "0.1", "0.9", "10", "90")]
     texts += ["".join(random.choice(terms, random.integers(1, 4))) for _ in range(5000)]

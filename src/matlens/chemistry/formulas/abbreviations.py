@@ -5,12 +5,12 @@ import re
 # Those that the rule for capitals cannot tell from a formula, or from a slip of letter case.
 _LISTED = re.compile(
     r"(?:(?<=[-+·/@(])|^)[0-9.]*"
-    r"((?:[NP]CCO|NVP|YAG|YIG|YAP|YSZ|LAO|LCO|LMO|LFP|LTO|NCA|NMC|NCM|CNT|PAN|PES|PCBM|HOPG|ZIF|MOF"
-    r"|UiO|PMN|PZN|PZT|BNT|NBT|BKT|BCT|BST|[BFIS]TO|LSMO?|LSCO|LSCF|PLA|PVA|PTFE|PANI|CIGS|GDC|SDC"
+    r"((?:[NP]CCO|NVP|YSZ|LAO|LCO|LMO|LTO|NCA|NMC|NCM|CNT|PAN|PES|PCBM|HOPG|ZIF|MOF"
+    r"|UiO|PZT|BCT|BST|[FI]TO|LSMO?|LSCO|LSCF|PLA|PVA|PTFE|PANI|CIGS|GDC|SDC"
     r"|KNN\w+|PP|SS|CC)(?:-?\d{3,4}|-\d+)?)(?![^-+·/@:)])"
     # Numbered frameworks and cathodes, cuprates by their cations, didymium, and ligands.
     r"|^((?:NU|NC|PCN)-?\d{3,4}|(?:Y|Gd|Nd|Sm)-?(?:123|211)|(?:Bi|Tl|Hg)-?[12]2[0-3][1-4])$"
-    r"|^(DD)(?=0)|(?<=\()(O?Ac|OPr|BDC|NDC|BPDC)(?=\))"
+    r"|^(DD)(?=0)|(?<=\()(Ac|OPr|BDC|NDC|BPDC)(?=\))"
 )
 # One-letter symbols with no amounts, standing as a compound, perhaps numbered: BCY10.
 _CAPITALS = re.compile(

@@ -13,6 +13,9 @@ _GLASS_FORMER_PAIRS = ({"Si", "B"}, {"P", "B"}, {"P", "C"}, {"Si", "P"})
 _SALT_ANIONS = {"O": 2, "S": 2, "Se": 2, "Te": 2, "N": 3, "F": 1, "Cl": 1, "Br": 1, "I": 1}
 _OTHER_ANIONS = {"C": 4, "B": 1, "Si": 2, "Ge": 2, "Sn": 2, "P": 3, "As": 3, "Sb": 3}
 _NON_METALS = {*_SALT_ANIONS, "H", "B", "C", "P", "As"}
+_CHALCOGENS, _HALOGENS = {"S", "Se", "Te"}, {"Cl", "Br", "I"}
+# Other counts may well multiply, as in Y(MnSn)6 and Zr16(AlNi)17.
+_MAGNETS = ((1, 12), (1, 13), (2, 17))
 # The lowest charge that is usual in a ceramic; 3 for any other element.
 _CATION_CHARGES = {
     symbol: charge
@@ -83,6 +86,7 @@ def with_shared_sites(units: list[Unit]) -> list[Unit]:
 
     Sr2(FeMo)O6 has the oxygen for one atom of each metal, and (TiZrHf)C has not the carbon.
     """
+    _refuse_unshared_sites(units)
     sites = [place for place, unit in enumerate(units[:-1]) if _may_be_site(unit)]
     if not sites:
         return units
@@ -109,6 +113,24 @@ def with_shared_sites(units: list[Unit]) -> list[Unit]:
         if len(units[place].terms) == 2:
             raise shared_site_fault(f"({''.join(symbol for symbol, _ in units[place].terms)})")
     return shared
+
+
+def _refuse_unshared_sites(units: list[Unit]) -> None:
+    """Refuse the sites that `with_shared_sites` cannot weigh: Bi2(TeSe)3 and Sm2(CoFe)17."""
+    for place, unit in enumerate(units[1:], 1):
+        if len(unit.symbols) < 2 or any(amount != 1 for _, amount in unit.terms):
+            continue
+        others = multiplied_out(units[:place] + units[place + 1 :])
+        metals = [term for term in others if term[0] not in _NON_METALS]
+        if unit.symbols <= _CHALCOGENS or unit.symbols <= _HALOGENS:
+            negative = sum(n * _SALT_ANIONS[symbol] for symbol, n in multiplied_out([unit]))
+            positive = sum(n * _CATION_CHARGES.get(symbol, 3) for symbol, n in metals)
+            is_site = unit.amount > 1 and positive < 0.55 * negative
+        else:
+            sizes = (*(n for _, n in others), unit.amount)
+            is_site = sizes in _MAGNETS and metals == others and not unit.symbols & _NON_METALS
+        if is_site:
+            raise shared_site_fault(f"({''.join(symbol for symbol, _ in unit.terms)})")
 
 
 def shared_site_fault(site: str) -> FormulaError:

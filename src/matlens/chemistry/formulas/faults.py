@@ -8,6 +8,7 @@ from matlens.chemistry.formulas.advice import Misspelling
 from matlens.chemistry.formulas.syntax import NUMBER, unstated_basis
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, SYMBOLS
 from matlens.errors import FormulaError
+from matlens.spelling import option
 
 # Valid formulas by their letters, but in practice alloys by weight percent.
 GLUED_ALLOY_NAMES = {
@@ -39,7 +40,7 @@ _TRADE_WORD = re.compile(
     r"(?i)[aeo]ll?oy|steel|inconel|monel|nimonic|nitinol|invar|kovar|haynes|stellite|brass|bronze"
     r"|ren[eé] |cmsx|udimet|duralumin|nichrome|mar-m|grade"
 )
-_ORGANIC_CATION = re.compile(r"(?<![A-Z])(?:MA|FA|PEA|BA|GA|EA)(?![a-z])|MA(?=Pb|Sn)|FA(?=Pb|Sn)")
+_ORGANIC_CATION = re.compile(r"[A-Z]*[MFEBG]A(?![a-z])")
 # In capitals these spell one-letter elements, but such compounds are far rarer than the slip.
 _SHOUTED = re.compile(
     r"SI|CU|PB|SB|[NB]I(?!3$)|NB(?!F)|SN[OSI]|HF[OCNB]|^IN|^CS[IFP]|^SC[2N]|^(?:YB|HO|ND)2O3"
@@ -157,10 +158,12 @@ def _variable_amount(named: str) -> FormulaError:
 def _short_name(text: str, letters: str, mended: str | None) -> FormulaError | None:
     """Capitals throughout are a slip of letter case, an alloy's name or an abbreviation."""
     if not text.isupper() and (cation := _ORGANIC_CATION.search(text)):
+        if mended and cation[0] in ("BA", "GA"):
+            return _letter_case(mended, may_be_short=True)
         return _abbreviation(cation[0])
     if _GENERIC.fullmatch(text):
         return None
-    word = re.search(r"(?<![A-Za-z])[A-Z]{3,}(?![A-Za-z0-9])", text)
+    word = re.search(r"(?<![A-Za-z])[A-Z]{3,}(?:-\d+$|(?![A-Za-z0-9]))", text)
     # Mixtures are written with short names far more often than in the wrong case.
     if text.isupper() and mended and not (word and re.search("[-+·/]", text)):
         return _letter_case(mended, may_be_short=letters == text)
@@ -278,7 +281,8 @@ def _letter_case(mended: str, may_be_short: bool = False) -> FormulaError:
 
 def _abbreviation(name: str) -> FormulaError:
     return FormulaError(
-        f"{name} is an abbreviation, not a formula. Write out its elements and their amounts.",
+        f"{name} is an abbreviation, not a formula. Write out its elements and their amounts, or "
+        f"give them with {option('define', {name: ...}, f'{name}=FORMULA')}.",
         "abbreviation, not a formula",
     )
 

@@ -1,9 +1,11 @@
-"""Formulas with percentages: alloys such as Ti-6Al-4V (wt%), and doping such as ZnO:2%Al."""
+"""Formulas with percentages: Ti-6Al-4V (wt%), the doped ZnO:2%Al and the supported 2wt%Ru/CeO2."""
 
 import re
+from collections.abc import Iterable
 
 from matlens.chemistry.formulas.advice import Misspelling
 from matlens.chemistry.formulas.brackets import Unit, as_atomic_shares
+from matlens.chemistry.formulas.markup import without_labels
 from matlens.chemistry.formulas.syntax import (
     NUMBER,
     Amounts,
@@ -26,27 +28,62 @@ _SHARE_LAST = re.compile(rf"([A-Z][^% ]*?) ?\(?({NUMBER}) ?({_PERCENT})\)?")
 _ELEMENT_SHARE = re.compile(rf"([A-Z][a-z]?) ?\(?({NUMBER})()\)?")
 _DASHED_ALLOY = re.compile(r"(?:[0-9.]* ?[A-Z][a-z]?)(?: ?- ?[0-9.]+ ?[A-Z][a-z]?)+")
 _JOINT = re.compile(r"(?<![0-9][eE])(?<!wt)(?<!at)(?: ?[-+·] ?|[,;] )(?![^(]*\))")
+_ON = re.compile(r"(?<![0-9]) ?/ ?| ?/ ?(?![0-9])| on ")
+_LOADING_LAST = re.compile(rf"([^%]+?) ?\(({NUMBER} ?{_PERCENT})\)")
 _CHARGE = re.compile(r"(?<=[A-Za-z]) ?[1-7]?\+(?=$|[ ,;/:(0-9])")
 # Typed percentages are rounded, and traces are often left out.
 _TOTAL_TOLERANCE = 0.02
+# A substance, its share and its percent sign.
+_Share = tuple[str, float | None, str | None]
 
 
 def read_percentages(text: str) -> Amounts | None:
-    """The amounts in an alloy or a doped host; None for text that is neither."""
+    """The amounts in an alloy, a doped host or a catalyst; None for any other text."""
     if text.isalnum():
         return None
-    overall = _OVERALL.search(text)
-    body = text[: overall.start()] if overall else text
-    basis = _basis_of(overall[1] or overall[2]) if overall else None
+    if supported := read_supported(text):
+        return _together(supported)
+    body, overall = _without_overall(text)
+    basis = _basis_of(overall)
     if doped := _split_doping(body):
         return _read_doped(*doped, basis)
     if overall or "%" in body or "pct" in body:
-        return _read_alloy(body, basis, molar="mol" in text.lower())
+        parts = [_split_share(part) for part in _JOINT.split(body)]
+        if not (basis or any(_basis_of(percent) for _, _, percent in parts)):
+            raise unstated_basis(body.replace("%", ""))
+        return _together(_read_shares(parts, basis, molar="mol" in text.lower()))
     if _DASHED_ALLOY.fullmatch(text):
         shares = [float(share) for share in re.findall(r"[0-9]*\.?[0-9]+", text)]
         if text[0].isalpha() or abs(sum(shares) - 1) > 1e-6:
             raise unstated_basis(text)
     return None
+
+
+def read_supported(text: str) -> tuple[Amounts, Amounts] | None:
+    """What is loaded, and its support, on one scale; None for text that gives no loading.
+
+    A bare percent sign is by weight, as loadings are.
+    """
+    if not _ON.search(text):
+        return None
+    if last := _LOADING_LAST.fullmatch(text):
+        text = last[2] + last[1]
+    body, overall = _without_overall(text)
+    *layers, support = _ON.split(body)
+    if not layers or ":" in body or "%" in support or not (overall or "%" in body):
+        return None
+    parts = [_split_share(part) for layer in layers for part in _JOINT.split(layer)]
+    stated = any(_basis_of(percent) for _, _, percent in parts)
+    basis = _basis_of(overall) or (None if stated else "weight")
+    parts.append((without_labels(support), None, None))
+    *loaded, carrier = _read_shares(parts, basis, molar="mol" in text.lower())
+    return _together(loaded), carrier
+
+
+def _without_overall(text: str) -> tuple[str, str | None]:
+    """The text, and the percent sign at its end that holds for all of it."""
+    overall = _OVERALL.search(text)
+    return (text[: overall.start()], overall[1] or overall[2]) if overall else (text, None)
 
 
 def _basis_of(percent: str | None) -> str | None:
@@ -70,7 +107,7 @@ def _molar_mass(amounts: Amounts) -> float:
     return mass
 
 
-def _split_share(text: str) -> tuple[str, float | None, str | None]:
+def _split_share(text: str) -> _Share:
     """The substance, its share and its percent sign in 6Al, 2 wt% Al or Al (2%)."""
     text = text.strip()
     if found := _SHARE_FIRST.fullmatch(text):
@@ -80,11 +117,9 @@ def _split_share(text: str) -> tuple[str, float | None, str | None]:
     return re.sub(r"(?i)^bal(?:ance|\.)? | ?\(bal(?:ance|\.)?\)$", "", text), None, None
 
 
-def _read_alloy(text: str, overall: str | None, molar: bool) -> Amounts:
-    parts = [_split_share(part) for part in _JOINT.split(text)]
+def _read_shares(parts: list[_Share], overall: str | None, molar: bool) -> list[Amounts]:
+    """The atoms that each part brings to the whole."""
     bases = {overall, *(_basis_of(percent) for _, _, percent in parts)} - {None}
-    if not bases:
-        raise unstated_basis(text.replace("%", ""))
     if len(bases) > 1:
         raise FormulaError(
             "weight and atomic percent are mixed. Use one of them.", "mixed percentages"
@@ -105,11 +140,9 @@ def _read_alloy(text: str, overall: str | None, molar: bool) -> Amounts:
             substances = [dict(unit.terms) for unit in as_atomic_shares(units)]
     if by_weight:
         shares = [share / _molar_mass(one) for one, share in zip(substances, shares, strict=True)]
-    amounts = _combine(substances, shares)
-    total = sum(amounts.values())
-    if by_weight and total > 0:
-        return {symbol: 100 * amount / total for symbol, amount in amounts.items()}
-    return amounts
+        if (total := sum(_combine(substances, shares).values())) > 0:
+            shares = [100 * share / total for share in shares]
+    return [_combine([one], [share]) for one, share in zip(substances, shares, strict=True)]
 
 
 def _fill_balance(shares: list[float | None]) -> list[float]:
@@ -137,6 +170,10 @@ def _check_total(total: float) -> None:
 def _combine(substances: list[Amounts], shares: list[float]) -> Amounts:
     pairs = zip(substances, shares, strict=True)
     return add_up([(symbol, n * share) for one, share in pairs for symbol, n in one.items()])
+
+
+def _together(substances: Iterable[Amounts]) -> Amounts:
+    return add_up([term for one in substances for term in one.items()])
 
 
 def _split_doping(text: str) -> tuple[str, str] | None:
@@ -175,9 +212,7 @@ def _read_doped(host: str, dopants: str, overall: str | None) -> Amounts:
     return _combine(substances, shares)
 
 
-def _unstated_dopant(
-    host: str, entries: list[tuple[str, float | None, str | None]], overall: str | None
-) -> FormulaError:
+def _unstated_dopant(host: str, entries: list[_Share], overall: str | None) -> FormulaError:
     """Advice that keeps every dopant, and every amount that was given."""
     usual = "wt%" if overall == "weight" else "%"
     dopants = []

@@ -14,6 +14,8 @@ _SPACE, _STOP, _ZERO, _NINE, _OPEN, _CLOSE, _SQUARE_OPEN, _SQUARE_CLOSE = b" .09
 _A, _Z, _SMALL_A, _SMALL_Z = b"AZaz"
 _C, _H, _I, _N, _O, _Y, _TWO, _THREE = b"CHINOY23"
 _OXYGEN, _PRASEODYMIUM, _ACTINIUM = 8, 59, 89
+# S, Se, Te, Cl, Br and I.
+_SITE_ANIONS = (16, 34, 52, 17, 35, 53)
 _MAX_DEPTH = 8
 # Whole numbers of this many digits are exact, so one division rounds as float() does.
 _MAX_DIGITS = 15
@@ -88,7 +90,8 @@ def _read_terms(
             atom = numbers[byte - _A, second]
             if atom == 0 or (atom == _OXYGEN and decimal_oxygen) or (loose and _solvent(data, at)):
                 return 0
-            if byte == _C and data[at + 1] == _I:
+            # CI is a slip for Cl, and OAc an acetate.
+            if (byte == _C and data[at + 1] == _I) or (atom == _ACTINIUM and data[at - 1] == _O):
                 return 0
             atoms[count], amounts[count] = atom, 1.0
             count += 1
@@ -111,9 +114,9 @@ def _read_terms(
             bare = 0
             for term in range(first, count):
                 bare += amounts[term] == 1
-            if bare > 2 or (bare == 2 and atoms[first] != _OXYGEN and _more_follows(data, at, end)):
+            if bare > 2 or (bare == 2 and _may_be_site(data, at, end, atoms[first])):
                 return 0
-            # (OPr) and (OAc) are ligands.
+            # (OPr) and (Ac) are ligands.
             if atoms[count - 1] in (_PRASEODYMIUM, _ACTINIUM) and data[at - 1] >= _SMALL_A:
                 return 0
             at += 1
@@ -150,9 +153,10 @@ def _is_whole(total: float) -> bool:
 
 
 @compiled(inline="always")
-def _more_follows(data: np.ndarray, bracket: int, end: int) -> bool:
-    """Whether anything but an amount comes after this closing bracket."""
-    return _read_amount(data, bracket + 1)[0] < end
+def _may_be_site(data: np.ndarray, bracket: int, end: int, first: int) -> bool:
+    """Whether two symbols may share a site, by their ``first`` and what follows their bracket."""
+    after, count, _ = _read_amount(data, bracket + 1)
+    return first != _OXYGEN and (after < end or count >= 12 or first in _SITE_ANIONS)
 
 
 @compiled(inline="always")

@@ -49,6 +49,11 @@ class _Part(NamedTuple):
 
 def read_mixture(text: str) -> Amounts:
     """The amounts in a compound, a hydrate or a mixture of compounds."""
+    return add_up(read_terms(text))
+
+
+def read_terms(text: str) -> Terms:
+    """The elements and amounts of `read_mixture` in the order written, with any repeats."""
     if " " in text:
         text = _join_shares(text)
         _refuse_spaced_compounds(text)
@@ -57,7 +62,7 @@ def read_mixture(text: str) -> Amounts:
         reader = _Reader(_TOKEN.findall(_spell_out(text)))
         terms = reader.mixture(depth=0).terms
         reader.expect("")
-    return add_up(terms)
+    return terms
 
 
 def add_up(terms: Terms) -> Amounts:
@@ -256,7 +261,8 @@ def _check_shares(parts: list[_Part], joints: set[str]) -> None:
         if parts[0].coefficient is not None:
             raise FormulaError(
                 "a number comes first, but no second compound follows. Put each amount after its "
-                "element, or join compounds with '-', as in '0.7BiFeO3-0.3BaTiO3'.",
+                "element, or join compounds with '-', as in '0.7BiFeO3-0.3BaTiO3'. Give a loading "
+                "its unit, as in '2wt%Ru/CeO2'.",
                 "number before the formula",
             )
     elif joints == {"·"}:
@@ -294,7 +300,7 @@ def _unexpected(token: str) -> FormulaError:
     if token == "/":
         return FormulaError(
             "a mixture or layers with amounts missing. Give each part its share, as in "
-            "'0.7TiO2-0.3SiO2'.",
+            "'0.7TiO2-0.3SiO2' or '2wt%Ru/CeO2'.",
             "mixture without amounts",
         )
     return FormulaError(f"not a formula: {token!r} has no meaning there.", "not a formula")

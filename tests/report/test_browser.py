@@ -16,11 +16,13 @@ MEASURE = """<script>onload = () => {
   const all = selector => [...document.querySelectorAll(selector)];
   document.title = JSON.stringify({
     images: all("img").map(image => image.naturalWidth),
+    shown: all("img").filter(image => !image.closest("details")).length,
+    height: document.documentElement.scrollHeight,
     sideways: document.documentElement.scrollWidth > innerWidth,
     answersEnd: document.querySelector(".answers").getBoundingClientRect().bottom,
     emptySections: all("section").filter(section => section.children.length < 2).length,
     deadLinks: all("nav a").filter(link => !document.querySelector(link.hash)).length,
-    prose: all("p, li, dd, th, td, caption, figcaption").map(node => node.innerText).join(" "),
+    prose: all("p, li, dd, th, td, caption, figcaption").map(node => node.textContent).join(" "),
   });
 }</script>"""
 
@@ -44,6 +46,8 @@ def test_the_report_reads_well_on_a_laptop(tmp_path):
     seen = json.loads(unescape(re.search("<title>(.*?)</title>", dom, re.DOTALL)[1]))
     assert len(seen["images"]) == len(study.figures)
     assert min(seen["images"]) > 100
+    assert 1 <= seen["shown"] <= 8
+    assert seen["height"] <= 5000
     assert not seen["sideways"]
     assert seen["answersEnd"] < 600
     assert seen["emptySections"] == seen["deadLinks"] == 0

@@ -60,11 +60,13 @@ def test_conflicting_classes_are_counted(table):
 def test_the_column_that_explains_repeats_is_named(table, levels):
     table["formula"] = np.repeat(table["formula"][: ROWS // 3].to_numpy(), 3)
     assert "explaining_column" not in findings(table)
-    table["state"] = levels * (ROWS // 3)
+    table["route"] = levels * (ROWS // 3)
     table["y"] += [0, 2, 5] * (ROWS // 3)
     found = findings(table)["explaining_column"]
-    assert found.details["column"].tolist() == ["state"]
-    assert 'feature="state"' in found.text
+    assert found.details["column"].tolist() == ["route"]
+    assert 'feature="route"' in found.text
+    for outcome in ("phase", "Curie temperature (K)", "decay time", "TE"):
+        assert "explaining_column" not in findings(table.rename(columns={"route": outcome}))
 
 
 @pytest.mark.parametrize("disguise", [lambda y: 1240 / y, np.log, lambda y: (1000 * y).round()])

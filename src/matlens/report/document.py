@@ -7,17 +7,28 @@ import pandas as pd
 
 from matlens.models.model import Model
 from matlens.report.figures.fonts import font_notes
-from matlens.report.page import Block, Bullets, Code, Page, Section, Table, with_labels
+from matlens.report.page import (
+    Block,
+    Bullets,
+    Code,
+    Folded,
+    Page,
+    Section,
+    Table,
+    fold_after,
+    with_labels,
+)
 from matlens.report.results import Results
 from matlens.report.sections.answers import answer
 from matlens.report.sections.by_kind import SECTIONS
+from matlens.report.sections.glossary import glossary_blocks
 from matlens.report.sections.methods import citations, methods_paragraph
 from matlens.report.sections.model_sections import guided_blocks, rule_blocks
 from matlens.report.sections.validation_section import test_table_blocks, validation_blocks
 from matlens.tables.audit.findings import counted
 from matlens.tables.writing.csv_text import write_csv
 
-_MOST_FINDING_ROWS = 6
+_MOST_FINDING_ROWS, _RULE_FIGURES = 6, 3
 
 
 class Report:
@@ -29,8 +40,8 @@ class Report:
 
     @cached_property
     def page(self) -> Page:
-        """The answers, then the models, then the evidence."""
-        results, models, answers = self._results, self._models, self.answers
+        """The answers, the data, the models and the methods, with further evidence folded away."""
+        results, answers = self._results, self.answers
         summary, validation = results.summary, results.summary["validation"]
         caption = (
             f"Scores on {validation['held_out']} held out from training; ★ marks the model to use. "
@@ -39,22 +50,14 @@ class Report:
             if results.target.classify
             else "MAE is the mean absolute error; RMSE weighs large errors more; R² is 1 at best."
         )
+        sections = [Section("The data", self._data_blocks()), *self._model_sections()]
+        shown = [answers.drivers, *(block for section in sections for block in section.blocks)]
+        glossary = glossary_blocks(results.samples.layout.features, shown)
         return Page(
             f"Models of {results.target.feature.label}",
             f"{Path(summary['input']['name']).name}: {counted(summary['rows']['used'], 'row')}, "
             f"{validation['folds']} folds",
-            [
-                *(
-                    Section(f"The {kind} model", SECTIONS[kind].blocks(results, m))
-                    for kind, m in models.items()
-                ),
-                Section("Design rules", rule_blocks(results)),
-                Section("Validation", validation_blocks(results)),
-                Section("The test table", test_table_blocks(results)),
-                Section("A second look at the descriptors", guided_blocks(results)),
-                Section("The data", self._data_blocks()),
-                Section("Methods", self._method_blocks()),
-            ],
+            [*sections, Section("Methods", [*self._method_blocks(), *glossary])],
             [
                 ("Which model should I use?", answers.choice),
                 ("How wrong will it be?", answers.accuracy),
@@ -102,12 +105,37 @@ class Report:
                 files |= exports(model)
         return files
 
+    def _model_sections(self) -> list[Section]:
+        """The recommended model, any other that fits on a slide, the rules, then the rest."""
+        results, chosen = self._results, self._results.summary["recommended"]
+        featured, others = {}, []
+        for kind, model in self._models.items():
+            blocks, more = SECTIONS[kind].blocks(results, model), f"More on the {kind} model"
+            if figures := SECTIONS[kind].figures or int(kind == chosen):
+                featured[kind] = fold_after(blocks, figures, more)
+            else:
+                others += [blocks[0], *[Folded(more, blocks[1:])] * (len(blocks) > 1)]
+        overview, *validation = validation_blocks(results)
+        evidence = {
+            "Validation": validation,
+            "The test table": test_table_blocks(results),
+            "A second look at the descriptors": guided_blocks(results),
+        }
+        folded = [Folded(title, blocks) for title, blocks in evidence.items() if blocks]
+        return [
+            Section(f"The {chosen} model, recommended", [*featured.pop(chosen), overview, *folded]),
+            *(Section(f"The {kind} model", blocks) for kind, blocks in featured.items()),
+            Section("Design rules", fold_after(rule_blocks(results), _RULE_FIGURES, "More rules")),
+            Section("The other models", others),
+        ]
+
     def _data_blocks(self) -> list[Block]:
         results = self._results
         notes = [*results.notes, *self.font_notes]
-        blocks: list[Block] = [Bullets([self.answers.rows, self.answers.columns, *notes])]
+        # The first screen has the count of rows and the first finding.
+        findings = [finding.text for finding in results.findings[1:]]
+        blocks: list[Block] = [Bullets(notes)] if notes else []
         for finding in results.findings:
-            blocks.append(finding.text)
             if len(finding.details):
                 more = " The rest are in the folder “tables”." * (
                     len(finding.details) > _MOST_FINDING_ROWS
@@ -119,14 +147,15 @@ class Report:
             reasons = reasons.sort_values("size", ascending=False, kind="stable").reset_index()
             reasons.columns = ["Reason", "Rows", "First line"]
             blocks.append(Table("Rows that were left out.", reasons))
-        return blocks
+        details = [Folded("Notes, and the rows concerned", blocks)] if blocks else []
+        return [Bullets([self.answers.columns, *findings]), *details]
 
     def _method_blocks(self) -> list[Block]:
         summary = self._results.summary
         return [
             methods_paragraph(self._results, self._models),
-            Bullets(citations(self._results, self._models)),
             "This repeats the study, on the table whose SHA-256 hash starts "
             f"{summary['input']['sha256'][:16]}:",
             Code(summary["command"]),
+            Folded("What to cite", [Bullets(citations(self._results, self._models))]),
         ]

@@ -3,7 +3,7 @@
 import base64
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -19,7 +19,12 @@ from matlens.tables.audit.findings import amount
 from matlens.tables.writing.csv_text import write_csv
 
 _MOST_TABLE_ROWS, _MOST_CELL_CHARACTERS = 20, 300
-_RASTER_DPI = 130
+# In SVG and PDF the resolution is only that of crowds of points.
+_FORMATS: dict[str, dict[str, Any]] = {
+    "svg": {"dpi": 130, "metadata": {"Date": None}},
+    "pdf": {"dpi": 130, "metadata": {"CreationDate": None}},
+    "png": {"dpi": 300, "pil_kwargs": {"compress_level": 1}},
+}
 
 
 @dataclass(frozen=True)
@@ -52,8 +57,30 @@ class Links:
     items: Sequence[tuple[str, str]]
 
 
+@dataclass(frozen=True)
+class Folded:
+    """Further evidence, hidden under its title until the reader asks for it."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
 # Plain text is a paragraph.
-Block = str | Table | Bullets | Code | Links | Chart
+Block = str | Table | Bullets | Code | Links | Folded | Chart
+
+
+def unfolded(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Every block, with the folded ones opened."""
+    for block in blocks:
+        yield from unfolded(block.blocks) if isinstance(block, Folded) else [block]
+
+
+def fold_after(blocks: Sequence[Block], figures: int, title: str) -> list[Block]:
+    """The blocks before any more than so many ``figures``, and the rest folded away."""
+    places = [place for place, block in enumerate(blocks) if isinstance(block, Chart)]
+    if len(places) <= figures:
+        return list(blocks)
+    return [*blocks[: places[figures]], Folded(title, blocks[places[figures] :])]
 
 
 @dataclass(frozen=True)
@@ -94,11 +121,11 @@ class Page:
             (folder / name).mkdir(exist_ok=True)
         images = {}
         for name, chart in self.charts.items():
-            svg, pdf = render(chart)
-            (folder / "figures" / f"{name}.svg").write_bytes(svg)
-            (folder / "figures" / f"{name}.pdf").write_bytes(pdf)
+            files = render(chart)
+            for ending, content in files.items():
+                (folder / "figures" / f"{name}.{ending}").write_bytes(content)
             write_csv(with_labels(chart.data), folder / "figures" / f"{name}.csv")
-            images[name] = base64.b64encode(svg).decode()
+            images[name] = base64.b64encode(files["svg"]).decode()
         for block in [*self._blocks(), self.scores]:
             if isinstance(block, Table) and block.name:
                 write_csv(block.rows, folder / "tables" / f"{block.name}.csv")
@@ -107,21 +134,21 @@ class Page:
         (folder / "report.html").write_text(html, encoding="utf-8")
 
     def _blocks(self) -> list[Block]:
-        return [block for section in self.sections for block in section.blocks]
+        return [block for section in self.sections for block in unfolded(section.blocks)]
 
 
-def render(chart: Chart) -> tuple[bytes, bytes]:
-    """A figure as SVG and as PDF. Equal data gives equal bytes."""
-    svg, pdf = io.BytesIO(), io.BytesIO()
+def render(chart: Chart) -> dict[str, bytes]:
+    """A figure in each format, by its file's ending. Equal data gives equal bytes."""
+    files = {ending: io.BytesIO() for ending in _FORMATS}
     with house_style():
         figure = chart.figure()
         # Laying out is most of the cost, and saving would do it again for each format.
         if engine := figure.get_layout_engine():
             engine.execute(figure)
             figure.set_layout_engine(None)
-        figure.savefig(svg, format="svg", dpi=_RASTER_DPI, metadata={"Date": None})
-        figure.savefig(pdf, format="pdf", dpi=_RASTER_DPI, metadata={"CreationDate": None})
-    return svg.getvalue(), pdf.getvalue()
+        for ending, options in _FORMATS.items():
+            figure.savefig(files[ending], format=ending, **options)
+    return {ending: file.getvalue() for ending, file in files.items()}
 
 
 def with_labels(data: pd.DataFrame) -> pd.DataFrame:

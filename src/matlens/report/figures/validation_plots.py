@@ -16,10 +16,11 @@ from matlens.report.figures.chart import (
     new_figure,
     plain,
 )
+from matlens.report.figures.labels import label_points
 from matlens.tables.audit.findings import amount
 
 _MOST_VECTOR_POINTS = 400
-_MOST_NUMBERED = 12
+_MOST_NUMBERED, _MOST_NAMED = 12, 5
 _COLOURS = {name: kind.colour for name, kind in KINDS.items()} | {"baseline": GREY}
 _MARKERS = {name: kind.marker for name, kind in KINDS.items()} | {"baseline": "x"}
 
@@ -31,6 +32,18 @@ def parity_figure(data: pd.DataFrame, label: str, log: bool = False) -> Figure:
     for name, panel in panels.items():
         panel.plot(ends, ends, color=GREY, linewidth=1)
         _points(panel, data["measured"], data[name], name, log)
+    return figure
+
+
+def named_parity_figure(data: pd.DataFrame, label: str, log: bool = False) -> Figure:
+    """`parity_figure` of one model, with each ``material`` that it errs on most named once."""
+    figure = parity_figure(data.drop(columns="material"), label, log)
+    figure.set_size_inches(5.6, 3.9)
+    points = data.iloc[:, :2].assign(material=data["material"])
+    measured, predicted = (np.log if log else np.asarray)(points.iloc[:, :2].to_numpy()).T
+    worst = points.iloc[np.argsort(-abs(predicted - measured), kind="stable")]
+    named = worst.drop_duplicates("material").head(_MOST_NAMED)
+    label_points(figure.axes[0], named.itertuples(index=False))
     return figure
 
 

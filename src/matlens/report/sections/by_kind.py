@@ -18,7 +18,7 @@ class KindSection:
     Attributes
     ----------
     blocks
-        Its section of the page.
+        Its section of the page, starting with a paragraph that can stand alone.
     citations
         The works that it draws on.
     size
@@ -29,6 +29,8 @@ class KindSection:
         Its line in the summary of a study, if it can be written on one.
     exports
         Its files in tables/, by name, besides the tables among its fit's details.
+    figures
+        If it is shown in full even when it is not recommended: how many figures stay unfolded.
     """
 
     blocks: Callable[[Results, Model], list[Block]]
@@ -37,6 +39,7 @@ class KindSection:
     in_methods: Callable[[Model], str] | None = None
     headline: Callable[[Results, Model], str] | None = None
     exports: Callable[[Model], dict[str, str | pd.DataFrame]] | None = None
+    figures: int = 0
 
 
 SECTIONS = {

@@ -1,7 +1,9 @@
 """The report's evidence that the models work."""
 
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from matlens.report.figures import validation_plots as charts
@@ -16,10 +18,11 @@ _MOST_ELEMENTS = 24
 
 
 def validation_blocks(results: Results) -> list[Block]:
-    """How the models did on held-out groups."""
+    """How the recommended model did on held-out groups; then the evidence on all models."""
     validation, tables = results.summary["validation"], results.tables
     error = loss_label(results.target, of_values="Mean absolute error")
     blocks: list[Block] = [
+        _overview_chart(results),
         f"Every prediction here is for {validation['held_out']} that the model had not seen: the "
         f"{validation['groups']:,} groups were dealt into {validation['folds']} folds, and all "
         f"choices were made again inside each. {random_split_sentence(results)}",
@@ -68,6 +71,26 @@ def test_table_blocks(results: Results) -> list[Block]:
         f"choice had seen. {tested['in_domain'].sum():,} of them are in the models' domain.",
         *_prediction_charts(results, tested, "test_", "test rows")[:1],
     ]
+
+
+def _overview_chart(results: Results) -> Chart:
+    """The recommended model alone, with its worst compounds named."""
+    kind, target = results.summary["recommended"], results.target
+    held_out = results.summary["validation"]["held_out"]
+    first = _prediction_charts(results, results.predictions, "recommended_", f"unseen {held_out}")[
+        0
+    ]
+    data = first.data[["measured", kind]]
+    if target.classify:
+        return replace(first, data=data)
+    formulas = results.training.formulas
+    names = "line " + results.predictions["row"].astype(str) if formulas is None else formulas
+    return replace(
+        first,
+        caption=f"{first.caption} The largest errors are named.",
+        data=data.assign(material=np.asarray(names)[data.index]),
+        draw=partial(charts.named_parity_figure, label=target.feature.label, log=target.log),
+    )
 
 
 def _prediction_charts(

@@ -1,5 +1,7 @@
 """Rows with the same inputs and different targets: the noise floor, and what explains it."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -7,7 +9,7 @@ from scipy import special
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.spelling import option
 from matlens.tables.audit.findings import MAX_DETAILS, Finding, amount, counted, listed, named
-from matlens.tables.inputs.columns import formula_columns, is_condition
+from matlens.tables.inputs.columns import formula_columns
 from matlens.tables.inputs.units import unit_of
 from matlens.tables.reading.cells import holds_numbers, is_blank, to_numbers
 
@@ -15,6 +17,13 @@ _MOST_ROWS = 20_000
 _SERIOUS_FLOOR = 0.25
 _LEAST_EXPLAINED = 0.15
 _SIGNIFICANCE = 0.01
+# Another outcome follows the target closely too, but would leak it. So only a header that plainly
+# names a setting is offered as an input: "test temperature", and not "Curie temperature".
+_SETTING = re.compile(
+    r"(?i)\btest|measur(ement|ing)|anneal|sinter|calcin|temper(ing|ed)|\bage?ing|process|synthes"
+    r"|method|route|treatment|atmosphere|excitation (source|wavelength)|strain rate"
+    r"|^\W*(T|P|pH|temp\w*|pressure|time|humidity|frequency)\W*$"
+)
 
 
 def find_conflicts(
@@ -79,25 +88,25 @@ def _explaining_columns(
     shares = {}
     # A second formula only names the rows, and cannot be an input.
     for name, column in unused.drop(columns=formula_columns(unused)).items():
+        if not _SETTING.search(unit_of(str(name))[0].replace("_", " ")):
+            continue
         share, chance = _explained(column, groups, y)
         if share >= _LEAST_EXPLAINED and chance * unused.shape[1] < _SIGNIFICANCE:
             shares[str(name)] = share
     if not shares:
         return []
-    # Another outcome follows the target closely too, but would leak it, so conditions come first.
-    best, *others = names = sorted(shares, key=lambda name: (not is_condition(name), -shares[name]))
+    best, *others = names = sorted(shares, key=lambda name: -shares[name])
     bare = unit_of(best)[0]
     column = bare if [unit_of(name)[0] for name in unused].count(bare) == 1 else best
     remedy = option("feature", column, f'"{column}"')
     text = (
         f"The unused column {named(best)} accounts for {shares[best]:.0%} of the variance among "
-        "the repeats. If it is known before the measurement, and is not another result, add "
-        f"{remedy}."
+        f"the repeats. Make it an input with {remedy}."
     )
     if others:
         text += f" Also related: {listed([f'{named(o)} ({shares[o]:.0%})' for o in others], 3)}."
     details = pd.DataFrame({"column": names, "share explained": [shares[name] for name in names]})
-    serious = is_condition(best) and floor_share > _SERIOUS_FLOOR
+    serious = floor_share > _SERIOUS_FLOOR
     title = "An unused column explains repeats"
     return [Finding("explaining_column", title, text, details, serious)]
 

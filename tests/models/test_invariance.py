@@ -80,7 +80,8 @@ def test_an_estimator_fits_the_logarithm_despite_a_zero_unless_told_not_to():
     y = 10 ** (9 * x[:, 0] - 9)
     y[3] = 0
     model = matlens.CompactRegressor(**QUICK).fit(x, y)
-    assert (model.log_target_, model.wild_rows_) == (True, [3])
+    assert (model.log_target_, model.wild_rows_) == (True, [])
+    assert model.model_.training.sides.sum() == -1
     assert model.predict([[0.3]])[0] == pytest.approx(10**-6.3, rel=0.3)
     assert not model.set_params(log_target=False).fit(x, y).log_target_
     with pytest.raises(matlens.MatlensError, match="no logarithm"):

@@ -1,3 +1,5 @@
+from string import ascii_lowercase
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,12 +33,12 @@ def test_formula_columns_that_disagree_are_named(perovskites):
 
 def test_unusable_rows_are_listed_with_their_lines(perovskites, tmp_path):
     table = perovskites.astype(object)
-    table.loc[0, "formula"], table.loc[5, GAP], table.loc[9, GAP] = "SiOx", None, "<0.1"
+    table.loc[0, "formula"], table.loc[5, GAP], table.loc[9, GAP] = "SiOx", None, "1-2"
     path = tmp_path / "gaps.csv"
     path.write_text("My gaps\n\n" + table.to_csv(index=False))
     rows = pose(path).rows
     assert rows.excluded["line"].tolist() == [4, 9, 13]
-    for reason, words in zip(rows.excluded["reason"], ["variable", "blank", "bound"], strict=True):
+    for reason, words in zip(rows.excluded["reason"], ["variable", "blank", "range"], strict=True):
         assert words in reason
     assert sorted([*rows.lines, *rows.excluded["line"]]) == list(range(4, 76))
 
@@ -84,7 +86,7 @@ def test_many_unreadable_rows_stop_the_study_but_blank_targets_do_not(perovskite
         (lambda t: t.head(6), {}, "Too few rows: 6"),
         (lambda t: t.assign(**{GAP: 1.5}), {}, "constant"),
         (lambda t: t.assign(**{GAP: "metal"}), {}, "one class"),
-        (lambda t: t.assign(**{GAP: ["a", "b", "c"] * 24}), {}, "3 different labels"),
+        (lambda t: t.assign(**{GAP: [*ascii_lowercase[:24]] * 3}), {}, "24 different labels"),
         (lambda t: t, {"feature": "temprature"}, r"Did you mean 'temperature \(K\)'"),
         (lambda t: t, {"feature": GAP}, "both the target and a `feature`"),
         (lambda t: t, {"folds": 1}, "`folds` is 1"),
@@ -116,7 +118,7 @@ def test_two_values_are_classes(perovskites, values, positive, classes):
 
 def test_a_log_target_sets_aside_what_has_no_logarithm(perovskites):
     table = perovskites.copy()
-    table.loc[3, GAP] = 0.0
+    table.loc[3, GAP] = -1.0
     problem = pose(table, log_target=True)
     assert "no logarithm" in problem.rows.excluded["reason"].item()
     np.testing.assert_allclose(np.exp(problem.y), table[GAP].drop(3))

@@ -24,6 +24,7 @@ def fit(
     /,
     *,
     target: Annotated[list[str] | None, _TARGET] = None,
+    task: Annotated[Literal["classes", "values"] | None, _TARGET] = None,
     log_target: Annotated[bool | None, _TARGET, Parameter(negative="--no-log-target")] = None,
     positive: Annotated[str | None, _TARGET, Parameter(allow_leading_hyphen=True)] = None,
     chemistry: Annotated[Chemistry, _INPUT] = Chemistry(),
@@ -49,12 +50,14 @@ def fit(
     table
         A CSV, workbook, Parquet or JSON file, or a name from `matlens datasets`.
     target
-        The column to predict: numbers, or two classes. Repeat for several.
+        The column to predict: numbers (or bounds, as in <0.1) or classes. Repeat for several.
+    task
+        Whether numbers are values or the codes of classes; by default, classes only if just two.
     log_target
         Model the logarithm, as is the default for a target that spans orders of magnitude.
         Results stay in the target's unit.
     positive
-        The class whose probability is given; by default the later in sorted order.
+        Of two classes, the one whose probability is given; by default the later in sorted order.
     split
         What the folds hold out; by default chemical systems, or clusters if those are few.
     group

@@ -1,6 +1,7 @@
 """The models as scikit-learn estimators."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
@@ -9,24 +10,25 @@ from typing import Any, ClassVar, Self, TypeVar, get_args
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.metrics import r2_score
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.errors import MatlensError
 from matlens.estimators.supervised import SupervisedEstimator
+from matlens.models.classes import Absent
 from matlens.models.contract import Effort, Settings
 from matlens.models.file import save_model
 from matlens.models.fitting import fit_kind
 from matlens.models.model import Explanation, Model, assemble_model, training_rows
 from matlens.models.neighbours import nearest_rows
 from matlens.parallel import cores
-from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.estimator_input import new_frame, new_samples
 from matlens.tables.inputs.samples import Samples
 from matlens.tables.inputs.target import Target
 from matlens.tables.inputs.units import unit_of
+from matlens.tables.reading.bounds import split_bounds
+from matlens.validation.scores import called_classes, credit_bounds
 
 Answer = TypeVar("Answer")
 
@@ -46,7 +48,7 @@ class ModelEstimator(SupervisedEstimator):
         What the model uses, in the order of its Shapley values.
     wild_rows_ : list of int
         After `fit`, the few rows that it left out, as a value of theirs lies far from all others
-        or is a zero that has no logarithm.
+        or is a class too rare to learn.
     """
 
     kind: ClassVar[str]
@@ -58,15 +60,15 @@ class ModelEstimator(SupervisedEstimator):
             raise MatlensError(f"effort is {self.effort!r}. Use quick, normal or thorough.")
         header = str(getattr(y, "name", None) or "target")
         frame, y = self._table(X, y)
-        target, measured = self._read_target(y, Feature(*unit_of(header), column=header))
+        target, measured, sides = self._read_target(y, Feature(*unit_of(header), column=header))
         with cores(self.n_jobs):
-            rows, samples, groups = self._grouped_rows(frame, measured, groups, target.log)
+            rows, samples, groups = self._grouped_rows(frame, measured, groups)
             y, settings = (
                 target.to_fitted(measured[rows]),
                 Settings.of(target, self.effort, self._seed()),
             )
-            fit = fit_kind(self.kind, samples, y, groups, settings, **self._options())
-            training = training_rows(frame.iloc[rows], samples, measured[rows])
+            fit = fit_kind(self.kind, samples, y, groups, settings, sides[rows], **self._options())
+            training = training_rows(frame.iloc[rows], samples, measured[rows], sides[rows])
             self.model_: Model = assemble_model(self.kind, fit, samples, groups, target, training)
         self.wild_rows_ = np.setdiff1d(np.arange(len(frame)), rows).tolist()
         return self
@@ -88,6 +90,16 @@ class ModelEstimator(SupervisedEstimator):
     @property
     def log_target_(self) -> bool:
         return self.model_.target.log
+
+    @property
+    def estimators_(self) -> dict[Any, Self]:
+        """Of three or more classes, each one's own two-class estimator against the rest."""
+        model, each = self.model_, {}
+        for label, part in zip(model.target.classes or (), model.by_class(), strict=False):
+            if part is not model and not isinstance(part.predictor, Absent):
+                each[label] = copy(self)
+                each[label].model_ = part
+        return each
 
     def encode(self, X: Any) -> Samples:
         """``X`` as the model sees it."""
@@ -124,67 +136,62 @@ class ModelEstimator(SupervisedEstimator):
         shared = {field.name for field in fields(ModelEstimator)}
         return {name: v for name, v in self.get_params(deep=False).items() if name not in shared}
 
-    def _read_target(self, y: np.ndarray, feature: Feature) -> tuple[Target, np.ndarray]:
+    def _read_target(
+        self, y: np.ndarray, feature: Feature
+    ) -> tuple[Target, np.ndarray, np.ndarray]:
         raise NotImplementedError
 
 
 class ModelRegressor(RegressorMixin, ModelEstimator):
-    """A model of a number."""
+    """A model of a number. y may hold bounds, as text such as "<1e-10" or ">2000"."""
 
     def predict(self, X: Any) -> np.ndarray:
         """Predictions in the target's unit."""
         return self._ask(Model.predict, X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², where a prediction on the right side of a bound has no error."""
+        limits, sides = split_bounds(pd.Series(column_or_1d(y)))
+        values = limits.to_numpy(float)
+        predictions = credit_bounds(values, sides, self.predict(X))
+        return float(r2_score(values, predictions, sample_weight=sample_weight))
+
     def predict_interval(self, X: Any) -> np.ndarray:
         """The lower and upper ends of each 90% interval, of shape (rows, 2)."""
         return np.asarray(self._ask(Model.estimate, X)[["lower", "upper"]])
 
-    def _read_target(self, y: np.ndarray, feature: Feature) -> tuple[Target, np.ndarray]:
-        values = check_array(
-            y, ensure_2d=False, dtype=np.float64, copy=True, ensure_all_finite=False
-        )
-        if (unknown := np.flatnonzero(~np.isfinite(values))).size:
-            raise MatlensError(
-                f"y is NaN or infinite in {counted(unknown.size, 'row')}, from row {unknown[0]} "
-                "(counting from 0). Leave out the rows that have no measured value."
-            )
-        return Target(feature, log=self._fits_logarithm(values)), values
+    def _read_target(
+        self, y: np.ndarray, feature: Feature
+    ) -> tuple[Target, np.ndarray, np.ndarray]:
+        return self._read_numbers(y, feature)
 
 
 class ModelClassifier(ClassifierMixin, ModelEstimator):
-    """A model of two classes, with calibrated probabilities."""
+    """A model of two or more classes, with calibrated probabilities."""
 
     @property
     def classes_(self) -> np.ndarray:
-        """The negative class, then the positive."""
-        return np.array(self.model_.target.classes)
+        """In the order of `predict_proba`: of two, the negative class and then the positive."""
+        target = self.model_.target
+        return target.labels(np.arange(len(target.classes or ())))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likelier class; but a class under a third of the rows is called above its share."""
-        probabilities = self._ask(Model.predict, X)
-        return self.model_.target.labels(probabilities)
+        """The likeliest class; of uneven classes, that which most exceeds its share of the rows."""
+        return self._ask(
+            lambda m, rows: m.target.labels(called_classes(m.predict(rows), m.target.cut)), X
+        )
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each of `classes_`, of shape (rows, 2)."""
-        positive = self._ask(Model.predict, X)
-        return np.column_stack([1 - positive, positive])
+        """The probability of each of `classes_`, of shape (rows, classes)."""
+        found = self._ask(Model.predict, X)
+        return found if found.ndim == 2 else np.column_stack([1 - found, found])
 
-    def _read_target(self, y: np.ndarray, feature: Feature) -> tuple[Target, np.ndarray]:
+    def _read_target(
+        self, y: np.ndarray, feature: Feature
+    ) -> tuple[Target, np.ndarray, np.ndarray]:
         if self.log_target:
             raise MatlensError("Classes have no logarithm. Leave out log_target.")
-        check_classification_targets(y)
-        classes, codes = np.unique(y, return_inverse=True)
-        if len(classes) != 2:
-            raise MatlensError(
-                f"Only binary classification is supported. y has {len(classes)} class(es): "
-                f"{classes[:5].tolist()}. Give it two."
-            )
-        return Target(feature, tuple(classes.tolist())), codes.astype(float)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+        return self._read_classes(y, feature)
 
 
 class CompactRegressor(ModelRegressor):

@@ -73,7 +73,7 @@ class _EquationEstimator(ModelEstimator):
         """Predict, explain and export with the equation at this index of `front_` from now on."""
         predictor, model = self._predictor.choose(position), self.model_
         training = model.training
-        intervals = held_intervals(model.target, training.measured, predictor.equation.held_out)
+        intervals = held_intervals(model.target, training, predictor.equation.held_out)
         # An equation reads dopants through the numbers and categories alone.
         none = np.empty((len(training.measured), 0))
         columns = training.compositions, training.numbers, training.categories, none

@@ -9,9 +9,11 @@ import pandas as pd
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from matlens.chemistry.descriptors.feature import Feature
 from matlens.errors import MatlensError
 from matlens.estimators.supervised import SupervisedEstimator
 from matlens.learners.preparation import column_medians, fill_missing
+from matlens.models.bounds import fill_bounds
 from matlens.parallel import cores
 from matlens.selection.contenders import LEARNERS, MEAN_TREES, suitable_learners
 from matlens.selection.inner_search import Plan, search, search_table
@@ -66,10 +68,12 @@ class StabilitySelector(TransformerMixin, SupervisedEstimator):
         self._check_parameters()
         frame, y = self._table(X, y)
         y, classify = _read_target(y)
-        self.log_target_ = log = not classify and self._fits_logarithm(y)
+        target, y, sides = (self._read_classes if classify else self._read_numbers)(y, Feature("y"))
+        self.log_target_ = target.log
         with cores(self.n_jobs):
-            rows, samples, groups = self._grouped_rows(frame, y, groups, log, self.folds)
-            self._select(samples, np.log(y[rows]) if log else y[rows], groups, classify)
+            rows, samples, groups = self._grouped_rows(frame, y, groups, self.folds)
+            y = fill_bounds(samples, target.to_fitted(y[rows]), sides[rows], target.log)
+            self._select(samples, y, groups, classify)
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from matlens.learners.preparation import column_medians, fill_missing, standard_scale
+from matlens.models.classes import adding_to_one
 from matlens.tables.audit.findings import counted, listed
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.calibration import fit_platt
-from matlens.validation.scores import row_losses
+from matlens.validation.scores import against_rest, row_losses
 from matlens.validation.splits import fold_pairs, group_folds, sample_rows
 
 _INNER_FOLDS = 3
@@ -20,8 +21,17 @@ _LINE = "a line on "
 Simple = tuple[str, Callable[[Samples], np.ndarray]]
 
 
-def fit_baseline(samples: Samples, y: np.ndarray, groups: np.ndarray, classify: bool) -> Simple:
-    """The simple model that does best on inner folds."""
+def fit_baseline(
+    samples: Samples, y: np.ndarray, groups: np.ndarray, classify: bool, classes: int = 0
+) -> Simple:
+    """The simple model that does best on inner folds; of several ``classes``, one for each."""
+    if classes:
+        names, parts = zip(
+            *(fit_baseline(samples, own, groups, True) for own in against_rest(y, classes)),
+            strict=True,
+        )
+        name = names[0] if len(set(names)) == 1 else "the best simple model of each class"
+        return name, lambda new: adding_to_one([predict(new) for predict in parts])
     rows = sample_rows(len(y), _MOST_ROWS)
     samples, y, groups = samples.take(rows), y[rows], groups[rows]
     candidates = _candidates(samples, y, classify)

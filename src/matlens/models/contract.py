@@ -20,18 +20,24 @@ Effort = Literal["quick", "normal", "thorough"]
 
 @record("settings")
 class Settings:
-    """What a fit depends on besides its rows. Effort counts work, never seconds."""
+    """What a fit depends on besides its rows. Effort counts work, never seconds.
+
+    ``multiclass`` names three or more classes. No kind sees them: see `matlens.models.fitting`.
+    """
 
     classify: bool = False
     effort: Effort = "normal"
     seed: int = 0
     log: bool = False
     target_name: str = ""
+    multiclass: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, target: Target, effort: Effort, seed: int) -> Self:
         """The settings for a fit to ``target``."""
-        return cls(target.classify, effort, seed, target.log, target.feature.name)
+        return cls(
+            target.classify, effort, seed, target.log, target.feature.name, target.multiclass
+        )
 
 
 class Predictor(Protocol):

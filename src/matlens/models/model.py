@@ -9,6 +9,7 @@ import pandas as pd
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.explain.shapley.sampling import enumerates, sampled_shapley
+from matlens.models.classes import OneAgainstRest
 from matlens.models.contract import Fit, HeldOut, Predictor
 from matlens.parallel import map_threads, row_blocks
 from matlens.storage.protection import TableMark
@@ -18,7 +19,7 @@ from matlens.tables.inputs.samples import Layout, Samples
 from matlens.tables.inputs.target import Target
 from matlens.validation.domain import Domain, fit_domain
 from matlens.validation.intervals import Intervals, fit_intervals
-from matlens.validation.scores import class_cut
+from matlens.validation.scores import against_rest, called_classes, class_cut
 from matlens.validation.splits import sample_rows
 
 _BACKGROUND_ROWS = 100
@@ -35,30 +36,39 @@ class Origin:
 
 @record("training_rows")
 class TrainingRows:
-    """What a model was fitted on, kept to show a new row's neighbours."""
+    """What a model was fitted on, kept to show a new row's neighbours. See `Target.read`."""
 
     formulas: np.ndarray | None
     compositions: Compositions | None
     numbers: np.ndarray
     categories: np.ndarray
     measured: np.ndarray
+    sides: np.ndarray
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """Each row of ``contributions`` sums to its prediction less ``base``, the mean prediction."""
+    """Each row of ``contributions`` sums to its prediction less ``base``, the mean prediction.
+
+    For three or more classes, those three have a last axis with an entry for each class.
+    """
 
     features: tuple[Feature, ...]
     values: np.ndarray
     contributions: np.ndarray
-    base: float
+    base: Any
     predictions: np.ndarray
     exact: bool
+
+    def of_class(self, place: int) -> "Explanation":
+        """That of the probability of one class of several."""
+        own = self.contributions[..., place], self.base[place], self.predictions[:, place]
+        return Explanation(self.features, self.values, *own, self.exact)
 
 
 @record("model")
 class Model:
-    """Results are in the user's unit, or are probabilities of the positive class."""
+    """Results are in the user's unit, or probabilities: of the positive class, or of each class."""
 
     kind: str
     layout: Layout
@@ -99,6 +109,21 @@ class Model:
         """Whether predictions depend on the composition."""
         return not self.unused.issuperset(self.layout.roles.composition_columns)
 
+    def by_class(self) -> list["Model"]:
+        """The two-class model of each of several classes against the rest; or else this alone."""
+        if not isinstance(whole := self.predictor, OneAgainstRest):
+            return [self]
+        return [
+            replace(
+                self,
+                target=replace(self.target.against_rest(place), cut=class_cut(own)),
+                predictor=whole.parts[place],
+                background=self.background[:, whole.columns[place]],
+                training=replace(self.training, measured=own),
+            )
+            for place, own in enumerate(against_rest(self.training.measured, len(whole.parts)))
+        ]
+
     def evaluate(self, inputs: np.ndarray) -> np.ndarray:
         """Predictions from the values of the predictor's features."""
         return self.target.to_shown(self.predictor.evaluate(inputs))
@@ -108,10 +133,18 @@ class Model:
         return self.target.to_shown(predict_rows(self.predictor, samples, False)[0])
 
     def estimate(self, samples: Samples) -> pd.DataFrame:
-        """``prediction`` with ``lower`` and ``upper``, or with ``probability``."""
+        """``prediction`` with ``lower`` and ``upper``, or with ``probability``.
+
+        That is the positive class's. Of more classes it is the called one's, and each class has
+        its own ``probability_<class>`` too.
+        """
         values, spreads = predict_rows(self.predictor, samples, self.intervals is not None)
         if self.intervals is None:
-            return pd.DataFrame({"prediction": self.target.labels(values), "probability": values})
+            called, names = called_classes(values, self.target.cut), self.target.multiclass
+            chances = values[np.arange(len(values)), called] if names else values
+            each = {f"probability_{name}": values[:, place] for place, name in enumerate(names)}
+            labels = self.target.labels(called)
+            return pd.DataFrame({"prediction": labels, "probability": chances, **each})
         ends = map(self.target.to_shown, (values, *self.intervals.around(values, spreads)))
         return pd.DataFrame(dict(zip(("prediction", "lower", "upper"), ends, strict=True)))
 
@@ -141,18 +174,27 @@ class Model:
         return Explanation(
             self.predictor.features,
             inputs,
-            sampled_shapley(self.evaluate, inputs, reference, 0) if exact is None else exact,
-            float(self.evaluate(reference).mean()),
+            self._sampled_shapley(inputs, reference) if exact is None else exact,
+            self.evaluate(reference).mean(axis=0),
             self.evaluate(inputs),
             exact is not None or enumerates(inputs.shape[1], len(reference)),
         )
+
+    def _sampled_shapley(self, inputs: np.ndarray, reference: np.ndarray) -> np.ndarray:
+        def of_class(place: int) -> np.ndarray:
+            return sampled_shapley(lambda rows: self.evaluate(rows)[:, place], inputs, reference)
+
+        if count := len(self.target.multiclass):
+            return np.stack([of_class(place) for place in range(count)], axis=-1)
+        return sampled_shapley(self.evaluate, inputs, reference)
 
 
 def predict_rows(
     predictor: Predictor, samples: Samples, with_spread: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Predictions on the fitted scale, and their spreads or zeros, in blocks that fit the cache."""
-    values, spreads = np.zeros(len(samples)), np.zeros(len(samples))
+    classes = [len(predictor.parts)] if isinstance(predictor, OneAgainstRest) else []
+    values, spreads = np.zeros((len(samples), *classes)), np.zeros(len(samples))
 
     def predict_block(rows: slice) -> None:
         block = samples.take(rows)
@@ -166,14 +208,19 @@ def predict_rows(
     return values, spreads
 
 
-def training_rows(frame: pd.DataFrame, samples: Samples, measured: np.ndarray) -> TrainingRows:
+def training_rows(
+    frame: pd.DataFrame, samples: Samples, measured: np.ndarray, sides: np.ndarray | None = None
+) -> TrainingRows:
     """The record of a training table."""
     cells, compositions = formula_cells(frame, samples.layout.roles), samples.compositions
     formulas = None
     if compositions is not None:
         texts = compositions.formulas() if cells is None else [str(cell).strip() for cell in cells]
         formulas = np.array(texts, dtype=object)
-    return TrainingRows(formulas, compositions, samples.numbers, samples.categories, measured)
+    sides = np.zeros(len(measured), np.int8) if sides is None else sides
+    return TrainingRows(
+        formulas, compositions, samples.numbers, samples.categories, measured, sides
+    )
 
 
 def assemble_model(
@@ -186,9 +233,9 @@ def assemble_model(
     held_out: HeldOut | None = None,
 ) -> Model:
     """Wrap a fit. Intervals are calibrated on ``held_out``, or else on the fit's inner folds."""
-    if target.classify:
-        target = replace(target, cut=class_cut(training.measured))
-    intervals = held_intervals(target, training.measured, held_out or fit.held_out)
+    if target.classes:
+        target = replace(target, cut=class_cut(training.measured, len(target.classes)))
+    intervals = held_intervals(target, training, held_out or fit.held_out)
     background = fit.predictor.inputs(samples.take(sample_rows(len(samples), _BACKGROUND_ROWS)))
     domain = fit_domain(samples, groups)
     return Model(
@@ -196,12 +243,13 @@ def assemble_model(
     )
 
 
-def held_intervals(target: Target, measured: np.ndarray, held: HeldOut) -> Intervals | None:
+def held_intervals(target: Target, training: TrainingRows, held: HeldOut) -> Intervals | None:
     """Intervals calibrated on held-out predictions. Classes have none."""
     if target.classify:
         return None
-    y = target.to_fitted(measured)[held.rows]
-    return fit_intervals(y, held.predictions, held.spreads, is_non_negative(measured, target))
+    y, sides = target.to_fitted(training.measured)[held.rows], training.sides[held.rows]
+    non_negative = is_non_negative(training.measured, target)
+    return fit_intervals(y, held.predictions, held.spreads, non_negative, sides)
 
 
 def is_non_negative(measured: np.ndarray, target: Target) -> bool:

@@ -10,6 +10,7 @@ from matlens.errors import MatlensError
 from matlens.models.model import Model
 from matlens.tables.inputs.encoding import beside
 from matlens.tables.inputs.samples import Samples, equal_rows
+from matlens.tables.reading.bounds import bound_signs
 
 # Beside a formula, conditions matter, but less than which compound it is.
 _CONDITION_WEIGHT = 0.1
@@ -24,12 +25,12 @@ def nearest_rows(model: Model, samples: Samples, count: int = 5) -> pd.DataFrame
     -------
     DataFrame
         The sample's ``row`` from 0; the neighbour's formula and conditions; ``measured``, the
-        median of its ``repeats``, or for classes the commoner; and ``distance``, which is zero for
+        median of its ``repeats``, or for classes the commonest; and ``distance``, which is zero for
         equal inputs and about one for a step of a standard deviation in every respect.
     """
     if count < 1:
         raise MatlensError(f"The count of neighbours is {count}. Use 1 or more.")
-    training, measured = model.training, model.training.measured
+    training = model.training
     numbers = np.nan_to_num(training.numbers, nan=np.inf)
     # The column of zeros serves a table that has only formulas.
     keys = np.column_stack([numbers, training.categories, np.zeros(len(numbers))])
@@ -46,12 +47,19 @@ def nearest_rows(model: Model, samples: Samples, count: int = 5) -> pd.DataFrame
             ties = np.flatnonzero((compounds == compound) & (distances == least[compound]))
             # 200 K and 400 K are equally near 300 K, but are not repeats.
             ties = ties[conditions[ties] == conditions[ties[0]]]
-            found.append((row, ties[0], np.median(measured[ties]), len(ties), least[compound]))
+            found.append((row, ties[0], _typical(model, ties), len(ties), least[compound]))
     table = pd.DataFrame(found, columns=["row", "neighbour", "measured", "repeats", "distance"])
-    if model.target.classify:
-        table["measured"] = model.target.labels(table["measured"].to_numpy())
     table = beside(_described(model, table.pop("neighbour").to_numpy(int)), table)
     return table[["row", *table.columns.drop("row")]]
+
+
+def _typical(model: Model, repeats: np.ndarray) -> Any:
+    measured, sides = model.training.measured[repeats], model.training.sides[repeats]
+    if model.target.classify:
+        return model.target.labels(np.bincount(measured.astype(int)).argmax(keepdims=True))[0]
+    median = np.median(measured)
+    signs = set(bound_signs(sides[measured == median]))
+    return f"{signs.pop()}{median:g}" if signs in ({"<"}, {">"}) else median
 
 
 def _distances(model: Model, sample: Samples) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What a study found, as plain data."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,8 @@ class Results:
         The evidence of validation, by the name of its file in tables/.
     details : dict
         Each model's ``Fit.details``; and, with a compact model, ``"explanation"`` and
-        ``"guided"``, the evidence of those two analyses.
+        ``"guided"``, the evidence of those two analyses. For several classes, ``"classes"``
+        lists the like of this for each.
     notes : tuple of str
         Sentences that a reader must see, such as that a step worked on a sample.
     """
@@ -47,3 +49,19 @@ class Results:
     tables: dict[str, pd.DataFrame]
     details: dict[str, Any]
     notes: tuple[str, ...]
+
+    def by_class(self) -> list["Results"]:
+        """What describes each of `Model.by_class`. Scores and predictions stay the whole's."""
+        drivers, models = self.tables["drivers"], self.summary["models"]
+        return [
+            replace(
+                self,
+                summary=self.summary
+                | {"models": {k: m | m["classes"][name] for k, m in models.items()}},
+                target=self.target.against_rest(place),
+                training=replace(self.training, measured=1.0 * (self.training.measured == place)),
+                tables={"drivers": drivers[drivers["class"] == name].drop(columns="class")},
+                details=self.details["classes"][place],
+            )
+            for place, name in enumerate(self.target.multiclass)
+        ] or [self]

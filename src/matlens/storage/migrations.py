@@ -161,6 +161,16 @@ def _renamed(content: Any) -> Any:
     return content
 
 
+@from_1.step("target")
+def _set_nothing_aside(target: Plain) -> None:
+    target.update(set_aside=(), least_positive=0.0)
+
+
+@from_1.step("training_rows")
+def _have_no_bounds(training: Plain) -> None:
+    training["sides"] = np.zeros(len(training["measured"]), np.int8)
+
+
 @from_1.step("intervals")
 def _calibrate_evenly(intervals: Plain) -> None:
     intervals.setdefault("knots", (0.0,))

@@ -8,12 +8,14 @@ from matlens.models.contract import Effort
 from matlens.models.kinds import KINDS
 from matlens.spelling import current_spelling, option
 from matlens.tables.inputs.roles import Names, as_list
+from matlens.tables.inputs.target import Task
 from matlens.tables.opening import Table
 from matlens.validation.splits import SplitKind
 
 _RANGES = {"folds": (2, 100), "seed": (0, 2**31 - 1)}
 _CHOICES = {
     "model": tuple(KINDS),
+    "task": get_args(Task),
     "effort": get_args(Effort),
     "split": get_args(SplitKind),
     "basis": ("atomic", "weight"),
@@ -34,6 +36,7 @@ class Options:
     dopant_amount: Names = None
     basis: Literal["atomic", "weight"] | None = None
     balance: str | None = None
+    task: Task | None = None
     log_target: bool | None = None
     positive: str | float | None = None
     sheet: str | None = None

@@ -20,7 +20,7 @@ from matlens.tables.inputs.encoding import (
 )
 from matlens.tables.inputs.roles import Roles, as_list, find_formula_column, study_roles
 from matlens.tables.inputs.samples import Layout, Samples
-from matlens.tables.inputs.target import Target, find_target
+from matlens.tables.inputs.target import FEWEST_PER_CLASS, TOO_RARE, Target, find_target
 from matlens.tables.opening import Table
 from matlens.tables.reading.body import NOT_DATA
 from matlens.tables.reading.cells import is_blank
@@ -36,25 +36,29 @@ from matlens.validation.splits import (
 )
 
 FEWEST_ROWS = 10
-FEWEST_PER_CLASS = 3
 MOST_UNREADABLE = 0.2
 BLANK_TARGET = "the target is blank"
 
 
 @dataclass(frozen=True)
 class Rows:
-    """A table's usable rows, and the ``line`` and ``reason`` of each of the others."""
+    """A table's usable rows, and the ``line`` and ``reason`` of each of the others.
+
+    ``measured`` and ``sides`` are as `Target.read` gives them.
+    """
 
     frame: pd.DataFrame
     lines: np.ndarray
     samples: Samples
     measured: np.ndarray
+    sides: np.ndarray
     excluded: pd.DataFrame
 
     def reordered(self, order: np.ndarray) -> "Rows":
         """The same rows in another order."""
         frame, samples = self.frame.iloc[order].reset_index(drop=True), self.samples.take(order)
-        return Rows(frame, self.lines[order], samples, self.measured[order], self.excluded)
+        measured, sides = self.measured[order], self.sides[order]
+        return Rows(frame, self.lines[order], samples, measured, sides, self.excluded)
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,18 @@ class Problem:
             order=np.arange(len(order)),
         )
 
+    def by_class(self) -> list["Problem"]:
+        """The two-class problem of each of several classes against the rest; or else this alone."""
+        return [
+            replace(
+                self,
+                rows=replace(self.rows, measured=1.0 * (self.rows.measured == place)),
+                target=self.target.against_rest(place),
+                test=self.test and replace(self.test, measured=1.0 * (self.test.measured == place)),
+            )
+            for place in range(len(self.target.multiclass))
+        ] or [self]
+
     @property
     def y(self) -> np.ndarray:
         """The target as models fit it."""
@@ -101,12 +117,15 @@ def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
         raise MatlensError(
             f"{header!r} is both the target and the {option('group')}. Choose another group."
         )
-    target = find_target(frame[header], options.log_target, options.positive)
+    target = find_target(frame[header], options.log_target, options.positive, options.task)
     if table.dataset and header == table.dataset.target:
         target = replace(target, feature=replace(target.feature, unit=table.dataset.unit))
     labelled = frame[~is_blank(frame[header])]
     roles = _input_roles(labelled, header, group, options)
     rows = _usable_rows(table, target, roles, None, group)
+    # A class may have lost rows that cannot be read.
+    if (narrower := target.without_rare(rows.measured)) is not target:
+        target, rows = narrower, _usable_rows(table, narrower, roles, None, group)
     _check_size(rows, target)
     check_inputs_vary(rows.samples)
     grouping, order = group_rows(rows, options)
@@ -184,7 +203,8 @@ def _usable_rows(
     frame, lines, faults = table.source.sound_rows(), table.source.lines, table.source.faults
     # Until the end, rows are counted among the sound ones.
     places, frame = frame.index.to_numpy(), frame.reset_index(drop=True)
-    measured, reasons = target.read(frame[find_column(frame.columns, target.feature.key, "target")])
+    column = frame[find_column(frame.columns, target.feature.key, "target")]
+    measured, sides, reasons = target.read(column)
     labelled = np.union1d(np.flatnonzero(~np.isnan(measured)), list(reasons)).astype(int)
 
     def read(rows: np.ndarray) -> tuple[pd.DataFrame, Samples, Problems]:
@@ -200,8 +220,9 @@ def _usable_rows(
     wild = wild_rows(samples.take(readable), measured[labelled[readable]], target.feature.key)
     problems |= {int(labelled[readable[row]]): MatlensError(why) for row, why in wild.items()}
     used = np.setdiff1d(labelled, list(problems))
-    # Totals, comments, placeholders and co-doped rows are left out, however many they are.
+    # Totals, comments, placeholders, rare classes and co-doped rows are left out, however many.
     expected = {places[row] for row in unused_dopants(frame, roles)}
+    expected |= {places[row] for row, reason in reasons.items() if TOO_RARE in reason}
     expected |= set(places[labelled[readable[list(wild)]]])
     expected |= {row for row, fault in faults.items() if fault.startswith(NOT_DATA)}
     problems = {int(places[row]): error for row, error in problems.items()}
@@ -217,7 +238,7 @@ def _usable_rows(
     left_out = np.delete(np.arange(len(lines)), places[used])
     reason = [str(problems.get(row, BLANK_TARGET)) for row in left_out.tolist()]
     excluded = pd.DataFrame({"line": lines[left_out], "reason": pd.Series(reason, dtype=object)})
-    return Rows(part, lines[places[used]], samples, measured[used], excluded)
+    return Rows(part, lines[places[used]], samples, measured[used], sides[used], excluded)
 
 
 def _commonest_causes(name: str, problems: Problems, lines: np.ndarray, labelled: int) -> str:

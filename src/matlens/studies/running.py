@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from matlens.models.contract import HeldOut, Settings
 from matlens.models.kinds import KINDS, import_kinds, source_of_drivers
@@ -16,7 +17,7 @@ from matlens.studies.options import Options
 from matlens.studies.problem import BLANK_TARGET, Problem
 from matlens.studies.scoring import score_study
 from matlens.studies.tasks import Runner, Task
-from matlens.tables.audit.findings import counted
+from matlens.tables.audit.findings import counted, listed
 
 # On the scale of `Kind.cost`.
 _EXPLANATION_COST = 0.7
@@ -44,7 +45,7 @@ def run_study(
     done = runner.run(tasks)
 
     rows, groups = problem.rows, problem.grouping.groups
-    training = training_rows(rows.frame, rows.samples, rows.measured)
+    training = training_rows(rows.frame, rows.samples, rows.measured, rows.sides)
     folds = {kind: [done[name] for name in _fold_names(problem, kind)] for kind in options.kinds}
     fits = {kind: done[_final_name(kind)] for kind in options.kinds}
     pooled = {kind: _pool(problem, folds[kind]) for kind in options.kinds}
@@ -57,15 +58,24 @@ def run_study(
     details: dict[str, Any] = {kind: fit.details for kind, fit in fits.items()}
     notes = (*_notes(problem), *(note for fit in fits.values() for note in fit.notes))
     source = source_of_drivers(models)
-    if KINDS[source].explanation:
-        arguments = (models[source], [fold.predictor for fold in folds[source]], settings)
-        task = Task(_EXPLANATION, _EXPLANATION_COST, steps.explain_model, arguments)
-        explanation = runner.run([task])[_EXPLANATION]
-        details |= {"explanation": explanation, "guided": done[_GUIDED]}
-        drivers, notes = explanation.tables["shapley_importance"], notes + explanation.notes
+    parts = _explain(runner, models[source], folds[source], settings)
+    notes += tuple(
+        dict.fromkeys(
+            note for part in parts if "explanation" in part for note in part["explanation"].notes
+        )
+    )
+    if names := problem.target.multiclass:
+        details["classes"] = [
+            part | {kind: fit.details["classes"][place] for kind, fit in fits.items()}
+            for place, part in enumerate(parts)
+        ]
+        each = {
+            name: part.pop("drivers") for name, part in zip(names, details["classes"], strict=True)
+        }
+        drivers = pd.concat(each, names=["class"]).reset_index("class").reset_index(drop=True)
     else:
-        task = Task(_DRIVERS, _EXPLANATION_COST, steps.find_drivers, (models[source],))
-        drivers = runner.run([task])[_DRIVERS]
+        drivers = parts[0].pop("drivers")
+        details |= parts[0] | ({"guided": done[_GUIDED]} if _GUIDED in done else {})
 
     summary, predictions, tables = score_study(
         problem, models, pooled, done[_BASELINE], done[_PROBE], options.seed
@@ -77,7 +87,7 @@ def run_study(
         summary,
         problem.target,
         as_typed.samples,
-        training_rows(as_typed.frame, as_typed.samples, as_typed.measured),
+        training_rows(as_typed.frame, as_typed.samples, as_typed.measured, as_typed.sides),
         groups[order],
         predictions.iloc[order].reset_index(drop=True),
         rows.excluded,
@@ -89,13 +99,35 @@ def run_study(
     return results, models
 
 
+def _explain(
+    runner: Runner, model: Model, folds: list[steps.FoldResult], settings: Settings
+) -> list[dict[str, Any]]:
+    """The ``drivers`` and any ``explanation`` of each of `Model.by_class`."""
+    endings = [f" of {name}" for name in model.target.multiclass] or [""]
+    cost, predictors = _EXPLANATION_COST / len(endings), [fold.predictor for fold in folds]
+    explains = bool(KINDS[model.kind].explanation)
+    tasks = [
+        Task(_EXPLANATION + ending, cost, steps.explain_model, (model, predictors, settings, place))
+        if explains
+        else Task(_DRIVERS + ending, cost, steps.find_drivers, (model.by_class()[place],))
+        for place, ending in enumerate(endings)
+    ]
+    done = runner.run(tasks)
+    return [
+        {"explanation": found, "drivers": found.tables["shapley_importance"]}
+        if explains
+        else {"drivers": found}
+        for found in (done[task.name] for task in tasks)
+    ]
+
+
 def _tasks(problem: Problem, kinds: list[str], settings: Settings) -> list[Task]:
     tasks = [
         Task(_AUDIT, 0.1, steps.audit_rows),
         Task(_BASELINE, 0.2, steps.score_baseline),
         Task(_PROBE, 0.5, steps.probe, (settings,)),
     ]
-    if KINDS[source_of_drivers(kinds)].explanation:
+    if KINDS[source_of_drivers(kinds)].explanation and not settings.multiclass:
         tasks.append(Task(_GUIDED, 1.0, steps.analyse_descriptors, (settings,)))
     for kind in kinds:
         cost = KINDS[kind].cost
@@ -133,6 +165,19 @@ def _notes(problem: Problem) -> list[str]:
     if len(unusable):
         line, reason = unusable.iloc[0]
         notes.append(f"The first unusable row is on line {line}: {reason.removesuffix('.')}.")
+    if target.set_aside:
+        names = listed([f"“{label}”" for label in target.set_aside], 10)
+        notes.append(f"Set aside as too rare to learn, and so never predicted: {names}.")
+    if (sides := problem.rows.sides).any():
+        counts = [
+            f"{(sides == side).sum():,} {way}"
+            for side, way in ((-1, "below"), (1, "above"))
+            if side in sides
+        ]
+        zeros = f" A zero counts as below {target.least_positive:.3g}." * (
+            target.log and target.least_positive in measured[sides < 0]
+        )
+        notes.append(f"Rows used as bounds: {listed(counts)} a limit.{zeros}")
     if target.log:
         notes.append(
             f"The target runs from {measured.min():.3g} to {measured.max():.3g}, and the models "

@@ -9,6 +9,8 @@ import pandas as pd
 
 from matlens.explain.shapley.summaries import importance_table
 from matlens.models.baseline import Simple, fit_baseline, name_baselines
+from matlens.models.bounds import fill_bounds
+from matlens.models.classes import OneAgainstRest
 from matlens.models.compact.explanation import Evidence
 from matlens.models.contract import Fit, Predictor, Settings
 from matlens.models.fitting import fit_kind
@@ -50,11 +52,17 @@ def fit_fold(problem: Problem, kind: str, settings: Settings, fold: int) -> Fold
 def score_baseline(problem: Problem) -> dict[str, Any]:
     """The baseline's out-of-fold ``predictions``, ``description`` and ``test`` predictions."""
     samples, y, groups = problem.rows.samples, problem.y, problem.grouping.groups
+    target, sides = problem.target, problem.rows.sides
 
     def fit(rows: np.ndarray) -> Simple:
-        return fit_baseline(samples.take(rows), y[rows], groups[rows], problem.target.classify)
+        part = samples.take(rows)
+        filled = fill_bounds(part, y[rows], sides[rows], target.log)
+        return fit_baseline(part, filled, groups[rows], target.classify, len(target.multiclass))
 
-    predictions, names = np.zeros(len(y)), []
+    predictions, names = (
+        np.zeros((len(y), len(target.multiclass)) if target.multiclass else len(y)),
+        [],
+    )
     for train, test in problem.pairs:
         name, predict = fit(train)
         predictions[test] = predict(samples.take(test))
@@ -86,14 +94,14 @@ def audit_rows(problem: Problem) -> tuple[Finding, ...]:
 def probe(problem: Problem, settings: Settings) -> pd.DataFrame:
     """The random-split comparison and the learning curve, on a bounded sample of rows."""
     rows = sample_rows(len(problem.y), PROBE_ROWS, settings.seed)
-    return probe_table(
-        problem.rows.samples.take(rows),
-        problem.y[rows],
-        problem.grouping.groups[rows],
-        sampled_pairs(problem.pairs, rows),
-        settings.classify,
-        settings.seed,
-    )
+    samples, pairs = problem.rows.samples.take(rows), sampled_pairs(problem.pairs, rows)
+    groups = problem.grouping.groups[rows]
+    tables = [
+        probe_table(samples, part.y[rows], groups, pairs, settings.classify, settings.seed)
+        for part in problem.by_class()
+    ]
+    # The Brier score of several classes is the sum of each one's.
+    return tables[0].assign(error=sum(table["error"] for table in tables))
 
 
 def analyse_descriptors(problem: Problem, settings: Settings) -> dict[str, pd.DataFrame]:
@@ -114,9 +122,14 @@ def analyse_descriptors(problem: Problem, settings: Settings) -> dict[str, pd.Da
 
 
 def explain_model(
-    problem: Problem, model: Model, fold_predictors: list[Predictor], settings: Settings
+    problem: Problem, model: Model, fold_predictors: list[Predictor], settings: Settings, place: int
 ) -> Evidence:
-    """A model's importances and design rules."""
+    """A model's importances and design rules; of several classes, for the one at ``place``."""
+    problem, model = problem.by_class()[place], model.by_class()[place]
+    fold_predictors = [
+        p.parts[place] if isinstance(p, OneAgainstRest) else p for p in fold_predictors
+    ]
+    settings = replace(settings, multiclass=())
     rows, groups = problem.rows, problem.grouping.groups
     evidence: Evidence = resolve_name(KINDS[model.kind].explanation)(
         model, fold_predictors, rows.samples, rows.measured, groups, problem.pairs, settings
@@ -136,4 +149,4 @@ def find_drivers(problem: Problem, model: Model) -> pd.DataFrame:
 
 def _fit(problem: Problem, kind: str, settings: Settings, rows: np.ndarray) -> Fit:
     samples, groups = problem.rows.samples.take(rows), problem.grouping.groups[rows]
-    return fit_kind(kind, samples, problem.y[rows], groups, settings)
+    return fit_kind(kind, samples, problem.y[rows], groups, settings, problem.rows.sides[rows])

@@ -1,10 +1,13 @@
 """Where a model errs: by range of the target, by element, and in its probabilities."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.symbols import SYMBOLS
+from matlens.validation.scores import fold_roc_auc
 
 _RANGES = 6
 _PROBABILITY_BINS = 10
@@ -36,6 +39,37 @@ def error_by_element(compositions: Compositions, losses: pd.DataFrame) -> pd.Dat
     table.insert(0, "rows", by_element.size())
     table.insert(0, "element", [SYMBOLS[z] for z in table.index])
     return table.reset_index(drop=True)
+
+
+def probability_columns(model: str, classes: Iterable[object]) -> list[str]:
+    """The headers of a model's probabilities of several classes, among a study's predictions."""
+    return [f"{model}_probability_{label}" for label in classes]
+
+
+def class_breakdowns(
+    predictions: pd.DataFrame, models: list[str], classes: np.ndarray
+) -> dict[str, pd.DataFrame]:
+    """``confusion``, ``class_scores`` and ``reliability``, from predictions of several classes.
+
+    The last of ``models`` is the baseline, whose reliability is of no interest.
+    """
+    is_of = predictions["measured"].to_numpy()[:, None] == classes
+    folds, counts, lines, chances = predictions["fold"].to_numpy(), [], [], {}
+    for model in models:
+        chances[model] = predictions[probability_columns(model, classes)].to_numpy()
+        matrix = is_of.T.astype(int) @ (predictions[model].to_numpy()[:, None] == classes)
+        for place, label in enumerate(classes):
+            counts += [(model, label, *cell) for cell in zip(classes, matrix[place], strict=True)]
+            right, rows, calls = matrix[place, place], matrix[place].sum(), matrix[:, place].sum()
+            area = fold_roc_auc(1.0 * is_of[:, place], chances[model][:, place], folds)
+            lines.append((model, label, rows, right / rows, right / (calls or np.nan), area))
+    pooled = pd.DataFrame({model: chances[model].ravel() for model in models[:-1]})
+    headers = ["model", "class", "rows", "recall", "precision", "roc_auc"]
+    return {
+        "confusion": pd.DataFrame(counts, columns=["model", "measured", "predicted", "rows"]),
+        "class_scores": pd.DataFrame(lines, columns=headers),
+        "reliability": reliability(1.0 * is_of.ravel(), pooled),
+    }
 
 
 def reliability(measured: np.ndarray, probabilities: pd.DataFrame) -> pd.DataFrame:

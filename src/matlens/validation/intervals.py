@@ -50,12 +50,19 @@ class Intervals:
 
 
 def fit_intervals(
-    y: np.ndarray, predictions: np.ndarray, spreads: np.ndarray, non_negative: bool
+    y: np.ndarray,
+    predictions: np.ndarray,
+    spreads: np.ndarray,
+    non_negative: bool,
+    sides: np.ndarray | int = 0,
 ) -> Intervals:
     """Calibrate on predictions for held-out groups, so that coverage holds in each third of them.
 
     Predictions of exactly zero are often exactly right, and must not make up for misses elsewhere.
+    Nor must those on the right side of a bound, whose error is unknown.
     """
+    if (known := sides * (predictions - y) <= 0).any():
+        y, predictions, spreads = y[known], predictions[known], spreads[known]
     errors, thirds = abs(y - predictions), prediction_thirds(predictions)
     rows = np.flatnonzero(predictions)
     if len(rows) < 1 / (1 - COVERAGE):
@@ -111,11 +118,13 @@ def held_out_intervals(
     spreads: np.ndarray,
     folds: np.ndarray,
     non_negative: bool,
+    sides: np.ndarray | int = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's interval, calibrated on the other folds, so that coverage can be measured."""
     lower, upper = np.empty(len(y)), np.empty(len(y))
     for fold in np.unique(folds):
         own = folds == fold
-        intervals = fit_intervals(y[~own], predictions[~own], spreads[~own], non_negative)
+        others = np.broadcast_to(sides, len(y))[~own]
+        intervals = fit_intervals(y[~own], predictions[~own], spreads[~own], non_negative, others)
         lower[own], upper[own] = intervals.around(predictions[own], spreads[own])
     return lower, upper

@@ -1,17 +1,40 @@
-"""Scores of predictions. For classes, ``y`` is 0 or 1 and a prediction is a probability."""
+"""Scores of predictions.
+
+For two classes ``y`` is 0 or 1, and a prediction is a probability. For more, ``y`` is the class's
+place, and predictions have a column for each class.
+"""
 
 import numpy as np
 import pandas as pd
 
 
-def class_cut(training_y: np.ndarray) -> float:
-    """The probability above which a row is called positive.
+def class_cut(training_y: np.ndarray, classes: int = 2) -> float | np.ndarray:
+    """The probability above which a row is positive; for more classes, what each is measured by.
 
-    At one half a rare class would hardly ever be called, so where one class has over two thirds
-    of the rows the cut is the share of positives, which gives the best balanced accuracy.
+    The likeliest class would hardly ever be a rare one. So where one class has over twice the rows
+    of another, the cuts are the classes' shares, which gives the best balanced accuracy.
     """
-    share = float(training_y.mean())
-    return 0.5 if 1 / 3 <= share <= 2 / 3 else share
+    sizes = np.bincount(training_y.astype(int), minlength=classes)
+    even = sizes.max() <= 2 * sizes[sizes > 0].min()
+    shares = np.full(classes, 1 / classes) if even else sizes / sizes.sum()
+    return float(shares[1]) if classes == 2 else np.where(sizes > 0, shares, 1.0)
+
+
+def called_classes(probabilities: np.ndarray, cut: float | np.ndarray) -> np.ndarray:
+    """The place of the class whose probability is the greatest multiple of its cut."""
+    if probabilities.ndim == 1:
+        return np.asarray(probabilities > cut, dtype=int)
+    return np.asarray((probabilities / cut).round(12).argmax(axis=1))
+
+
+def against_rest(y: np.ndarray, classes: int) -> list[np.ndarray]:
+    """For each of several classes, 1 where a row is of it and else 0; given none, ``y`` alone."""
+    return [1.0 * (y == place) for place in range(classes)] or [y]
+
+
+def credit_bounds(y: np.ndarray, sides: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """Predictions as they are scored: one on the right side of a bound counts as the limit."""
+    return np.where(sides * (predictions - y) > 0, y, predictions) if sides.any() else predictions
 
 
 def scores(
@@ -19,10 +42,11 @@ def scores(
 ) -> dict[str, float]:
     """The scores that a study reports; NaN where the rows cannot give one."""
     if classify:
+        right = pd.Series(called_classes(predictions, cut) == y)
         return {
-            "roc_auc": roc_auc(y, predictions),
-            "balanced_accuracy": _balanced_accuracy(y, predictions > cut),
-            "brier": float(np.mean((y - predictions) ** 2)),
+            "roc_auc": pd.Series([roc_auc(*pair) for pair in _each_class(y, predictions)]).mean(),
+            "balanced_accuracy": float(right.groupby(y).mean().mean()),
+            "brier": float(summed_losses(y, predictions, True).mean()),
         }
     squared, variance = float(np.mean((y - predictions) ** 2)), float(np.var(y))
     return {
@@ -41,6 +65,9 @@ def fold_scores(
     even a constant would seem to rank the classes the wrong way round.
     """
     found = scores(y, predictions, True, cuts)
+    if predictions.ndim == 2:
+        areas = [fold_roc_auc(*pair, folds) for pair in _each_class(y, predictions)]
+        return found | {"roc_auc": pd.Series(areas).mean()}
     sides = [folds == fold for fold in np.unique(folds)]
     # Pairs of a positive and a negative row, per row.
     weights = [rows.sum() * y[rows].var() for rows in sides]
@@ -54,9 +81,19 @@ def fold_scores(
     return found
 
 
+def fold_roc_auc(y: np.ndarray, predictions: np.ndarray, folds: np.ndarray) -> float:
+    """The ROC AUC of `fold_scores`, for two classes."""
+    return fold_scores(y, predictions, np.full(len(y), 0.5), folds)["roc_auc"]
+
+
 def row_losses(y: np.ndarray, predictions: np.ndarray, classify: bool) -> np.ndarray:
     """The loss by which models are compared: absolute error, or the Brier score for classes."""
     return np.asarray((y - predictions) ** 2 if classify else abs(y - predictions))
+
+
+def summed_losses(y: np.ndarray, predictions: np.ndarray, classify: bool) -> np.ndarray:
+    """The `row_losses` of one model, summed over any columns of several classes."""
+    return np.asarray(sum(row_losses(*pair, classify) for pair in _each_class(y, predictions)))
 
 
 def rmse(y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -73,5 +110,7 @@ def roc_auc(y: np.ndarray, predictions: np.ndarray) -> float:
     return float((ranks[y == 1].sum() - positives * (positives + 1) / 2) / positives / negatives)
 
 
-def _balanced_accuracy(y: np.ndarray, called: np.ndarray) -> float:
-    return float(np.mean([np.mean(called[y == label] == label) for label in np.unique(y)]))
+def _each_class(y: np.ndarray, predictions: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    if predictions.ndim == 1:
+        return [(y, predictions)]
+    return list(zip(against_rest(y, predictions.shape[1]), predictions.T, strict=True))

@@ -13,8 +13,8 @@ from matlens.report.figures.chart import with_unit
 from matlens.report.results import Results
 from matlens.report.sections.by_kind import SECTIONS, model_size
 from matlens.spelling import option
-from matlens.tables.audit.findings import amount, listed, named
-from matlens.tables.inputs.target import Target
+from matlens.tables.audit.findings import amount, counted, listed, named
+from matlens.tables.inputs.target import Target, may_be_codes
 from matlens.validation.scores import class_cut
 
 _MOST_DRIVERS = 3
@@ -38,7 +38,7 @@ class Answers:
 def answer(results: Results, models: dict[str, Model]) -> Answers:
     """Which model to use, how wrong it will be, what drives it and what is wrong with the data."""
     return Answers(
-        _choice(results, models),
+        _assumption(results) + _choice(results, models),
         _accuracy(results),
         _drivers(results, models),
         [line(results, m) for kind, m in models.items() if (line := SECTIONS[kind].headline)],
@@ -68,6 +68,18 @@ def error_text(results: Results, scores: dict[str, Any]) -> str:
     if target.log:
         return f"a factor of {10 ** scores['mae_log10']:.3g}"
     return amount(scores["mae"], target.feature.unit)
+
+
+def _assumption(results: Results) -> str:
+    """A sentence to stand before all others, where numbers were regressed that may be classes."""
+    target, values = results.target, np.unique(results.training.measured)
+    told = "task" in results.summary["options"]
+    if told or target.classify or not may_be_codes(results.training.measured):
+        return ""
+    return (
+        f"{target.feature.name} has only the whole numbers {listed([*map(amount, values)], 10)}, "
+        f"which were assumed to be amounts. If they are classes, give {option('task', 'classes')}. "
+    )
 
 
 def _choice(results: Results, models: dict[str, Model]) -> str:
@@ -108,10 +120,16 @@ def _accuracy(results: Results) -> str:
     if classes := results.target.classes:
         text = (
             f"On unseen {unseen} it is right {scores['balanced_accuracy']:.0%} of the time, "
-            f"counting both classes alike (ROC AUC {scores['roc_auc']:.3f}); the baseline, "
-            f"{baseline['balanced_accuracy']:.0%}."
+            f"counting {'all' if classes[2:] else 'both'} classes alike (ROC AUC "
+            f"{scores['roc_auc']:.3f}); the baseline, {baseline['balanced_accuracy']:.0%}."
         )
-        if (cut := class_cut(results.training.measured)) != 0.5:
+        cut = class_cut(results.training.measured, len(classes))
+        if np.ptp(cut):
+            text += (
+                " As the classes are uneven, it calls the one whose probability is the greatest "
+                "multiple of its share of the training rows."
+            )
+        elif len(classes) == 2 and cut != 0.5:
             text += f" As one class is rare, it says “{classes[1]}” above a chance of {cut:.0%}."
     else:
         text = (
@@ -119,6 +137,11 @@ def _accuracy(results: Results) -> str:
             f"baseline, by {error_text(results, baseline)}. Its 90% intervals held "
             f"{scores['coverage']:.0%} of the measured values."
         )
+        if bounded := np.count_nonzero(results.training.sides):
+            text += (
+                f" That counts {counted(bounded, 'bound')}, on whose right side a prediction has "
+                "no error."
+            )
     if entry["test_scores"]:
         tested = entry["test_scores"]
         # A test table of one class has no ROC AUC.
@@ -129,12 +152,26 @@ def _accuracy(results: Results) -> str:
 
 
 def _drivers(results: Results, models: dict[str, Model]) -> str:
-    target, source = results.target, models[source_of_drivers(models)]
+    source = models[source_of_drivers(models)]
+    each = zip(results.by_class(), source.by_class(), strict=True)
+    if not (clauses := [clause for pair in each if (clause := _driver_clause(*pair))]):
+        return f"Nothing: the {source.kind} model is a constant."
+    caution = (
+        "" if results.summary["beats_baseline"] else " As no model beat the baseline, doubt this."
+    )
+    return (
+        f"In the {source.kind} model, {'; '.join(clauses)}. In brackets is how far each typically "
+        f"moves a prediction.{caution}"
+    )
+
+
+def _driver_clause(results: Results, source: Model) -> str:
+    target = results.target
     names = {feature.label: feature.name for feature in source.predictor.features}
     ranked = results.tables["drivers"]
     ranked = ranked[ranked["importance"] > 0].head(_MOST_DRIVERS)
     if ranked.empty:
-        return f"Nothing: the {source.kind} model is a constant."
+        return ""
 
     def driver(label: str, size: float, trend: float) -> str:
         way = "rises with" if trend > 0 else "falls with"
@@ -143,14 +180,7 @@ def _drivers(results: Results, models: dict[str, Model]) -> str:
         return f"{way if abs(trend) >= CLEAR_TREND else 'varies with'} {name} ({effect})"
 
     subject = f"the chance of “{target.classes[1]}”" if target.classes else target.feature.name
-    caution = (
-        "" if results.summary["beats_baseline"] else " As no model beat the baseline, doubt this."
-    )
-    return (
-        f"In the {source.kind} model, {subject} "
-        f"{listed([driver(*row) for row in ranked.itertuples(index=False)])}. In brackets is how "
-        f"far each typically moves a prediction.{caution}"
-    )
+    return f"{subject} {listed([driver(*row) for row in ranked.itertuples(index=False)])}"
 
 
 def _in_unit(target: Target, size: float) -> str:

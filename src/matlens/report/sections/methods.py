@@ -1,5 +1,7 @@
 """A methods paragraph written from the run, and what to cite."""
 
+import numpy as np
+
 from matlens.models.model import Model
 from matlens.report.results import Results
 from matlens.report.sections.by_kind import SECTIONS
@@ -14,7 +16,9 @@ def methods_paragraph(results: Results, models: dict[str, Model]) -> str:
     """What was done, in the form that a paper's methods section takes."""
     summary, target, layout = results.summary, results.target, results.samples.layout
     validation = summary["validation"]
-    if target.classes:
+    if target.multiclass:
+        task = f"which of {len(target.multiclass)} classes {target.feature.name} is"
+    elif target.classes:
         task = f"the probability that {target.feature.name} is “{target.classes[1]}”"
     else:
         task = "the logarithm of " * target.log + target.feature.label
@@ -33,6 +37,12 @@ def methods_paragraph(results: Results, models: dict[str, Model]) -> str:
         dopants = " and dopants" * bool(layout.roles.dopants)
         sentences.append(
             f"A row's system is its set of elements, without those under 2 at.%{dopants}."
+        )
+    if bounded := np.count_nonzero(results.training.sides):
+        sentences.append(
+            f"In each training set, bounded rows ({bounded:,} in all) were given their expected "
+            "values under a censored Gaussian-process regression; in scoring, a prediction on the "
+            "right side of a bound had no error."
         )
     if not target.classify:
         sentences.append(

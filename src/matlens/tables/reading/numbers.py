@@ -38,6 +38,9 @@ _DECORATED = re.compile(
 _FOOTNOTE_MARK = re.compile(r" ?(?:[*†‡§]+|[ªᵃᵇᶜᵈᵉᶠᵍ]|\[(?:[0-9][-–0-9, ]*|[a-z])\])$")
 _PUNCTUATION = re.compile(r"(?<=.) ?[;,；]+$|(?<=[^0-9.])\.$")
 _GROUPED = re.compile(r"([1-9][0-9]{0,2}([., '’])(?:[0-9]{2,3}\2)*[0-9]{3})(?:(?!\2)([.,][0-9]*))?")
+BOUND = re.compile(
+    r"(?:[<>≤≥⩽⩾]=?|(?i:below|above|over|under|less than|more than))\s*(?=[-−+.0-9])"
+)
 _LONGEST = 100
 
 
@@ -256,7 +259,7 @@ def _ungrouped(digits: str) -> str | None:
 
 
 def _fault(text: str) -> str:
-    if re.match(r"(?:[<>≤≥⩽⩾]=?|(?i:below|above|over|under|less than|more than)) ?[-+.0-9]", text):
+    if BOUND.match(text):
         return "is a bound, not a value"
     if re.fullmatch(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}(?:[ T].*)?|\d{1,2}[-. ]+[A-Z][a-z]{2}", text):
         return "is a date, not a number. A spreadsheet may have converted it"

@@ -109,9 +109,9 @@ class Problem:
 
 def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
     """Choose the inputs, set aside rows that cannot be used, and make the folds."""
-    options = _with_dataset_columns(options, table)
+    options = with_dataset_columns(options, table)
     frame = table.source.sound_rows()
-    header = _target_header(frame, options)
+    header = target_header(frame, options)
     group = None if options.group is None else find_column(frame.columns, options.group, "group")
     if group == header:
         raise MatlensError(
@@ -121,7 +121,7 @@ def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
     if table.dataset and header == table.dataset.target:
         target = replace(target, feature=replace(target.feature, unit=table.dataset.unit))
     labelled = frame[~is_blank(frame[header])]
-    roles = _input_roles(labelled, header, group, options)
+    roles = input_roles(labelled, header, group, options)
     rows = _usable_rows(table, target, roles, None, group)
     # A class may have lost rows that cannot be read.
     if (narrower := target.without_rare(rows.measured)) is not target:
@@ -136,7 +136,7 @@ def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
     return Problem(rows, target, grouping, folds, pairs, unused, test_rows, order)
 
 
-def _with_dataset_columns(options: Options, table: Table) -> Options:
+def with_dataset_columns(options: Options, table: Table) -> Options:
     """A public data set knows its columns; the user's own choices come first."""
     if table.dataset is None:
         return options
@@ -154,7 +154,7 @@ def _with_dataset_columns(options: Options, table: Table) -> Options:
     return replace(options, **{k: v for k, v in known.items() if not getattr(options, k)})
 
 
-def _target_header(frame: pd.DataFrame, options: Options) -> str:
+def target_header(frame: pd.DataFrame, options: Options) -> str:
     if options.target is not None:
         return find_column(frame.columns, options.target, "target")
     if frame.shape[1] == 2:
@@ -168,7 +168,7 @@ def _target_header(frame: pd.DataFrame, options: Options) -> str:
     )
 
 
-def _input_roles(frame: pd.DataFrame, target: str, group: str | None, options: Options) -> Roles:
+def input_roles(frame: pd.DataFrame, target: str, group: str | None, options: Options) -> Roles:
     ignored = [find_column(frame.columns, name, "ignored") for name in as_list(options.ignore)]
     named = {}
     for role in ("formula", "feature", "dopant", "dopant_charge", "dopant_amount"):
@@ -229,7 +229,7 @@ def _usable_rows(
     problems |= {row: MatlensError(fault) for row, fault in faults.items()}
     unreadable = {row: error for row, error in problems.items() if row not in expected}
     if len(unreadable) > MOST_UNREADABLE * (count := len(labelled) + len(faults)):
-        message = _commonest_causes(table.name, unreadable, lines, count)
+        message = commonest_causes(table.name, unreadable, lines, count)
         if layout is None and roles.formula and not len(used):
             message += f"\nIf {roles.formula!r} holds no formulas, name it with {option('ignore')}."
         raise MatlensError(message)
@@ -241,7 +241,7 @@ def _usable_rows(
     return Rows(part, lines[places[used]], samples, measured[used], sides[used], excluded)
 
 
-def _commonest_causes(name: str, problems: Problems, lines: np.ndarray, labelled: int) -> str:
+def commonest_causes(name: str, problems: Problems, lines: np.ndarray, labelled: int) -> str:
     causes = {
         row: error.cause if isinstance(error, FormulaError) else str(error).partition(":")[0]
         for row, error in sorted(problems.items())

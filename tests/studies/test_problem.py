@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from matlens import MatlensError
+from matlens.studies.known_groups import held_compositions
 from matlens.studies.options import Options
 from matlens.studies.problem import pose_problem
 from matlens.tables.opening import open_table
@@ -178,3 +179,14 @@ def test_mistakes_about_the_target_and_the_folds_name_their_remedy(perovskites):
         pose(perovskites, group="gap")
     with pytest.raises(MatlensError, match="Use folds=36"):
         pose(perovskites, folds=80)
+
+
+def test_a_composition_held_out_of_a_known_system_leaves_the_system_in_training():
+    formulas = [f"{a}{x}{b}{10 - x}" for a in "VYW" for b in "BCNOS" for x in (2, 4, 6)] + ["NaCl"]
+    table = pd.DataFrame({"formula": formulas * 2, "y": np.arange(92.0)})
+    problem = pose_problem(open_table(table), Options("y"), None)
+    held = held_compositions(problem, 0)
+    assert [len(rows) for rows in held] == [18] * 4
+    for rows in held:
+        assert set(table["formula"][rows]).isdisjoint(table["formula"].drop(rows))
+        assert set(problem.grouping.groups) == set(np.delete(problem.grouping.groups, rows))

@@ -199,3 +199,8 @@ def _rename_doubt_and_raise_format(results: Plain) -> None:
     if compact := results["details"].get("compact"):
         compact["errors"] = compact["errors"].rename(columns={"doubt": "standard_error"})
     results["summary"]["format"] = 2
+
+
+@from_1.step("results")
+def _leave_known_groups_unscored(results: Plain) -> None:
+    results["summary"]["known_group"] = None

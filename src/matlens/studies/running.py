@@ -13,6 +13,7 @@ from matlens.parallel import Progress
 from matlens.report.results import Results
 from matlens.spelling import option
 from matlens.studies import steps
+from matlens.studies.known_groups import KNOWN_GROUP_COST, known_group_error
 from matlens.studies.options import Options
 from matlens.studies.problem import BLANK_TARGET, Problem
 from matlens.studies.scoring import score_study
@@ -40,7 +41,7 @@ def run_study(
     # Checkpoints hold fits, and are read before anything is fitted.
     import_kinds(options.kinds)
     tasks = _tasks(problem, options.kinds, settings)
-    total_cost = sum(task.cost for task in tasks) + _EXPLANATION_COST
+    total_cost = sum(task.cost for task in tasks) + _EXPLANATION_COST + KNOWN_GROUP_COST
     runner = Runner(problem, settings, total_cost, checkpoints, client, progress)
     done = runner.run(tasks)
 
@@ -81,6 +82,10 @@ def run_study(
         problem, models, pooled, done[_BASELINE], done[_PROBE], options.seed
     )
     tables["drivers"] = drivers
+    chosen = summary["recommended"]
+    summary["known_group"] = known_group_error(
+        runner, problem, chosen, settings, pooled[chosen].predictions
+    )
     findings = done[_AUDIT]
     summary |= {"audit": [finding.text for finding in findings], "notes": list(notes), **provenance}
     results = Results(

@@ -49,6 +49,14 @@ def fit_fold(problem: Problem, kind: str, settings: Settings, fold: int) -> Fold
     return FoldResult(predictions, spreads, predictor if KINDS[kind].explanation else None)
 
 
+def predict_left_out(
+    problem: Problem, kind: str, settings: Settings, rows: np.ndarray
+) -> np.ndarray:
+    """Predictions for some rows, by the whole procedure on all the others."""
+    predictor = _fit(problem, kind, settings, np.delete(np.arange(len(problem.y)), rows)).predictor
+    return predict_rows(predictor, problem.rows.samples.take(rows), False)[0]
+
+
 def score_baseline(problem: Problem) -> dict[str, Any]:
     """The baseline's out-of-fold ``predictions``, ``description`` and ``test`` predictions."""
     samples, y, groups = problem.rows.samples, problem.y, problem.grouping.groups

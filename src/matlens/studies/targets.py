@@ -73,6 +73,7 @@ def _on_shared_folds(problems: list[Problem], options: Options) -> list[Problem]
         lines=lines,
         samples=learn_samples(frame, parts[0].samples.layout.roles)[0],
         measured=np.hstack([rows.measured for rows in parts])[first],
+        sides=np.hstack([rows.sides for rows in parts])[first],
     )
     grouping = group_rows(union, options)[0]
     groups = [grouping.groups[np.searchsorted(lines, rows.lines)] for rows in parts]

@@ -164,7 +164,7 @@ def _panels(data: pd.DataFrame, across: str, up: str) -> tuple[Figure, dict[str,
 
 def _points(panel: Axes, x: pd.Series, y: pd.Series, name: str, log: bool) -> None:
     many = len(x) > _MOST_VECTOR_POINTS
-    size, alpha = (2.5, 0.3) if many else (4.5, 0.7)
+    size, alpha = (3, min(0.6, max(0.2, 800 / len(x)))) if many else (4.5, 0.7)
     colour = _COLOURS.get(name, BLUE)
     panel.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=alpha, rasterized=many)
     if log:

@@ -148,7 +148,15 @@ def _accuracy(results: Results) -> str:
         has_auc = not pd.isna(tested.get("roc_auc"))
         score = f"ROC AUC {tested['roc_auc']:.3f}" if has_auc else error_text(results, tested)
         text += f" On the test table: {score}."
-    return f"{text} {random_split_sentence(results)}"
+    if known := summary["known_group"]:
+        key = "brier" if classes else "mae_log10" if results.target.log else "mae"
+        seen, same = (error_text(results, {key: known[n]}) for n in ("error", "error_unseen"))
+        group = "system" if summary["split"] == "system" else "group"
+        text += (
+            f" For a new composition within a known {group}: {seen} (on "
+            f"{counted(known['rows'], 'row')}, which get {same} with their {group} unseen)."
+        )
+    return text + f" {random_split_sentence(results)}" * (summary["split"] == "random")
 
 
 def _drivers(results: Results, models: dict[str, Model]) -> str:
@@ -221,7 +229,8 @@ def _columns(results: Results) -> str:
     text = " ".join([text, *results.samples.layout.describe("basis" in results.summary["options"])])
     if unused:
         names = listed(list(map(named, unused)), 4 * _MOST_NAMES)
-        text += f" Not used: {names}. {option('feature')} makes a column an input."
+        text += f" Not used: {names}. Name any that is a condition, and no result, with "
+        text += f"{option('feature')}."
     return text
 
 
@@ -243,7 +252,7 @@ def _score_table(results: Results, models: dict[str, Model]) -> pd.DataFrame:
     for name, entry in {**summary["models"], "baseline": summary["baseline"]}.items():
         scores, tested = entry["scores"], entry["test_scores"] or {}
         line = {
-            "Model": name.title() + " ★" * (name == summary["recommended"]),
+            "Model": name.title() + "\N{NO-BREAK SPACE}★" * (name == summary["recommended"]),
             "Made of": model_size(results, models[name])
             if name in models
             else entry["description"],

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from matlens.models.model import Explanation, Model
+    from matlens.tables.inputs.target import Target
     from matlens.tables.reading.reader import Source
 
 # More columns than this do not fit a terminal.
@@ -106,7 +107,7 @@ def _explain_rows(
         say(domain, None if verdicts[place]["in_domain"] else "yellow", data=True)
         for line in loaded.predictor.written_out(loaded.target.log):
             say(line, data=True)
-        _show_contributions(explanation, place)
+        _show_contributions(*_of_called(loaded, explanation, verdicts[place]), place)
         _show_neighbours(loaded, nearest[nearest["row"] == place])
     caution(loaded.cautions)
     for row in sorted(problems)[:limit]:
@@ -140,7 +141,10 @@ def _verdict_lines(model: "Model", subject: str, verdict: dict[Any, Any]) -> lis
     from matlens.explain.rules.sentences import outcome_name
 
     target = model.target
-    if target.classify:
+    if names := target.multiclass:
+        each = ", ".join(f"{name} {verdict[f'probability_{name}']:.4g}" for name in names)
+        text = f"{target.feature.name} = {verdict['prediction']} (probabilities: {each})"
+    elif target.classify:
         text = f"{outcome_name(target)} is {verdict['probability']:.4g}"
         text = f"{target.feature.name} = {verdict['prediction']}; {text}"
     else:
@@ -152,7 +156,17 @@ def _verdict_lines(model: "Model", subject: str, verdict: dict[Any, Any]) -> lis
     return [f"{subject}: {text}", place]
 
 
-def _show_contributions(explanation: "Explanation", row: int) -> None:
+def _of_called(
+    model: "Model", explanation: "Explanation", verdict: dict[Any, Any]
+) -> tuple["Explanation", "Target"]:
+    """What is explained. Of several classes, that is the probability of the one that was called."""
+    place = model.target.place_of(verdict["prediction"]) if model.target.multiclass else None
+    if place is None:
+        return explanation, model.target
+    return explanation.of_class(place), model.target.against_rest(place)
+
+
+def _show_contributions(explanation: "Explanation", target: "Target", row: int) -> None:
     from matlens.report.contributions import contribution_table
 
     table = contribution_table(explanation, row)
@@ -169,7 +183,8 @@ def _show_contributions(explanation: "Explanation", row: int) -> None:
         for step, change, total in table.itertuples(index=False)
     ]
     kind = "exact" if explanation.exact else "approximate, by sampling"
-    say(f"\nContributions (Shapley values; {kind})", data=True)
+    subject = f" to the probability of {target.classes[1]}" if target.classes else ""
+    say(f"\nContributions{subject} (Shapley values; {kind})", data=True)
     show_table(lines, data=True)
 
 
@@ -192,9 +207,15 @@ def _contribution_rows(
     """Every row as `predict` gives it, then the mean prediction and each contribution."""
     import pandas as pd
 
-    names = [f"contribution of {feature.name}" for feature in explanation.features]
-    parts = pd.DataFrame(explanation.contributions, index=readable, columns=names)
-    parts.insert(0, "mean prediction", explanation.base)
+    each = {
+        f" to {name}": explanation.of_class(n) for n, name in enumerate(model.target.multiclass)
+    }
+    columns = {}
+    for to, own in (each or {"": explanation}).items():
+        columns["mean prediction" + to.replace(" to ", " of ", 1)] = own.base
+        names = [f"contribution of {feature.name}{to}" for feature in own.features]
+        columns |= dict(zip(names, own.contributions.T, strict=True))
+    parts = pd.DataFrame(columns, index=readable)
     parts.insert(0, "exact", pd.Series(explanation.exact, index=readable, dtype="boolean"))
     return model.predict_table(source.frame).join(parts)
 
@@ -205,7 +226,8 @@ def _figure(
     from matlens.report.figures.chart import plain
     from matlens.report.sections.explanation_section import contribution_chart
 
-    figure = contribution_chart(explanation, row, model.target, subject).figure()
+    explanation, target = _of_called(model, explanation, verdict)
+    figure = contribution_chart(explanation, row, target, subject).figure()
     lines = _verdict_lines(model, subject, verdict)
     lines[-1] += "" if explanation.exact else " The contributions are approximate."
     figure.suptitle("\n".join(plain(line, 100) for line in lines), fontsize=9)

@@ -49,6 +49,12 @@ class Judge:
     merit: Score | None = None
     limits: tuple[Goal, ...] = ()
 
+    @property
+    def places(self) -> list[int | None]:
+        """For each model of several classes, the place of the class that is wanted, if any."""
+        goals = self.limits if self.merit else self.goals
+        return [goal.place for goal in goals] or [None] * len(self.models)
+
     def score(self, numbers: np.ndarray, thorough: bool) -> tuple[Scored, Views, Counter[str]]:
         """The eligible candidates, and how many of the others failed for each reason.
 
@@ -73,7 +79,10 @@ class Judge:
         keep(readable, "unreadable")
         keep(self.passes_filters(views), "filtered")
         keep(self.in_domain(views, thorough), "outside")
-        estimates = [forecast(*pair, self.rank_by) for pair in zip(self.models, views, strict=True)]
+        estimates = [
+            forecast(model, view, self.rank_by, place)
+            for model, view, place in zip(self.models, views, self.places, strict=True)
+        ]
         judged = [self.merit.estimate(estimates)] if self.merit else estimates
         pairs = [*zip(self.goals, judged, strict=True), *zip(self.limits, estimates, strict=False)]
         verdicts = [goal.judge(estimate, self.rank_by) for goal, estimate in pairs]

@@ -41,10 +41,14 @@ Node = float | int | tuple[Any, ...]
 
 @dataclass(frozen=True)
 class Score:
-    """A parsed expression. Its methods take one array for each target, in their order."""
+    """A parsed expression. Its methods take one array for each target, in their order.
+
+    ``places`` are those of the targets that it names.
+    """
 
     text: str
     tree: Node
+    places: frozenset[int]
 
     def value(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
         """The score; NaN where it is not defined."""
@@ -97,12 +101,12 @@ def read_score(text: str, targets: Sequence[Feature]) -> Score:
             case ast.Constant(int() | float() as number):
                 return float(number)
             case ast.Name(name) if name in {f"_{n}" for n in range(len(targets))}:
-                used.add(name)
+                used.add(int(name[1:]))
                 return int(name[1:])
             case ast.Name(name) | ast.Constant(str() as name):
                 if (header := input_column(headers, name)) is None:
                     raise refuse(f"names {quoted(name)}, which is not a target")
-                used.add(name)
+                used.add(headers.index(header))
                 return headers.index(header)
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
                 return _OPERATORS[type(operator)], read(left), read(right)
@@ -121,7 +125,7 @@ def read_score(text: str, targets: Sequence[Feature]) -> Score:
         raise refuse("cannot be read") from None
     if not used:
         raise refuse("names no target")
-    return Score(text, tree)
+    return Score(text, tree, frozenset(used))
 
 
 def _evaluate(node: Node, values: Sequence[np.ndarray]) -> Any:

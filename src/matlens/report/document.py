@@ -21,10 +21,15 @@ from matlens.report.page import (
 from matlens.report.results import Results
 from matlens.report.sections.answers import answer
 from matlens.report.sections.by_kind import SECTIONS
+from matlens.report.sections.classes_section import class_prefixes, kind_blocks
 from matlens.report.sections.glossary import glossary_blocks
 from matlens.report.sections.methods import citations, methods_paragraph
 from matlens.report.sections.model_sections import guided_blocks, rule_blocks
-from matlens.report.sections.validation_section import test_table_blocks, validation_blocks
+from matlens.report.sections.validation_section import (
+    overview_blocks,
+    test_table_blocks,
+    validation_blocks,
+)
 from matlens.tables.audit.findings import counted
 from matlens.tables.writing.csv_text import write_csv
 
@@ -82,15 +87,25 @@ class Report:
             write_csv(table, folder / "tables" / f"{name}.csv")
         for finding in self._results.findings:
             write_csv(finding.details, folder / "tables" / f"audit_{finding.kind}.csv")
-        for name, content in self._model_files().items():
+        parts = zip(*(model.by_class() for model in self._models.values()), strict=True)
+        views = zip(
+            class_prefixes(self._results.target), self._results.by_class(), parts, strict=True
+        )
+        files = {
+            prefix + name: content
+            for prefix, results, models in views
+            for name, content in self._model_files(results, {m.kind: m for m in models}).items()
+        }
+        for name, content in files.items():
             if isinstance(content, str):
                 (folder / "tables" / name).write_text(content, encoding="utf-8")
             else:
                 write_csv(with_labels(content), folder / "tables" / name)
 
-    def _model_files(self) -> dict[str, str | pd.DataFrame]:
+    @staticmethod
+    def _model_files(results: Results, models: dict[str, Model]) -> dict[str, str | pd.DataFrame]:
         """The evidence about each model, and its exports, by file name."""
-        details, models = self._results.details, self._models
+        details = results.details
         sources = {kind: details[kind] for kind in models} | {"analysis": details.get("guided", {})}
         files: dict[str, str | pd.DataFrame] = {
             f"{source}_{name}.csv": table
@@ -110,12 +125,12 @@ class Report:
         results, chosen = self._results, self._results.summary["recommended"]
         featured, others = {}, []
         for kind, model in self._models.items():
-            blocks, more = SECTIONS[kind].blocks(results, model), f"More on the {kind} model"
+            blocks, more = kind_blocks(results, model), f"More on the {kind} model"
             if figures := SECTIONS[kind].figures or int(kind == chosen):
                 featured[kind] = fold_after(blocks, figures, more)
             else:
                 others += [blocks[0], *[Folded(more, blocks[1:])] * (len(blocks) > 1)]
-        overview, *validation = validation_blocks(results)
+        overview, validation = overview_blocks(results), validation_blocks(results)
         evidence = {
             "Validation": validation,
             "The test table": test_table_blocks(results),
@@ -123,7 +138,9 @@ class Report:
         }
         folded = [Folded(title, blocks) for title, blocks in evidence.items() if blocks]
         return [
-            Section(f"The {chosen} model, recommended", [*featured.pop(chosen), overview, *folded]),
+            Section(
+                f"The {chosen} model, recommended", [*featured.pop(chosen), *overview, *folded]
+            ),
             *(Section(f"The {kind} model", blocks) for kind, blocks in featured.items()),
             Section("Design rules", fold_after(rule_blocks(results), _RULE_FIGURES, "More rules")),
             Section("The other models", others),

@@ -46,6 +46,18 @@ def probability_columns(model: str, classes: Iterable[object]) -> list[str]:
     return [f"{model}_probability_{label}" for label in classes]
 
 
+def confusion_counts(
+    predictions: pd.DataFrame, models: list[str], classes: np.ndarray
+) -> pd.DataFrame:
+    """For each ``model``, the ``rows`` of each ``measured`` class that it ``predicted`` as each."""
+    cells = pd.MultiIndex.from_product(
+        [models, classes, classes], names=["model", "measured", "predicted"]
+    )
+    calls = predictions.melt("measured", models, "model", "predicted")
+    counts = calls.groupby(list(cells.names), sort=False).size()
+    return counts.reindex(cells, fill_value=0).reset_index(name="rows")
+
+
 def class_breakdowns(
     predictions: pd.DataFrame, models: list[str], classes: np.ndarray
 ) -> dict[str, pd.DataFrame]:
@@ -53,20 +65,29 @@ def class_breakdowns(
 
     The last of ``models`` is the baseline, whose reliability is of no interest.
     """
-    is_of = predictions["measured"].to_numpy()[:, None] == classes
-    folds, counts, lines, chances = predictions["fold"].to_numpy(), [], [], {}
+    is_of, folds = (
+        predictions["measured"].to_numpy()[:, None] == classes,
+        predictions["fold"].to_numpy(),
+    )
+    chances = {m: predictions[probability_columns(m, classes)].to_numpy() for m in models}
+    lines = []
     for model in models:
-        chances[model] = predictions[probability_columns(model, classes)].to_numpy()
-        matrix = is_of.T.astype(int) @ (predictions[model].to_numpy()[:, None] == classes)
-        for place, label in enumerate(classes):
-            counts += [(model, label, *cell) for cell in zip(classes, matrix[place], strict=True)]
-            right, rows, calls = matrix[place, place], matrix[place].sum(), matrix[:, place].sum()
-            area = fold_roc_auc(1.0 * is_of[:, place], chances[model][:, place], folds)
-            lines.append((model, label, rows, right / rows, right / (calls or np.nan), area))
+        for label, own, chance in zip(classes, is_of.T, chances[model].T, strict=True):
+            called, area = predictions[model] == label, fold_roc_auc(1.0 * own, chance, folds)
+            lines.append(
+                (
+                    model,
+                    label,
+                    own.sum(),
+                    called[own].mean(),
+                    (called & own).sum() / (called.sum() or np.nan),
+                    area,
+                )
+            )
     pooled = pd.DataFrame({model: chances[model].ravel() for model in models[:-1]})
     headers = ["model", "class", "rows", "recall", "precision", "roc_auc"]
     return {
-        "confusion": pd.DataFrame(counts, columns=["model", "measured", "predicted", "rows"]),
+        "confusion": confusion_counts(predictions, models, classes),
         "class_scores": pd.DataFrame(lines, columns=headers),
         "reliability": reliability(1.0 * is_of.ravel(), pooled),
     }

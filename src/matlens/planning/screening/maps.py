@@ -55,7 +55,7 @@ def screen_figure(judge: Judge, tabulator: Tabulator, listing: Listing | None) -
     from matlens.report.figures.screening_plots import curve_figure, front_figure, map_figure
 
     kind, candidates = figure_kind(judge), judge.candidates
-    models = list(zip(judge.models, tabulator.prefixes, strict=True))
+    models = list(zip(judge.models, tabulator.prefixes, judge.places, strict=True))
     if kind == "front" or not isinstance(candidates, Enumerated):
         assert listing is not None
         ranked = [models[number] for number in ranked_goals(judge.goals)]
@@ -134,9 +134,23 @@ def _series_name(candidates: Enumerated, number: np.ndarray) -> str:
     return ", ".join(words)
 
 
-def _panel(table: pd.DataFrame, model: Model, prefix: str, models: int) -> pd.DataFrame:
+def _panel(
+    table: pd.DataFrame, model: Model, prefix: str, place: int | None, models: int
+) -> pd.DataFrame:
     """One model's columns, under the names that the figures take."""
     target = model.target
+    if names := target.multiclass:
+        panels = []
+        for own in range(len(names)) if place is None else [place]:
+            measured, key = table[f"{prefix}measured"], f"{prefix}{own}"
+            columns = {
+                "probability": table[f"{prefix}probability_{names[own]}"],
+                "in_domain": table[f"{prefix}in_domain"],
+                "measured": (1.0 * (measured.astype(str) == names[own])).where(measured.notna()),
+            }
+            view = table.assign(**{key + name: column for name, column in columns.items()})
+            panels.append(_panel(view, model.by_class()[own], key, None, models))
+        return pd.concat(panels)
     ends = ["probability"] * 3 if target.classify else ["prediction", "lower", "upper"]
     sources = zip(["value", "lower", "upper"], ends, strict=True)
     label = outcome_name(target).removeprefix("the ") if target.classify else target.feature.label

@@ -60,7 +60,8 @@ def _slopes(
     space, (ranked,) = candidates.space, ranked_goals(judge.goals)
     samples = candidates.views(space.mix(points), settings)[ranked]
     model: Any = judge.models[ranked]
-    gradient = model.predictor.composition_gradient(samples)
+    # The ranking decides which moves are kept, so a class's own equation is guide enough.
+    gradient = model.by_class()[judge.places[ranked] or 0].predictor.composition_gradient(samples)
     here = space.mix(points).compositions()
     held, slopes, drifts = here.dense(), [], []
     for nudge in np.diag(_NUDGE * space.steps):

@@ -52,15 +52,23 @@ class ScreenOptions(SpaceOptions):
         needs = [Needs(model.layout, model.unused) for model in models]
         filters = self.filters(needs)
         aims = self.maximize, self.minimize, self.near, self.between
-        merit, limits = None, read_limits(len(models), self.score and self.goal)
+        targets = [model.target for model in models]
+        merit, limits = None, read_limits(targets, self.score and self.goal)
         if self.score is None:
-            goals = read_goals(len(models), self.goal, *aims)
+            goals = read_goals(targets, self.goal, *aims)
         else:
             merit = read_score(self.score, [model.target.feature for model in models])
-            goals = read_goals(1, None, *aims) or (read_goal("max"),)
+            goals = read_goals([None], None, *aims) or (read_goal("max"),)
+            for target in (targets[place] for place in merit.places):
+                if target.multiclass:
+                    raise MatlensError(
+                        f"{target.feature.name} has several classes, and so no place in a "
+                        f"{option('score')}. Keep to one with a goal such as "
+                        f"{option('goal', f'{target.multiclass[0]}=0.5:')}."
+                    )
         # The top of a classifier's list can only mean the likeliest.
         if not goals and self.top is not None and all(m.target.classify for m in models):
-            goals = read_goals(len(models), "max", False, False, None, None)
+            goals = read_goals(targets, "max", False, False, None, None)
         candidates = self.numbered(needs, filters)
         judge = Judge(
             models, candidates, filters, goals, self.rank_by, self.extrapolate, merit, limits

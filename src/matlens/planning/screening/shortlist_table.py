@@ -18,7 +18,7 @@ class Tabulator:
     """Adds ``in_training`` and ``measured``, and names each model's columns apart.
 
     A candidate is in the training data if its compound and dopants are. It has a ``measured``
-    value, the median of any repeats, if its conditions are the same too.
+    value, the median or the commonest class of any repeats, if its conditions are the same too.
     """
 
     def __init__(self, models: Sequence[Model], score: Score | None = None) -> None:
@@ -27,6 +27,12 @@ class Tabulator:
         for model in models:
             compounds, rows = row_keys(model.training, model.layout)
             medians = pd.Series(model.training.measured).groupby(rows).median()
+            if model.target.multiclass:
+                pairs = pd.DataFrame({"row": rows, "place": model.training.measured})
+                modes = pairs.value_counts().reset_index().drop_duplicates("row")
+                medians = pd.Series(
+                    model.target.labels(modes["place"].to_numpy()), modes["row"], object
+                )
             self._known.append((np.unique(compounds), medians))
 
     def table(self, views: Views, described: Described) -> pd.DataFrame:

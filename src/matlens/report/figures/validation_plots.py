@@ -1,5 +1,7 @@
 """Figures of how well models predict. Each takes a table and returns a matplotlib figure."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -18,6 +20,7 @@ from matlens.report.figures.chart import (
 )
 from matlens.report.figures.labels import label_points
 from matlens.tables.audit.findings import amount
+from matlens.validation.scores import credit_bounds
 
 _MOST_VECTOR_POINTS = 400
 _MOST_NUMBERED, _MOST_NAMED = 12, 5
@@ -26,12 +29,15 @@ _MARKERS = {name: kind.marker for name, kind in KINDS.items()} | {"baseline": "x
 
 
 def parity_figure(data: pd.DataFrame, label: str, log: bool = False) -> Figure:
-    """A panel for each column other than ``measured``, against it."""
+    """A panel for each column other than ``measured`` and any ``bound``, against the first."""
+    data, sides = _without_bounds(data)
     figure, panels = _panels(data, f"Measured {label}", f"Predicted {label}")
     ends = data.to_numpy().min(), data.to_numpy().max()
     for name, panel in panels.items():
         panel.plot(ends, ends, color=GREY, linewidth=1)
-        _points(panel, data["measured"], data[name], name, log)
+        _points(panel, data["measured"], data[name], sides, name, log)
+    if sides.any():
+        add_legend(figure)
     return figure
 
 
@@ -41,7 +47,8 @@ def named_parity_figure(data: pd.DataFrame, label: str, log: bool = False) -> Fi
     figure.set_size_inches(5.6, 3.9)
     points = data.iloc[:, :2].assign(material=data["material"])
     measured, predicted = (np.log if log else np.asarray)(points.iloc[:, :2].to_numpy()).T
-    worst = points.iloc[np.argsort(-abs(predicted - measured), kind="stable")]
+    credited = credit_bounds(measured, _without_bounds(data)[1], predicted)
+    worst = points.iloc[np.argsort(-abs(credited - measured), kind="stable")]
     named = worst.drop_duplicates("material").head(_MOST_NAMED)
     label_points(figure.axes[0], named.itertuples(index=False))
     return figure
@@ -49,12 +56,15 @@ def named_parity_figure(data: pd.DataFrame, label: str, log: bool = False) -> Fi
 
 def residual_figure(data: pd.DataFrame, label: str, log: bool = False) -> Figure:
     """A panel for each column other than ``measured``: its error against its prediction."""
+    data, sides = _without_bounds(data)
     error = "Predicted ÷ measured" if log else "Predicted − measured"
     figure, panels = _panels(data, f"Predicted {label}", error)
     for name, panel in panels.items():
         panel.axhline(float(log), color=GREY, linewidth=1)
-        errors = data[name] / data["measured"] if log else data[name] - data["measured"]
-        _points(panel, data[name], errors, name, log)
+        measured = data["measured"].to_numpy()
+        credited = credit_bounds(measured, sides, data[name].to_numpy())
+        errors = credited / measured if log else credited - measured
+        _points(panel, data[name], errors, sides, name, log)
     return figure
 
 
@@ -149,6 +159,12 @@ def correlation_figure(data: pd.DataFrame) -> Figure:
     return figure
 
 
+def _without_bounds(data: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """The table less any column ``bound``, and each row's side."""
+    signs = np.broadcast_to(data.get("bound", ""), len(data))
+    return data.drop(columns="bound", errors="ignore"), 1 * (signs == ">") - (signs == "<")
+
+
 def _panels(data: pd.DataFrame, across: str, up: str) -> tuple[Figure, dict[str, Axes]]:
     names = data.columns.drop("measured")
     width = min(1.6 + 2.6 * len(names), 7.5)
@@ -162,11 +178,17 @@ def _panels(data: pd.DataFrame, across: str, up: str) -> tuple[Figure, dict[str,
     return figure, dict(zip(names, axes[0], strict=True))
 
 
-def _points(panel: Axes, x: pd.Series, y: pd.Series, name: str, log: bool) -> None:
+def _points(
+    panel: Axes, x: pd.Series, y: pd.Series | np.ndarray, sides: np.ndarray, name: str, log: bool
+) -> None:
     many = len(x) > _MOST_VECTOR_POINTS
     size, alpha = (3, min(0.6, max(0.2, 800 / len(x)))) if many else (4.5, 0.7)
     colour = _COLOURS.get(name, BLUE)
-    panel.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=alpha, rasterized=many)
+    style: dict[str, Any] = {"ms": size, "mew": 0, "alpha": alpha, "rasterized": many}
+    panel.plot(x[sides == 0], y[sides == 0], "o", color=colour, **style)
+    for side, marker, label in ((-1, "<", "Below a limit"), (1, ">", "Above a limit")):
+        if (own := sides == side).any():
+            panel.plot(x[own], y[own], marker, color="black", label=label, **style | {"ms": 5})
     if log:
         panel.set(xscale="log", yscale="log")
         for axis in (panel.xaxis, panel.yaxis):

@@ -11,6 +11,8 @@ from matlens.report.figures.chart import Chart, loss_label
 from matlens.report.page import Block, Table
 from matlens.report.results import Results
 from matlens.report.sections.answers import random_split_sentence
+from matlens.report.sections.classes_section import class_score_table, confusion_chart
+from matlens.validation.breakdowns import confusion_counts
 from matlens.validation.splits import sample_rows
 
 _MOST_POINTS = 10_000
@@ -18,15 +20,18 @@ _MOST_ELEMENTS = 24
 
 
 def validation_blocks(results: Results) -> list[Block]:
-    """How the recommended model did on held-out groups; then the evidence on all models."""
+    """How all models did on held-out groups."""
     validation, tables = results.summary["validation"], results.tables
     error = loss_label(results.target, of_values="Mean absolute error")
     blocks: list[Block] = [
-        _overview_chart(results),
         f"Every prediction here is for {validation['held_out']} that the model had not seen: the "
         f"{validation['groups']:,} groups were dealt into {validation['folds']} folds, and all "
         f"choices were made again inside each. {random_split_sentence(results)}",
-        *_prediction_charts(results, results.predictions, "", "held-out rows"),
+        *(
+            [class_score_table(results, [*results.summary["models"], "baseline"])]
+            if results.target.multiclass
+            else _prediction_charts(results, results.predictions, "", "held-out rows")
+        ),
         _comparisons(results, error),
     ]
     if "reliability" in tables:
@@ -73,33 +78,43 @@ def test_table_blocks(results: Results) -> list[Block]:
     ]
 
 
-def _overview_chart(results: Results) -> Chart:
-    """The recommended model alone, with its worst compounds named."""
+def overview_blocks(results: Results) -> list[Block]:
+    """The recommended model alone on held-out groups, with its worst compounds named."""
     kind, target = results.summary["recommended"], results.target
-    held_out = results.summary["validation"]["held_out"]
-    first = _prediction_charts(results, results.predictions, "recommended_", f"unseen {held_out}")[
-        0
-    ]
-    data = first.data[["measured", kind]]
+    unseen = f"unseen {results.summary['validation']['held_out']}"
+    if target.multiclass:
+        matrix = _prediction_charts(results, results.predictions, "", unseen)
+        return [*matrix, class_score_table(results, [kind])]
+    first = _prediction_charts(results, results.predictions, "recommended_", unseen)[0]
+    data = first.data.filter(["measured", kind, "bound"])
     if target.classify:
-        return replace(first, data=data)
+        return [replace(first, data=data)]
     formulas = results.training.formulas
     names = "line " + results.predictions["row"].astype(str) if formulas is None else formulas
-    return replace(
+    named = replace(
         first,
         caption=f"{first.caption} The largest errors are named.",
         data=data.assign(material=np.asarray(names)[data.index]),
         draw=partial(charts.named_parity_figure, label=target.feature.label, log=target.log),
     )
+    return [named]
 
 
 def _prediction_charts(
     results: Results, table: pd.DataFrame, prefix: str, rows: str
 ) -> list[Chart]:
     target = results.target
-    data = table[["measured", *results.summary["models"]]]
+    if names := target.multiclass:
+        kind = results.summary["recommended"]
+        counts = confusion_counts(table, [kind], target.labels(np.arange(len(names))))
+        return [confusion_chart(counts, kind, f"{prefix}confusion", rows)]
+    data = table.filter(["measured", *results.summary["models"], "bound"])
     sampled = f" A sample of {_MOST_POINTS:,} rows is drawn." * (len(data) > _MOST_POINTS)
     data = data.iloc[sample_rows(len(data), _MOST_POINTS)]
+    if "bound" in data:
+        sampled += (
+            " Triangles are bounds, drawn at their limits; on the right side they have no error."
+        )
     if target.classes is not None:
         caption = (
             f"Each curve lowers the probability needed to call a row “{target.classes[1]}”. The "

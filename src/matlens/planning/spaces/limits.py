@@ -1,0 +1,115 @@
+"""The option ``limit``: bounds on an element or a condition, in the table's own terms."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.formulas.parsing import parse_formula
+from matlens.chemistry.symbols import ATOMIC_NUMBERS, ELEMENT_SLOTS
+from matlens.errors import MatlensError, quoted
+from matlens.spelling import option
+from matlens.tables.inputs.columns import input_column
+from matlens.tables.inputs.element_columns import ElementColumns
+from matlens.tables.inputs.roles import Roles
+from matlens.tables.inputs.samples import Samples
+
+Range = tuple[float, float]
+_SLACK = 1e-7
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Ranges of substances, as shares of the whole in the table's basis, and of numeric columns."""
+
+    substances: dict[str, Range]
+    columns: dict[str, Range]
+
+    def passes(self, samples: Samples) -> np.ndarray:
+        roles, passed = samples.layout.roles, np.ones(len(samples), bool)
+        values = dict(zip(roles.number_columns, samples.numbers.T, strict=False))
+        checks = [(values[name], ends) for name, ends in self.columns.items()]
+        if self.substances and samples.compositions is not None:
+            names, shares = table_shares(samples.compositions, roles.alloy)
+            checks += [(shares[:, names.index(n)], ends) for n, ends in self.substances.items()]
+        for found, (low, high) in checks:
+            slack = _SLACK * abs(found) + 1e-12
+            passed &= (low <= found + slack) & (found - slack <= high)
+        return passed
+
+
+def table_shares(
+    compositions: Compositions, alloy: ElementColumns | None
+) -> tuple[list[str], np.ndarray]:
+    """Substances, and each row's share of each: by atoms, or as the table's columns give them."""
+    names = list(alloy.symbols) if alloy else []
+    covered = {symbol for name in names for symbol in parse_formula(name)}
+    names += [symbol for symbol in ATOMIC_NUMBERS if symbol not in covered]
+    atoms = np.zeros((len(names), ELEMENT_SLOTS))
+    for row, name in zip(atoms, names, strict=True):
+        amounts = {name: 1.0} if name in ATOMIC_NUMBERS else parse_formula(name)
+        row[[ATOMIC_NUMBERS[symbol] for symbol in amounts]] = list(amounts.values())
+    shares = compositions.weighted_means(np.linalg.pinv(atoms)).round(12)
+    if alloy and alloy.masses is not None:
+        shares *= atoms @ np.nan_to_num(alloy.masses)
+    return names, shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+
+
+def read_limits(given: Mapping[str, Any] | Sequence[str] | str | None, roles: Roles) -> Limits:
+    """From ``{"Al": (5, 35)}``, ``{"Al": "5:35"}`` or texts such as ``"Al=5:35"``."""
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    else:
+        texts = [given] if isinstance(given, str) else given or []
+        pairs = [(name.strip(), ends) for name, _, ends in (t.rpartition("=") for t in texts)]
+    limits, alloy = Limits({}, {}), roles.alloy
+    symbols = dict(zip(alloy.amount_columns, alloy.symbols, strict=True)) if alloy else {}
+    scales = dict(zip(alloy.symbols, alloy.scales, strict=True)) if alloy and alloy.adds_up else {}
+    known = [*symbols.values(), *ATOMIC_NUMBERS] if roles.has_composition else []
+    for name, ends in pairs:
+        low, high = _read_range(name, ends)
+        column = input_column([*roles.number_columns, *symbols], name)
+        if column in roles.number_columns and (column == name or name not in known):
+            limits.columns[str(column)] = low, high
+            continue
+        substance = name if name in known else symbols.get(column or "")
+        if substance is None or (
+            alloy and substance not in table_shares(Compositions.from_amounts([]), alloy)[0]
+        ):
+            choices = [*(symbols.values() or ["an element"] * bool(known)), *roles.number_columns]
+            raise MatlensError(
+                f"{option('limit')} cannot bound {quoted(name)}. Name {', '.join(choices[:30])}."
+            )
+        scale = scales.get(substance, max(scales.values(), default=0.01))
+        if max(end for end in (low, high, 0) if end < math.inf) * scale > 1 + _SLACK:
+            raise MatlensError(
+                f"{option('limit')} {name} is over the whole, which is {1 / scale:g} in "
+                f"{measure(roles)}. Give it in that unit."
+            )
+        limits.substances[substance] = low * scale, high * scale
+    return limits
+
+
+def measure(roles: Roles) -> str:
+    """What the limit of an element is given in."""
+    return roles.alloy.measure.replace("ratios", "percent") if roles.alloy else "atomic percent"
+
+
+def _read_range(name: str, ends: Any) -> Range:
+    try:
+        parts = ends.split(":") if isinstance(ends, str) else ends
+        low, high = (
+            open_end if end in ("", None) else float(end)
+            for end, open_end in zip(parts, (-math.inf, math.inf), strict=True)
+        )
+        if name and low <= high:
+            return low, high
+    except (TypeError, ValueError):
+        pass
+    raise MatlensError(
+        f"{option('limit')} {quoted(f'{name}={ends}'.lstrip('='))} cannot be read. Give a name and "
+        f"a range from low to high, as in {option('limit', {'Al': '5:35'})}; one end may be left out."
+    )

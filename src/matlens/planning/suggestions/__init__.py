@@ -1,0 +1,1 @@
+"""The next samples to make, from the table alone."""

@@ -1,0 +1,121 @@
+"""A target's column in a campaign: results, bounds, words such as pending, and blanks."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.errors import MatlensError, quoted
+from matlens.spelling import option
+from matlens.tables.audit.outliers import PLACEHOLDERS, wild_values
+from matlens.tables.inputs.encoding import bounded_numbers, label_texts
+from matlens.tables.inputs.target import Target, class_keys, wants_logarithm
+from matlens.tables.inputs.units import unit_of
+from matlens.tables.reading.cells import holds_numbers, is_blank, number_cells
+
+_PENDING = re.compile(r"(?i)pending\b.*|running|planned|in progress")
+_FAILED = re.compile(r"(?i)fail(?:ed|ure)\b.*")
+_BOUND = re.compile(r"([<≤>≥])=? ?(.*)")
+
+
+@dataclass(frozen=True)
+class Results:
+    """One target, row by row.
+
+    Attributes
+    ----------
+    target : for a class, ``classes`` are a name for all the others, and the one that is wanted
+    values : as they are fitted, so 1 for the wanted class; NaN where there is no result
+    sides : -1 where the truth is below the value, 1 where it is above, and else 0
+    faults : why a cell cannot be read
+    """
+
+    target: Target
+    values: np.ndarray
+    sides: np.ndarray
+    blank: np.ndarray
+    failed: np.ndarray
+    faults: dict[int, str]
+
+
+def holds_classes(column: pd.Series) -> bool:
+    """Whether the results are words, or just 0 and 1. A few other numbers may yet be any."""
+    cells = _result_cells(column)[0]
+    if not holds_numbers(cells):
+        return bool(cells.notna().any())
+    values = bounded_numbers(cells)[0]
+    return set(np.unique(values[~np.isnan(values)])) == {0, 1}
+
+
+def read_values(column: pd.Series, log: bool | None) -> Results:
+    """Numbers and bounds. With ``log`` None, those that span decades are fitted as logarithms."""
+    cells, sides, blank, failed = _result_cells(column)
+    values, faults = bounded_numbers(cells)
+    # A leap is what a campaign is for, so only codes such as -999 are set aside.
+    for row in np.flatnonzero(np.isin(values, PLACEHOLDERS) & wild_values(values)).tolist():
+        faults[row], values[row] = f"{values[row]:g} looks like a placeholder", np.nan
+    known = values[~np.isnan(values)]
+    if log and not (known.min(initial=0) >= 0 and known.any()):
+        log = log and not len(known)
+        if not log:
+            raise MatlensError(
+                f"{column.name!r} has {known.min():g}, which has no logarithm. Leave out "
+                f"{option('log_target')}."
+            )
+    target = Target(_feature(column), log=wants_logarithm(known) if log is None else log)
+    if target.log and not known.all():
+        # Among decades, a zero is a reading below all the others.
+        sides[values == 0], values[values == 0] = -1, known[known > 0].min()
+    return Results(target, target.to_fitted(values), sides, blank, failed, faults)
+
+
+def read_class(column: pd.Series, wanted: object, reverse: bool) -> Results:
+    """Whether each row is of the ``wanted`` class; by default the later of two, or the earlier."""
+    _, _, blank, failed = _result_cells(column)
+    waiting = np.array([bool(_PENDING.fullmatch(text)) for text in label_texts(column)], bool)
+    keys, has_class = class_keys(column), ~blank & ~waiting
+    labels = dict(sorted(zip(keys[has_class], column[has_class].tolist(), strict=True), key=_first))
+    if wanted is None and len(labels) != 2:
+        raise MatlensError(
+            f"{column.name!r} holds the classes {', '.join(map(quoted, [*labels.values()][:8]))}. "
+            f"Name the one to make, as in {option('goal', str([*labels.values()][0]))}.",
+            goal=list(labels.values()),
+        )
+    key = [*labels][not reverse] if wanted is None else class_keys(pd.Series([wanted]))[0]
+    name, others = labels.get(key, wanted), [labels[other] for other in labels if other != key]
+    if key not in labels and len(labels) > 1:
+        raise MatlensError(
+            f"No row of {column.name!r} is {quoted(wanted)}, so nothing says where to find it. Its "
+            f"classes are {', '.join(map(quoted, others[:8]))}.",
+            goal=others,
+        )
+    target = Target(_feature(column), (others[0] if len(others) == 1 else f"not {name}", name))
+    values = np.where(has_class, keys == key, np.nan)
+    return Results(target, values, np.zeros(len(values)), blank, failed & ~has_class, {})
+
+
+def _first(pair: tuple[str, object]) -> str:
+    return pair[0]
+
+
+def _feature(column: pd.Series) -> Feature:
+    return Feature(*unit_of(str(column.name)), column=str(column.name))
+
+
+def _result_cells(column: pd.Series) -> tuple[pd.Series, np.ndarray, np.ndarray, np.ndarray]:
+    """The cells without words of state and signs of bounds; the sides; which are blank; failed."""
+    blank, sides, failed = is_blank(column), np.zeros(len(column)), np.zeros(len(column), bool)
+    worded = np.flatnonzero(~blank & ~number_cells(column))
+    cells = column.astype(object) if len(worded) else column
+    found = {}
+    for row, text in zip(worded.tolist(), label_texts(column.iloc[worded]), strict=True):
+        failed[row] = bool(_FAILED.fullmatch(text))
+        if failed[row] or _PENDING.fullmatch(text):
+            found[row] = None
+        elif bound := _BOUND.fullmatch(text):
+            found[row], sides[row] = bound[2], -1 if bound[1] in "<≤" else 1
+    if found:
+        cells.iloc[list(found)] = list(found.values())
+    return cells.mask(blank), sides, blank, failed

@@ -1,0 +1,83 @@
+"""One target's forecast: the mean of a Gaussian process on the geometry and trees on descriptors."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from matlens.learners.preparation import column_medians, fill_missing
+from matlens.learners.trees.forests import grow_forest
+from matlens.learners.trees.nodes import Trees
+from matlens.planning.suggestions.geometry import Inputs
+from matlens.planning.suggestions.process import Process
+from matlens.validation.splits import sample_rows
+
+_TREES = 30
+# The process costs the square of its rows for each candidate; the trees see every row.
+_PROCESS_ROWS = 500
+_ROUNDS_FOR_BOUNDS = 2
+
+
+@dataclass(frozen=True)
+class Surrogate:
+    """Both learners fit ``(y - centre) / unit``. ``noise`` is a measurement's deviation."""
+
+    process: Process
+    trees: Trees
+    fills: np.ndarray
+    centre: float
+    unit: float
+    noise: float
+
+    @classmethod
+    def fit(
+        cls,
+        inputs: Inputs,
+        points: np.ndarray,
+        y: np.ndarray,
+        sides: np.ndarray,
+        repeats: np.ndarray,
+        leaders: np.ndarray,
+        seed: int,
+    ) -> Self:
+        """``sides`` are -1 where the truth is below ``y``, and 1 where it is above.
+
+        ``leaders`` are the rows from the best down, of which the process always sees the first.
+        """
+        centre, unit = float(y.mean()), float(y.std()) or 1.0
+        # Rounding errors, which differ with the unit, would break ties in the trees.
+        stated = y = ((y - centre) / unit).round(9)
+        best, rest = np.split(leaders, [_PROCESS_ROWS // 2])
+        rows = np.sort(np.append(best, rest[sample_rows(len(rest), _PROCESS_ROWS // 2)]))
+        process = Process.fit(points[rows], y[rows], repeats[rows])
+        for _ in range(_ROUNDS_FOR_BOUNDS * bool(sides.any())):
+            loadings = process.loadings(points)
+            means = process.mean(loadings)
+            spreads = np.sqrt(process.signal * (process.unknown(loadings) + process.noise))
+            errors, spreads[rows] = process.left_out()
+            means[rows] = y[rows] - errors
+            y = np.where(sides == 0, stated, _beyond(stated, sides, means, spreads + 1e-9))
+            process = Process.fit(points[rows], y[rows], repeats[rows])
+        descriptors = inputs.descriptors
+        fills = column_medians(descriptors[sample_rows(len(y), _PROCESS_ROWS)]).astype(np.float32)
+        trees = grow_forest(fill_missing(descriptors, fills), y, trees=_TREES, seed=seed)
+        noise = unit * (process.signal * process.noise) ** 0.5
+        return cls(process, trees, fills, centre, unit, noise)
+
+    def forecast(self, inputs: Inputs, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's mean and deviation, without the noise of measuring."""
+        process, loadings = self.process, self.process.loadings(points)
+        outputs = self.trees.per_tree(fill_missing(inputs.descriptors, self.fills))
+        means = (process.mean(loadings) + outputs.mean(axis=1)) / 2
+        deviations = (np.sqrt(process.signal * process.unknown(loadings)) + outputs.std(axis=1)) / 2
+        return self.centre + self.unit * means, self.unit * np.maximum(deviations, 1e-6)
+
+
+def _beyond(
+    bounds: np.ndarray, sides: np.ndarray, means: np.ndarray, spreads: np.ndarray
+) -> np.ndarray:
+    """The mean of each normal distribution's part that lies on that side of its bound."""
+    inside = (sides * (means - bounds) / spreads).clip(-1e3, 1e3)
+    ratio = np.exp(-(inside**2) / 2 - log_ndtr(inside)) / np.sqrt(2 * np.pi)
+    return np.asarray(bounds + sides * spreads * (inside + ratio))

@@ -1,7 +1,7 @@
 """``matlens suggest``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
@@ -32,6 +32,7 @@ def suggest(
     goals: Annotated[Goals, _GOAL] = Goals(),
     log_target: Annotated[bool | None, _GOAL, Parameter(negative="--no-log-target")] = None,
     positive: Annotated[str | None, _GOAL, Parameter(allow_leading_hyphen=True)] = None,
+    task: Annotated[Literal["classes", "values"] | None, _GOAL] = None,
     vary: Annotated[bool, _CANDIDATES] = False,
     spaces: Annotated[Spaces, _CANDIDATES] = Spaces(),
     limit: Annotated[list[str] | None, _CANDIDATES] = None,
@@ -58,6 +59,8 @@ def suggest(
         Model the logarithm, as is the default for a target that spans orders of magnitude.
     positive
         The class to make, with --maximize, or to avoid, with --minimize.
+    task
+        Whether numbers in the target are codes of classes, or values.
     vary
         Substitute elements, and shift amounts and conditions, around the best measured rows.
     limit

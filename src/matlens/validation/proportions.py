@@ -32,7 +32,7 @@ def fit_proportions(compositions: Compositions, groups: np.ndarray) -> Proportio
     """Few rows keep many proportions by accident, so held-out groups set the tolerance."""
     rows = sample_rows(len(compositions), _MOST_ROWS)
     some = compositions.take(rows)
-    found = _constant_combinations(some)
+    found = constant_combinations(some)
     departures = [found.departures(compositions)]
     for train, test in fold_pairs(group_folds(groups[rows], _FOLDS)):
         if len(train):
@@ -40,12 +40,12 @@ def fit_proportions(compositions: Compositions, groups: np.ndarray) -> Proportio
             # A new element is outside the domain anyway.
             is_new = (known.element_counts() == 0)[held_out.elements] & (held_out.elements > 0)
             familiar = held_out.take(~is_new.any(axis=1))
-            departures.append(_constant_combinations(known).departures(familiar))
+            departures.append(constant_combinations(known).departures(familiar))
     tolerance = max(TRACE_FRACTION, _HEADROOM * float(np.concatenate(departures).max()))
     return Proportions(found.directions, found.values, tolerance)
 
 
-def _constant_combinations(compositions: Compositions) -> Proportions:
+def constant_combinations(compositions: Compositions) -> Proportions:
     fractions = compositions.dense()
     seen, means = fractions.any(axis=0), fractions.mean(axis=0)
     centred = (fractions - means)[:, seen]

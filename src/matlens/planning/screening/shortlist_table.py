@@ -25,7 +25,7 @@ class Tabulator:
         self.prefixes, self._score = prefixes(models), score
         self._known = []
         for model in models:
-            compounds, rows = row_keys(model.training, model.layout)
+            compounds, rows = _keys(model.training, model.layout)
             medians = pd.Series(model.training.measured).groupby(rows).median()
             if model.target.multiclass:
                 pairs = pd.DataFrame({"row": rows, "place": model.training.measured})
@@ -38,7 +38,7 @@ class Tabulator:
     def table(self, views: Views, described: Described) -> pd.DataFrame:
         (inputs, results), parts = described, []
         for view, result, (known, medians) in zip(views, results, self._known, strict=True):
-            compounds, rows = row_keys(view, view.layout)
+            compounds, rows = _keys(view, view.layout)
             trained, measured = np.isin(compounds, known), medians.reindex(rows).to_numpy()
             parts.append(result.assign(in_training=trained, measured=measured))
         verdicts = joined(parts, self.prefixes)
@@ -53,7 +53,7 @@ def _ends(result: pd.DataFrame) -> np.ndarray:
     return result[columns].to_numpy(float).T
 
 
-def row_keys(rows: Samples | TrainingRows, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+def _keys(rows: Samples | TrainingRows, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     """Fingerprints of each row's compound, and of all its inputs."""
     if rows.compositions is None:
         whole = fingerprint(rows.numbers, rows.categories)

@@ -58,7 +58,7 @@ def table_shares(
     return names, shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
 
 
-def read_limits(given: Mapping[str, Any] | Sequence[str] | str | None, roles: Roles) -> Limits:
+def parse_limits(given: Mapping[str, Any] | Sequence[str] | str | None, roles: Roles) -> Limits:
     """From ``{"Al": (5, 35)}``, ``{"Al": "5:35"}`` or texts such as ``"Al=5:35"``."""
     if isinstance(given, Mapping):
         pairs = list(given.items())
@@ -111,5 +111,5 @@ def _read_range(name: str, ends: Any) -> Range:
         pass
     raise MatlensError(
         f"{option('limit')} {quoted(f'{name}={ends}'.lstrip('='))} cannot be read. Give a name and "
-        f"a range from low to high, as in {option('limit', {'Al': '5:35'})}; one end may be left out."
+        f"a range from low to high, as in {option('limit', {'Al': '5:35'})}, or with one end."
     )

@@ -46,10 +46,14 @@ class SpaceOptions:
             raise MatlensError(
                 f"{option('min_elements')} and {option('max_elements')} need {option('elements')}."
             )
-        if self.elements is None and self.template is None and self.step is not None:
+        if self.step is not None and not self.has_grid:
             raise MatlensError(
                 f"{option('step')} needs {option('template')} or {option('elements')}."
             )
+
+    @property
+    def has_grid(self) -> bool:
+        return self.elements is not None or self.template is not None
 
     def filters(self, needs: Sequence[Needs]) -> Filters:
         required, banned = read_elements(self.require, "require"), read_elements(self.ban, "ban")
@@ -81,7 +85,7 @@ class SpaceOptions:
                 f"or {option('elements', 'Ga,In,As')}."
             )
         if self.template is None and self.elements is None:
-            return Listed(needs, self._source(), condition_grid(self.set, layouts))
+            return Listed(needs, self.source(), condition_grid(self.set, layouts))
         space = self._space(filters)
         for name in space.names:
             if any(name in layout.roles.conditions for layout in layouts):
@@ -91,7 +95,7 @@ class SpaceOptions:
         settings = {name: value for name, value in self.set.items() if name not in space.names}
         return Enumerated(needs, space, condition_grid(settings, layouts))
 
-    def _source(self) -> Source:
+    def source(self) -> Source:
         table = pd.DataFrame(index=range(1)) if self.candidates is None else self.candidates
         if isinstance(table, str | os.PathLike):
             table = open_table(table, self.sheet, self.encoding).source.frame

@@ -150,7 +150,9 @@ class Advisor:
             if len(self.aims.objectives) > 1 and len(front.merits):
                 # The next pick then goes to another part of the front.
                 pick = forecast.take(np.array(picks[-1:]))
-                front = front.joined(self.aims.merits(*self._quantities(pick.means, pick.deviations)))
+                front = front.joined(
+                    self.aims.merits(*self._quantities(pick.means, pick.deviations))
+                )
         return np.array(picks, int)
 
     def spreads(self, forecast: Forecast) -> np.ndarray:

@@ -132,4 +132,6 @@ class Front:
         quantiles = np.tile(ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS), (means.shape[1], 1))
         normals = np.random.default_rng(0).permuted(quantiles, axis=1).T
         draws = (aims.with_score(m + d * normals) for m, d in zip(means, deviations, strict=True))
-        return np.array([(aims.are_met(d) & (self.gains(aims.merits(d)) > 0)).mean() for d in draws])
+        return np.array(
+            [(aims.are_met(d) & (self.gains(aims.merits(d)) > 0)).mean() for d in draws]
+        )

@@ -34,6 +34,7 @@ class Logbook:
     untried : the rows whose every target is blank
     rows, samples, keys, evidence : of each distinct row that was tried, in the order of its key
     notes : how the table was read
+    labels : the index of a table that came as a DataFrame
     """
 
     table: Table
@@ -44,11 +45,12 @@ class Logbook:
     keys: np.ndarray
     evidence: Evidence
     notes: list[str]
+    labels: pd.Index | None = None
 
     def name(self, place: int) -> str:
         """What to call one of ``rows``: its formula if it has one, and its line."""
         source, row = self.table.source, self.rows[place]
-        where = f"line {source.lines[row]}" if self.table.path else f"row {source.text.index[row]}"
+        where = f"line {source.lines[row]}" if self.labels is None else f"row {self.labels[row]}"
         cells = formula_cells(source.frame, self.samples.layout.roles)
         return where if cells is None else f"{str(cells.iloc[row]).strip()}, {where}"
 
@@ -61,7 +63,7 @@ def read_logbook(
     frame = source.sound_rows().reindex(source.frame.index)
     is_sound = ~np.isin(np.arange(len(frame)), list(source.faults))
     is_untried = np.logical_and.reduce([result.blank for result in results])
-    has_result = np.isfinite([result.values for result in results]).any(axis=0)
+    has_result = np.logical_or.reduce([np.isfinite(result.values) for result in results])
     untried, tried = (np.flatnonzero(is_sound & rows) for rows in (is_untried, ~is_untried))
     headers = [result.target.feature.key for result in results]
     upcoming = frame.iloc[untried] if listed is None else listed
@@ -165,7 +167,7 @@ def _merged(
     sides = np.trunc(sums(np.array([r.sides[rows] for r in results])) / np.maximum(counts, 1))
     squares = np.nansum((values.T - means[groups]) ** 2, axis=0)
     scatter = np.sqrt(squares / np.maximum((counts - 1).clip(0).sum(axis=0), 1))
-    failed = sums(np.array([result.failed[rows] for result in results])).any(axis=1)
+    failed = np.asarray(sums(np.array([result.failed[rows] for result in results])).any(axis=1))
     return Evidence(inputs, means, sides, counts, scatter, failed & ~counts.any(axis=1))
 
 

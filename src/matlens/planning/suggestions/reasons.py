@@ -1,5 +1,7 @@
 """The columns beside each suggestion: what to expect, why it is there, and what to beware of."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +12,7 @@ from matlens.planning.suggestions.logbook import Logbook
 from matlens.tables.audit.findings import listed
 from matlens.tables.inputs.samples import Samples
 from matlens.tables.inputs.target import Target
+from matlens.tables.reading.bounds import bound_signs
 
 _ENDS = ("prediction", "lower", "upper")
 _DEVIATIONS_FOR_90 = 1.645
@@ -21,7 +24,8 @@ def advised_columns(
 ) -> pd.DataFrame:
     aims, means = advisor.aims, forecast.means
     reach = _DEVIATIONS_FOR_90 * advisor.spreads(forecast)
-    columns, estimates = {}, []
+    columns: dict[str, Any] = {}
+    estimates = []
     for n, (result, prefix) in enumerate(zip(logbook.results, _prefixes(logbook), strict=True)):
         ends = result.target.to_shown(means[:, n] + np.outer([0, -1, 1], reach[:, n]))
         estimates.append(ends.clip(0) if np.nanmin(result.values) >= 0 else ends)
@@ -71,7 +75,7 @@ def _results(logbook: Logbook, place: int) -> str:
 def _result(target: Target, value: float, side: float) -> str:
     if target.classes:
         return str(target.classes[int(value > 0.5)])
-    shown = f"{('', '>', '<')[int(side)]}{target.to_shown(np.array(value)):.4g}"
+    shown = f"{bound_signs(np.array(int(side)))}{target.to_shown(np.array(value)):.4g}"
     return f"{target.feature.name} {shown} {target.feature.unit}".rstrip()
 
 
@@ -84,7 +88,9 @@ def _cautions(logbook: Logbook, samples: Samples, forecast: Forecast) -> list[st
         for note, elements in zip(notes, samples.compositions.elements.tolist(), strict=True):
             if new := [SYMBOLS[z] for z in elements if z and is_new[z]]:
                 note.append(f"no measured row has {listed(new)}")
-    for feature, values, tried in zip(layout.numbers, samples.numbers.T, known.numbers.T, strict=True):
+    for feature, values, tried in zip(
+        layout.numbers, samples.numbers.T, known.numbers.T, strict=True
+    ):
         low, high = np.fmin.reduce(tried), np.fmax.reduce(tried)
         for row in np.flatnonzero((values < low) | (values > high)):
             notes[row].append(f"{feature.name} is outside the measured {low:g} to {high:g}")

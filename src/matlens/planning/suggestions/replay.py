@@ -68,10 +68,10 @@ def replay(
     table.attrs["notes"] = [
         f"Replayed the {size:,} measured rows from {STARTS} random starts of {first} rows, in "
         f"batches of {batch}. The best are the {counted(best, 'row')} that {what}.",
-        f"Half the starts reached one of the best within {needed[0] if needed else f'over {budget}'} "
-        f"experiments; random choice needs {by_chance:,}.",
-        f"After {last['experiments']:.0f} experiments, suggestions had found {last['found']:.1f} of "
-        f"the {best:,} on average, and random choice {last['found_at_random']:.1f}.",
+        f"To reach one of the best, suggestions needed {needed[0] if needed else f'over {budget}'} "
+        f"experiments, and random choice {by_chance:,} (medians, with the starting rows).",
+        f"After {last['experiments']:.0f} experiments, suggestions had found {last['found']:.1f} "
+        f"of the {best:,} on average, and random choice {last['found_at_random']:.1f}.",
     ]
     return table.round(3)
 
@@ -110,4 +110,4 @@ def _chance_of_any(drawn: np.ndarray, best: int, rows: int) -> np.ndarray:
     """That so many rows, drawn at random, hold one of the best."""
     left = rows - drawn
     none = gammaln(rows - best + 1) + gammaln(left + 1) - gammaln(rows + 1)
-    return np.asarray(1 - np.exp(none - gammaln((left - best + 1).clip(0)))).round(12)
+    return np.asarray(1 - np.exp(none - gammaln((left - best + 1).clip(0)))).round(9) + 0.0

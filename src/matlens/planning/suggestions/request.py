@@ -73,7 +73,9 @@ class SuggestOptions(SpaceOptions):
             targets = [result.target for result in results]
             ranges = read_limits(len(headers), stated) or [Goal(math.inf)] * len(headers)
             goals = [*(g if g.is_range else None for g in ranges), *read_goals(1, None, *flags)]
-            return results, Aims(targets, goals, read_score(self.score, [t.feature for t in targets]))
+            return results, Aims(
+                targets, goals, read_score(self.score, [t.feature for t in targets])
+            )
         # This checks that there is one way of giving goals, and one goal for each target.
         flagged = read_goals(len(headers), ["max"] * len(stated), *flags)
         wishes = stated * (len(headers) // len(stated)) if stated else flagged
@@ -84,8 +86,8 @@ class SuggestOptions(SpaceOptions):
 
 def _read(column: pd.Series, wish: Any, inputs: Options) -> tuple[Results, Goal]:
     """A target and its goal, which may be a `Goal`, a text for one, or a class."""
-    is_class = inputs.positive is not None or getattr(inputs, "task", None) == "classes"
-    if not (is_class or (holds_classes(column) and getattr(inputs, "task", None) != "values")):
+    is_class = inputs.positive is not None or inputs.task == "classes"
+    if not (is_class or (holds_classes(column) and inputs.task != "values")):
         goal = wish if isinstance(wish, Goal) else read_goal(wish)
         return read_values(column, inputs.log_target), goal
     if isinstance(wish, str) and wish.strip().lower() in ("max", "min"):

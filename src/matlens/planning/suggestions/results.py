@@ -13,11 +13,11 @@ from matlens.tables.audit.outliers import PLACEHOLDERS, wild_values
 from matlens.tables.inputs.encoding import bounded_numbers, label_texts
 from matlens.tables.inputs.target import Target, class_keys, wants_logarithm
 from matlens.tables.inputs.units import unit_of
+from matlens.tables.reading.bounds import split_bounds
 from matlens.tables.reading.cells import holds_numbers, is_blank, number_cells
 
 _PENDING = re.compile(r"(?i)pending\b.*|running|planned|in progress")
 _FAILED = re.compile(r"(?i)fail(?:ed|ure)\b.*")
-_BOUND = re.compile(r"([<≤>≥])=? ?(.*)")
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,11 @@ def read_values(column: pd.Series, log: bool | None) -> Results:
     for row in np.flatnonzero(np.isin(values, PLACEHOLDERS) & wild_values(values)).tolist():
         faults[row], values[row] = f"{values[row]:g} looks like a placeholder", np.nan
     known = values[~np.isnan(values)]
-    if log and not (known.min(initial=0) >= 0 and known.any()):
-        log = log and not len(known)
-        if not log:
-            raise MatlensError(
-                f"{column.name!r} has {known.min():g}, which has no logarithm. Leave out "
-                f"{option('log_target')}."
-            )
+    if log and len(known) and not (known.min() >= 0 and known.any()):
+        raise MatlensError(
+            f"{column.name!r} has {known.min():g}, which has no logarithm. Leave out "
+            f"{option('log_target')}."
+        )
     target = Target(_feature(column), log=wants_logarithm(known) if log is None else log)
     if target.log and not known.all():
         # Among decades, a zero is a reading below all the others.
@@ -74,13 +72,12 @@ def read_values(column: pd.Series, log: bool | None) -> Results:
 def read_class(column: pd.Series, wanted: object, reverse: bool) -> Results:
     """Whether each row is of the ``wanted`` class; by default the later of two, or the earlier."""
     _, _, blank, failed = _result_cells(column)
-    waiting = np.array([bool(_PENDING.fullmatch(text)) for text in label_texts(column)], bool)
-    keys, has_class = class_keys(column), ~blank & ~waiting
-    labels = dict(sorted(zip(keys[has_class], column[has_class].tolist(), strict=True), key=_first))
+    keys, has_class = class_keys(column), ~blank & ~_says(column, _PENDING)
+    labels = column[has_class].groupby(keys[has_class]).first().to_dict()
     if wanted is None and len(labels) != 2:
         raise MatlensError(
             f"{column.name!r} holds the classes {', '.join(map(quoted, [*labels.values()][:8]))}. "
-            f"Name the one to make, as in {option('goal', str([*labels.values()][0]))}.",
+            f"Name the one to make, as in {option('goal', str(labels[min(labels)]))}.",
             goal=list(labels.values()),
         )
     key = [*labels][not reverse] if wanted is None else class_keys(pd.Series([wanted]))[0]
@@ -96,26 +93,18 @@ def read_class(column: pd.Series, wanted: object, reverse: bool) -> Results:
     return Results(target, values, np.zeros(len(values)), blank, failed & ~has_class, {})
 
 
-def _first(pair: tuple[str, object]) -> str:
-    return pair[0]
-
-
 def _feature(column: pd.Series) -> Feature:
     return Feature(*unit_of(str(column.name)), column=str(column.name))
 
 
 def _result_cells(column: pd.Series) -> tuple[pd.Series, np.ndarray, np.ndarray, np.ndarray]:
     """The cells without words of state and signs of bounds; the sides; which are blank; failed."""
-    blank, sides, failed = is_blank(column), np.zeros(len(column)), np.zeros(len(column), bool)
-    worded = np.flatnonzero(~blank & ~number_cells(column))
-    cells = column.astype(object) if len(worded) else column
-    found = {}
-    for row, text in zip(worded.tolist(), label_texts(column.iloc[worded]), strict=True):
-        failed[row] = bool(_FAILED.fullmatch(text))
-        if failed[row] or _PENDING.fullmatch(text):
-            found[row] = None
-        elif bound := _BOUND.fullmatch(text):
-            found[row], sides[row] = bound[2], -1 if bound[1] in "<≤" else 1
-    if found:
-        cells.iloc[list(found)] = list(found.values())
-    return cells.mask(blank), sides, blank, failed
+    blank, is_state = is_blank(column), _says(column, _PENDING) | (failed := _says(column, _FAILED))
+    cells, sides = split_bounds(column.mask(blank | is_state))
+    return cells, sides, blank, failed
+
+
+def _says(column: pd.Series, words: re.Pattern[str]) -> np.ndarray:
+    found = ~number_cells(column)
+    found[found] = [bool(words.fullmatch(text)) for text in label_texts(column[found])]
+    return np.asarray(found)

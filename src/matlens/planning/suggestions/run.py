@@ -12,7 +12,7 @@ from matlens.parallel import Progress, cores
 from matlens.planning.screening.streaming import BlockRunner
 from matlens.planning.spaces.candidates import Needs
 from matlens.planning.spaces.enumeration import read_step
-from matlens.planning.spaces.limits import measure, read_limits
+from matlens.planning.spaces.limits import measure, parse_limits
 from matlens.planning.suggestions import reasons
 from matlens.planning.suggestions.advisor import FEWEST_MEASURED, Advisor, spread_out
 from matlens.planning.suggestions.geometry import Geometry, Inputs
@@ -72,7 +72,12 @@ class Campaign:
             samples = sieve.candidates.encode(numbers)[0][0]
         distinct = self._distinct(sieve, numbers, samples)
         numbers, samples = numbers[distinct], samples.take(distinct)
-        if advisor is None or not len(numbers):
+        if not len(numbers):
+            raise MatlensError(
+                f"The candidates have run out: none of the {size:,} is left{_set_aside(tally)}. "
+                + " ".join([*self._limit_notes(sieve), _remedy(not self.options.vary)])
+            )
+        if advisor is None:
             picks = self._starting_design(samples)
             results = reasons.starting_columns(logbook, len(picks), self.aims.score is not None)
         else:
@@ -103,7 +108,7 @@ class Campaign:
         """The candidates, and their positions if they are rows of one of the user's tables."""
         logbook, options, places = self.logbook, self.options, None
         needs, source = [Needs(logbook.samples.layout)], logbook.table.source
-        filters, limits = options.filters(needs), read_limits(options.limit, needs[0].layout.roles)
+        filters, limits = options.filters(needs), parse_limits(options.limit, needs[0].layout.roles)
         if self._listed:
             options = replace(options, candidates=self._listed)
             places = np.arange(len(self._listed.frame))
@@ -117,8 +122,13 @@ class Campaign:
             table = Variations(logbook, leaders, limits, step, self._seed).table(filters)
             options = replace(options, candidates=frame_source(table), vary=False, step=None)
         elif not options.names_space and (len(logbook.untried) or not options.set):
-            places = logbook.untried
-            frame, text = (t.iloc[places].reset_index(drop=True) for t in (source.frame, source.text))
+            if not len(places := logbook.untried):
+                raise MatlensError(
+                    f"There are no candidates left: no row's target is blank. {_remedy(True)}"
+                )
+            frame, text = (
+                t.iloc[places].reset_index(drop=True) for t in (source.frame, source.text)
+            )
             options = replace(options, candidates=Source(frame, source.lines[places], text))
         return Sieve(options.numbered(needs, filters), filters, limits, logbook.keys), places
 
@@ -132,32 +142,38 @@ class Campaign:
         return np.flatnonzero(~keys.duplicated())
 
     def _starting_design(self, samples: Samples) -> np.ndarray:
-        if not len(samples):
-            return np.zeros(0, int)
         inputs = Inputs.of(samples)
         geometry = Geometry.of(inputs)
         points, tried = geometry.locate(inputs), geometry.locate(self.logbook.evidence.inputs)
         return spread_out(points, tried, self.options.batch, self._seed)
 
+    def _limit_notes(self, sieve: Sieve) -> list[str]:
+        unit = measure(self.logbook.samples.layout.roles)
+        return [f"Limits are read as {unit}."] if sieve.limits.substances else []
+
     def _notes(self, sieve: Sieve, tally: Counter[str], listed: int) -> list[str]:
-        evidence, size, notes = self.logbook.evidence, sieve.candidates.size, []
-        if sieve.limits.substances:
-            notes.append(f"Limits are read as {measure(self.logbook.samples.layout.roles)}.")
-        aside = [f"{tally[key]:,} {why}" for key, why in _SET_ASIDE.items() if tally[key]]
-        notes.append(
-            f"Chose {listed} of {counted(size, 'candidate')}"
-            + (f", after setting aside {'; '.join(aside)}." if aside else ".")
-        )
+        evidence, notes = self.logbook.evidence, self._limit_notes(sieve)
+        size = counted(sieve.candidates.size, "candidate")
+        notes.append(f"Chose {listed} of {size}{_set_aside(tally)}.")
         if listed < self.options.batch:
             notes.append(
-                f"The candidates have run out: {'only ' + str(listed) if listed else 'none'} "
-                f"left for a batch of {self.options.batch}. {_remedy(not self.options.vary)}"
+                f"The candidates have run out: only {listed} left for a batch of "
+                f"{self.options.batch}. {_remedy(not self.options.vary)}"
             )
-        if listed and not evidence.can_teach:
+        if not evidence.can_teach:
             enough = evidence.measured.sum() >= FEWEST_MEASURED
-            until = "a target's results differ" if enough else f"{FEWEST_MEASURED} rows are measured"
-            notes.append(f"This is a spread-out starting design: nothing is predicted until {until}.")
+            until = (
+                "a target's results differ" if enough else f"{FEWEST_MEASURED} rows are measured"
+            )
+            notes.append(
+                f"This is a spread-out starting design: nothing is predicted until {until}."
+            )
         return notes
+
+
+def _set_aside(tally: Counter[str]) -> str:
+    counts = [f"{tally[reason]:,} {words}" for reason, words in _SET_ASIDE.items() if tally[reason]]
+    return f", after setting aside {'; '.join(counts)}" if counts else ""
 
 
 def _remedy(can_vary: bool) -> str:

@@ -1,4 +1,4 @@
-"""One target's forecast: the mean of a Gaussian process on the geometry and trees on descriptors."""
+"""One target's forecast: the mean of a Gaussian process and of trees on the descriptors."""
 
 from dataclasses import dataclass
 from typing import Self

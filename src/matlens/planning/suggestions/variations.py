@@ -53,7 +53,9 @@ class Mixture:
         is_swap, by_largest, from_present = random.random((3, len(rows))) < [[0.3], [0.5], [0.7]]
         # A shift is mostly of what is there, and a substitution mostly brings in what is not.
         favoured = (amounts > 0) != is_swap[:, None]
-        part = (noise[0] + favoured * from_present[:, None] + 2 * self.kin.any(axis=1)).argmax(axis=1)
+        part = (noise[0] + favoured * from_present[:, None] + 2 * self.kin.any(axis=1)).argmax(
+            axis=1
+        )
         sizes = np.where((by_largest & ~is_swap)[:, None], amounts, noise[1] * (amounts > 0))
         other = (sizes * self.kin[part]).argmax(axis=1)
         has, given = amounts[rows, part], amounts[rows, other]
@@ -98,7 +100,9 @@ class Variations:
         ions = [[dopant.element, dopant.charge] for dopant in roles.dopants]
         for names in [*([name] for name in roles.categories), *ions]:
             kinds = tried[names].drop_duplicates().index
-            donors = np.where(self._changes(), self._random.choice(kinds, VARIATIONS), self._parents)
+            donors = np.where(
+                self._changes(), self._random.choice(kinds, VARIATIONS), self._parents
+            )
             table[names] = tried.loc[donors, names].reset_index(drop=True)
             numbers = {name: values for name, values in numbers.items() if name not in names}
         headers, values = list(numbers), np.reshape([*numbers.values()], (-1, len(tried))).T
@@ -111,7 +115,6 @@ class Variations:
             table[name] = self._shifted(column, self._limits.columns.get(name, _OPEN))
         if roles.has_composition:
             table = table.assign(**self._compositions(filters))
-        # What the largest part had to make up may be more than it had.
         is_possible = table[roles.composition_columns].notna().all(axis=1)
         return table[is_possible].drop_duplicates().reset_index(drop=True)
 
@@ -126,7 +129,7 @@ class Variations:
         low, high = np.where(np.isfinite(limit), limit, np.clip([known.min(), known.max()], *limit))
         if low == high:
             return values.clip(low, high)
-        step = _round_step(high - low)
+        step = float(_round_step(high - low))
         if (known % 1 == 0).all() and high - low >= 2:
             step = max(step, 1)
         moves = self._random.choice(_MOVES, VARIATIONS) * (high - low)
@@ -142,12 +145,17 @@ class Variations:
         return np.asarray(amounts)
 
     def _mixed(self, tried: np.ndarray, limits: list[Range]) -> np.ndarray:
-        """Variations of amounts that any part may take from any other; NaN if impossible."""
+        """Variations of amounts that any part may take from any other."""
         total = float(f"{np.median(tried.sum(axis=1)):.3g}")
         tried = tried * total / np.maximum(tried.sum(axis=1, keepdims=True), 1e-300)
         mixture = Mixture.of(tried, limits, self._step)
         amounts = mixture.weighable(self._moved(mixture, tried), total)
-        return np.where((amounts < 0).any(axis=1, keepdims=True), tried[self._parents], amounts)
+        # Where the largest part had too little to give, a row that is sound is repeated.
+        return np.where(
+            (amounts < 0).any(axis=1, keepdims=True),
+            amounts[amounts.min(axis=1).argmax()],
+            amounts + 0.0,
+        )
 
     def _compositions(self, filters: Filters) -> dict[str, np.ndarray]:
         alloy, compositions = self._roles.alloy, self._samples.compositions

@@ -65,7 +65,7 @@ class Target:
 
     def place_of(self, label: object) -> int | None:
         """Which of ``classes`` a user means, however it is typed; None if none."""
-        *keys, wanted = _class_keys(pd.Series([*(self.classes or ()), label], dtype=object))
+        *keys, wanted = class_keys(pd.Series([*(self.classes or ()), label], dtype=object))
         return keys.index(wanted) if wanted in keys else None
 
     def to_fitted(self, values: np.ndarray) -> np.ndarray:
@@ -89,8 +89,8 @@ class Target:
         if self.classes is None:
             values, sides, reasons = self._read_numbers(column)
         else:
-            known = _class_keys(pd.Series([*self.classes, *self.set_aside], dtype=object))
-            keys = _class_keys(column)
+            known = class_keys(pd.Series([*self.classes, *self.set_aside], dtype=object))
+            keys = class_keys(column)
             places, sides = pd.Index(known).get_indexer(keys), np.zeros(len(keys), np.int8)
             values = np.where((places >= 0) & (places < len(self.classes)), places, np.nan)
             whys = f"{TOO_RARE}.", f"is neither {' nor '.join(map(str, self.classes))}."
@@ -147,9 +147,7 @@ def find_target(
     numeric = 2 * is_number.sum() > len(filled)
     if numeric and task != "classes":
         filled, numbers = filled[is_number], numbers[is_number]
-    distinct = len(
-        np.unique(numbers) if numeric and task != "classes" else set(_class_keys(filled))
-    )
+    distinct = len(np.unique(numbers) if numeric and task != "classes" else set(class_keys(filled)))
     if distinct < 2:
         held = f"only the value {_plain_label(filled.iloc[0])!r}" if distinct else "no values"
         blanks = (
@@ -215,7 +213,7 @@ def wants_logarithm(values: np.ndarray) -> bool:
 
 def _find_classes(feature: Feature, cells: pd.Series, numbers: np.ndarray) -> Target:
     """Numbers in rising order, then any words in the order of the alphabet."""
-    keys = _class_keys(cells)
+    keys = class_keys(cells)
     order = pd.DataFrame({"number": numbers, "key": keys}).sort_values(["number", "key"])
     ordered = pd.Index(order["key"].unique())
     places = ordered.get_indexer(keys)
@@ -249,7 +247,7 @@ def _with_positive(target: Target, positive: object) -> Target:
     return replace(target, classes=(classes[1 - place], classes[place]))
 
 
-def _class_keys(column: pd.Series) -> np.ndarray:
+def class_keys(column: pd.Series) -> np.ndarray:
     """Text that is equal for one class however it is typed: 1, "+1" and 1.0, or TRUE and true."""
     codes, texts = pd.factorize(label_texts(column.astype(object)))
     numbers, _ = to_numbers(pd.Series(texts, dtype=object))

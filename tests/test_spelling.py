@@ -15,6 +15,7 @@ from matlens.cli.main import app, run
 from matlens.errors import MatlensError
 from matlens.parallel import map_threads
 from matlens.planning.screening.request import ScreenOptions
+from matlens.planning.suggestions.request import SuggestOptions
 from matlens.spelling import Spelling, option, spelled_by
 from matlens.studies.options import Options
 from matlens.studies.problem import pose_problem
@@ -41,7 +42,8 @@ def flags(command):
 
 def test_only_the_command_line_spells_flags_and_every_named_option_is_in_both_faces():
     python = keywords(matlens.study, Options) | keywords(matlens.Screen, ScreenOptions)
-    command_line, named = flags("fit") | flags("screen"), set()
+    python |= keywords(matlens.suggest, SuggestOptions)
+    command_line, named = flags("fit") | flags("screen") | flags("suggest"), set()
     for place, node in library_nodes():
         match node:
             case ast.Constant(value=str(text)):

@@ -15,7 +15,7 @@ from matlens.cli.main import app, run
 from matlens.errors import MatlensError
 from matlens.parallel import map_threads
 from matlens.planning.screening.request import ScreenOptions
-from matlens.planning.suggestions.request import SuggestOptions
+from matlens.planning.suggestions.suggest_options import SuggestOptions
 from matlens.spelling import Spelling, option, spelled_by
 from matlens.studies.options import Options
 from matlens.studies.problem import pose_problem

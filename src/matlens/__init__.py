@@ -27,7 +27,7 @@ _HOMES = {
     "shapley_interactions": "estimators.shapley_values",
     "shapley_values": "estimators.shapley_values",
     "study": "studies.study",
-    "suggest": "planning.suggestions.run",
+    "suggest": "planning.suggestions.campaign",
 }
 __all__ = sorted(_HOMES)
 

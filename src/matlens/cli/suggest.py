@@ -81,7 +81,7 @@ def suggest(
     options = keywords(locals(), "out", "figure")
     from matlens.cli.rows import read_settings
     from matlens.models.outputs import check_figure_output, check_table_output, names_figure
-    from matlens.planning.suggestions.run import suggest
+    from matlens.planning.suggestions.campaign import suggest
 
     if goals == Goals() and positive is None:
         raise MatlensError(

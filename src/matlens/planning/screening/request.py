@@ -13,7 +13,7 @@ from matlens.planning.goals import RankBy, ranked_goals, read_goal, read_goals, 
 from matlens.planning.judging import Judge
 from matlens.planning.score import read_score
 from matlens.planning.spaces.candidates import Enumerated, Needs
-from matlens.planning.spaces.request import SpaceOptions
+from matlens.planning.spaces.space_options import SpaceOptions
 from matlens.spelling import option
 
 MAX_TOP = 1_000_000

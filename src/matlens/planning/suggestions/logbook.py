@@ -11,7 +11,7 @@ from matlens.chemistry.parts.part import of_kind
 from matlens.errors import MatlensError
 from matlens.planning.suggestions.advisor import FEWEST_MEASURED, Evidence
 from matlens.planning.suggestions.geometry import Inputs
-from matlens.planning.suggestions.results import Results
+from matlens.planning.suggestions.outcomes import Results
 from matlens.studies.options import Options
 from matlens.studies.problem import MOST_UNREADABLE, commonest_causes, input_roles
 from matlens.tables.audit.findings import counted

@@ -42,7 +42,7 @@ def replay(
     found = []
     for start in range(STARTS):
         rows = np.random.default_rng([seed, start]).choice(np.flatnonzero(~is_best), first, False)
-        found.append(is_best[campaign(pool, aims, rows, batch, budget, seed)].cumsum())
+        found.append(is_best[replayed_order(pool, aims, rows, batch, budget, seed)].cumsum())
         if progress:
             progress(f"{start + 1} of {STARTS} starts", (start + 1) / STARTS)
     # A batch is made as a whole, so nothing is found before its end.
@@ -76,7 +76,7 @@ def replay(
     return table.round(3)
 
 
-def campaign(
+def replayed_order(
     pool: Evidence, aims: Aims, rows: np.ndarray, batch: int, budget: int, seed: int
 ) -> np.ndarray:
     """The ``rows`` to start from, and then each that is suggested, up to the budget."""

@@ -9,8 +9,8 @@ from matlens.chemistry.formulas.parsing import parse_formula
 from matlens.chemistry.oxidation import oxidation_states
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, SYMBOLS
 from matlens.planning.filters import Filters, is_neutral
+from matlens.planning.spaces.amount_limits import Limits, Range, table_shares
 from matlens.planning.spaces.enumeration import Mixtures
-from matlens.planning.spaces.limits import Limits, Range, table_shares
 from matlens.planning.suggestions.logbook import Logbook
 from matlens.tables.inputs.encoding import formula_cells
 from matlens.validation.proportions import constant_combinations

@@ -10,9 +10,9 @@ import pandas as pd
 from matlens.errors import MatlensError
 from matlens.planning.goals import Goal, read_goal, read_goals, read_limits
 from matlens.planning.score import read_score
-from matlens.planning.spaces.request import SpaceOptions
+from matlens.planning.spaces.space_options import SpaceOptions
 from matlens.planning.suggestions.aims import IS_CLASS, Aims
-from matlens.planning.suggestions.results import Results, holds_classes, read_class, read_values
+from matlens.planning.suggestions.outcomes import Results, holds_classes, read_class, read_values
 from matlens.spelling import option
 from matlens.studies.options import Options
 from matlens.studies.problem import target_header
@@ -71,13 +71,16 @@ class SuggestOptions(SpaceOptions):
         if self.score is not None:
             results = [read_values(frame[header], inputs.log_target) for header in headers]
             targets = [result.target for result in results]
-            ranges = read_limits(len(headers), stated) or [Goal(math.inf)] * len(headers)
-            goals = [*(g if g.is_range else None for g in ranges), *read_goals(1, None, *flags)]
+            ranges = read_limits(targets, stated) or [Goal(math.inf)] * len(headers)
+            goals = [
+                *(g if g.is_range else None for g in ranges),
+                *read_goals([None], None, *flags),
+            ]
             return results, Aims(
                 targets, goals, read_score(self.score, [t.feature for t in targets])
             )
         # This checks that there is one way of giving goals, and one goal for each target.
-        flagged = read_goals(len(headers), ["max"] * len(stated), *flags)
+        flagged = read_goals([None] * len(headers), ["max"] * len(stated), *flags)
         wishes = stated * (len(headers) // len(stated)) if stated else flagged
         pairs = [_read(frame[h], wish, inputs) for h, wish in zip(headers, wishes, strict=True)]
         results = [result for result, _ in pairs]

@@ -8,8 +8,8 @@ import numpy as np
 
 from matlens.parallel import row_blocks
 from matlens.planning.filters import Filters
+from matlens.planning.spaces.amount_limits import Limits
 from matlens.planning.spaces.candidates import Candidates
-from matlens.planning.spaces.limits import Limits
 from matlens.planning.suggestions.advisor import SPACING, Advisor, Forecast
 from matlens.planning.suggestions.geometry import Inputs
 from matlens.planning.suggestions.logbook import row_keys

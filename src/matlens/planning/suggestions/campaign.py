@@ -10,16 +10,16 @@ import pandas as pd
 from matlens.errors import MatlensError
 from matlens.parallel import Progress, cores
 from matlens.planning.screening.streaming import BlockRunner
+from matlens.planning.spaces.amount_limits import measure, parse_limits
 from matlens.planning.spaces.candidates import Needs
 from matlens.planning.spaces.enumeration import read_step
-from matlens.planning.spaces.limits import measure, parse_limits
 from matlens.planning.suggestions import reasons
 from matlens.planning.suggestions.advisor import FEWEST_MEASURED, Advisor, spread_out
+from matlens.planning.suggestions.contenders import SHORTLIST, Sieve, forecast_rows, gather, scan
 from matlens.planning.suggestions.geometry import Geometry, Inputs
 from matlens.planning.suggestions.logbook import read_logbook, row_keys
 from matlens.planning.suggestions.replay import replay as replay_campaigns
-from matlens.planning.suggestions.request import SuggestOptions
-from matlens.planning.suggestions.shortlist import SHORTLIST, Sieve, forecast_rows, gather, scan
+from matlens.planning.suggestions.suggest_options import SuggestOptions
 from matlens.planning.suggestions.variations import Variations
 from matlens.spelling import option
 from matlens.studies.options import Options

@@ -48,6 +48,8 @@ class Chemistry:
     """For one column per element: what the percentages are of."""
     balance: str | None = None
     """For one column per element: the element that makes up the rest."""
+    define: list[str] | None = None
+    """NAME=FORMULA: a short name of your own, which the model keeps. Repeat for each."""
 
 
 @_inline

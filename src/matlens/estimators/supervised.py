@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from matlens.chemistry.descriptors.feature import Feature
+from matlens.chemistry.formulas.definitions import Define
 from matlens.errors import MatlensError
 from matlens.tables.audit.findings import counted, listed
 from matlens.tables.audit.outliers import wild_rows, wild_values
@@ -42,8 +43,8 @@ class SupervisedEstimator(BaseEstimator):
 
     Parameters
     ----------
-    formula, dopant, dopant_charge, dopant_amount
-        Columns of X, as in `Descriptors`.
+    formula, dopant, dopant_charge, dopant_amount, define
+        Columns of X and your own short names, as in `Descriptors`.
     log_target : bool, optional
         Whether to fit the logarithm of numbers; by default, if y spans orders of magnitude.
         ``log_target_`` says whether it did. Predictions stay in the unit of y.
@@ -57,6 +58,7 @@ class SupervisedEstimator(BaseEstimator):
     dopant: Names = None
     dopant_charge: Names = None
     dopant_amount: Names = None
+    define: Define = None
     log_target: bool | None = None
     random_state: int | np.random.RandomState | None = 0
     n_jobs: int | None = None
@@ -76,7 +78,7 @@ class SupervisedEstimator(BaseEstimator):
         for name, values in (("y", y), ("groups", groups)):
             if values is not None and len(values) != len(frame):
                 raise MatlensError(f"X has {len(frame)} rows but {name} has {len(values)}.")
-        roles = self.formula, self.dopant, self.dopant_charge, self.dopant_amount
+        roles = self.formula, self.dopant, self.dopant_charge, self.dopant_amount, self.define
         samples = make_samples(frame, *roles)
         kept = np.delete(np.arange(len(y)), list(wild_rows(samples, y, "y")))
         kept = kept[~np.isnan(y[kept])]

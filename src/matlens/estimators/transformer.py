@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from matlens.chemistry.descriptors.matrix import PART_FAMILIES
+from matlens.chemistry.formulas.definitions import Define
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.tables.inputs.encoding import make_samples
 from matlens.tables.inputs.estimator_input import new_samples, training_frame
@@ -29,6 +30,8 @@ class Descriptors(TransformerMixin, BaseEstimator):
         The column of formulas (with a dopant, of hosts). By default it is found by its content.
     dopant, dopant_charge, dopant_amount : str or list of str, optional
         The columns that give the dopant; lists give co-dopants too.
+    define : dict, optional
+        Your own short names in formulas, as in ``{"PZT": "PbZr0.52Ti0.48O3"}``.
 
     Attributes
     ----------
@@ -40,6 +43,7 @@ class Descriptors(TransformerMixin, BaseEstimator):
     dopant: Names = None
     dopant_charge: Names = None
     dopant_amount: Names = None
+    define: Define = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Note the columns, elements and labels of ``X``."""

@@ -75,6 +75,11 @@ def _measure_amounts(model: Plain) -> None:
     space.setdefault("repeated", no_rows)
 
 
+@from_1.step("roles")
+def _define_nothing(roles: Plain) -> None:
+    roles.update(define={}, variables={})
+
+
 @from_1.step("layout")
 def _name_descriptors(layout: Plain) -> None:
     roles, table = layout["roles"], layout["elements"]

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Literal, get_args
 
+from matlens.chemistry.formulas.definitions import Define
 from matlens.errors import MatlensError
 from matlens.models.contract import Effort
 from matlens.models.kinds import KINDS
@@ -36,6 +37,7 @@ class Options:
     dopant_amount: Names = None
     basis: Literal["atomic", "weight"] | None = None
     balance: str | None = None
+    define: Define = None
     task: Task | None = None
     log_target: bool | None = None
     positive: str | float | None = None

@@ -158,7 +158,9 @@ def target_header(frame: pd.DataFrame, options: Options) -> str:
     if options.target is not None:
         return find_column(frame.columns, options.target, "target")
     if frame.shape[1] == 2:
-        outcomes = [name for name in frame if name not in find_formula_column(frame)]
+        outcomes = [
+            name for name in frame if name not in find_formula_column(frame, options.define)
+        ]
         if len(outcomes) == 1:
             return str(outcomes[0])
     shown = ", ".join(map(repr, frame.columns[:30])) + ", …" * (frame.shape[1] > 30)
@@ -194,6 +196,7 @@ def input_roles(frame: pd.DataFrame, target: str, group: str | None, options: Op
         dopant_amount=options.dopant_amount,
         basis=options.basis,
         balance=options.balance,
+        define=options.define,
     )
 
 

@@ -66,6 +66,14 @@ def written_terms(value: Any, define: Define = None) -> Terms:
     return with_molecular_ions(_advised(value, names), ions)
 
 
+def spelled_out(text: str, define: Define = None) -> str:
+    """Plain text with formulas for its short names; as it is, if it cannot be read."""
+    try:
+        return _spelled_out(text, _definitions(define))
+    except FormulaError:
+        return text
+
+
 def molecular_ions(define: Define = None) -> dict[str, MolecularIon]:
     """Those that `written_terms` can give, by name."""
     return _definitions(define).ions
@@ -74,7 +82,7 @@ def molecular_ions(define: Define = None) -> dict[str, MolecularIon]:
 def split_support(value: Any, define: Define = None) -> tuple[Amounts, Amounts] | None:
     """The Ru and the CeO2 of 2wt%Ru/CeO2, on one scale; None for any other value."""
     try:
-        return read_supported(_spelled_out(_as_text(value), _definitions(define)))
+        return read_supported(spelled_out(_as_text(value), define))
     except FormulaError:
         return None
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from matlens.chemistry.formulas.parsing import parse_many
+from matlens.chemistry.formulas.definitions import Define
+from matlens.chemistry.formulas.parsing import parse_many, spelled_out
 from matlens.errors import MatlensError, quoted
 from matlens.spelling import option
 from matlens.tables.inputs.units import unit_of
@@ -101,27 +102,28 @@ def is_condition(name: str) -> bool:
     return bool(_CONDITION.search(unit_of(name)[0].replace("_", " ")))
 
 
-def formula_columns(frame: pd.DataFrame) -> list[str]:
+def formula_columns(frame: pd.DataFrame, define: Define = None) -> list[str]:
     """The columns that hold formulas, judged by a sample of their cells."""
     return [
         name
         for name, column in frame.items()
-        if column.dtype.kind not in "biufcmM" and _holds_formulas(column)
+        if column.dtype.kind not in "biufcmM" and _holds_formulas(column, define)
     ]
 
 
-def _holds_formulas(column: pd.Series) -> bool:
+def _holds_formulas(column: pd.Series, define: Define) -> bool:
     filled = column[column.notna()]
     cells = filled.iloc[np.linspace(0, len(filled) - 1, min(len(filled), _SAMPLE_ROWS), dtype=int)]
     cells = cells[~is_blank(cells)]
     texts = cells.map(str).to_numpy(dtype=object)
-    compositions, errors = parse_many(cells)
+    compositions, errors = parse_many(cells, define)
     # A column of nothing but NaN is empty, not sodium nitride.
     compounds = set(texts[(compositions.elements > 0).sum(axis=1) > 1]) - {"NaN"}
     if not compounds or 2 * len(errors) > len(cells):
         return False
     # Codes such as S1P2, BC or CW spell elements too, but formulas soon show a small letter.
-    looks_chemical = [text for text in compounds if re.search(r"[A-Z][a-z]|O[0-9₀-₉]", text)]
+    sign = r"[A-Z][a-z]|O[0-9₀-₉]"
+    looks_chemical = [text for text in compounds if re.search(sign, spelled_out(text, define))]
     if len(compounds) <= 3 and len(cells) > 10 * len(set(texts)):
         return len(looks_chemical) == len(compounds) and len(set(texts)) < 2 * len(compounds)
     return 2 * len(looks_chemical) >= len(compounds) and 10 * len(compounds) >= len(set(texts))

@@ -242,13 +242,14 @@ def _element_headers(frame: pd.DataFrame, asked: bool, features: Collection[str]
     """The headers that name elements or oxides, less those that are some other V, P, TE or RA."""
     headers = [header for header in read_headers(frame) if _holds_amounts(frame[header.column])]
     headers = _one_basis([h for h in headers if h.is_stated or _may_be_share(frame[h.column])])
-    compounds = [header for header in headers if header.is_compound]
-    if len(compounds) < max(2, len(headers) / 3):
+    compounds = [header for header in headers if header.is_compound and not header.is_volatile]
+    if len(compounds) < max(2, sum(not header.is_volatile for header in headers) / 3):
         # Beside elements, NaCl is more likely the solution that they were tested in.
         headers, compounds = [header for header in headers if not header.is_compound], []
     likely = [header for header in headers if not is_foreign(header, headers)]
     if whole := _adding_up(frame, likely) or _adding_up(frame, headers):
         return whole
+    likely = [header for header in likely if not header.is_volatile]
     # A few oxides that make no whole are sound numeric inputs.
     if not asked and (compounds or not _suggest_composition(frame, likely)):
         return []
@@ -300,7 +301,9 @@ def _adding_up(frame: pd.DataFrame, headers: list[Header]) -> list[Header]:
     unsure = [
         place
         for place, h in enumerate(headers)
-        if is_doubtful(h, headers) or not (h.is_unmistakable or h.is_stated or h.symbol == "C")
+        if h.is_volatile
+        or is_doubtful(h, headers)
+        or not (h.is_unmistakable or h.is_stated or h.symbol == "C")
     ]
     choices = [
         kept,

@@ -16,12 +16,12 @@ _UNIT = re.compile(
     rf"(?i)(?:content|in)?%?(?:(?P<weight>{WEIGHT_WORDS})|(?P<atomic>{ATOMIC_WORDS}|a(?=ppm)|x))?"
     r"(?:(?P<ppm>ppm)|(?P<percent>%|pct|percent)|(?P<fraction>frac|fraction))?"
 )
-# What glasses and slags are made of; CO2 and H2O rather head the columns of a gas.
+# What glasses and slags are made of.
 _COMPOUND = r"(?:[A-Z][a-z]|[BKPUVWY](?=[2-9]|(?:Cl|[OF][2-9])))[2-9]?(?:O|F|Cl|S)[2-9]?|SO3"
 # In another letter case, gas, CAS, CoF and rho would pass for compounds too.
 _MISCASED = rf"(?i:(?!rho|[a-z]{{2}}[fs](?![2-9]))(?:{_COMPOUND})|lif|naf)"
 _SUBSTANCE = re.compile(
-    rf"(?<![A-Za-z0-9])(?![Aa][Tt]\b)(?:{_COMPOUND}|{_MISCASED}|[A-Za-z]{{1,2}})(?![A-Za-z0-9])"
+    rf"(?<![A-Za-z0-9])(?![Aa][Tt]\b)(?:{_COMPOUND}|{_MISCASED}|(?i:H2O|CO2)|[A-Za-z]{{1,2}})(?![A-Za-z0-9])"
 )
 # A row number, a roughness and a critical point: far commoner than these radioactive elements.
 _NEVER_BARE = ("No", "Ra", "Tc")
@@ -44,6 +44,11 @@ class Header(NamedTuple):
     def is_compound(self) -> bool:
         """Whether it names an oxide, a sulfide or a halide."""
         return self.symbol not in ATOMIC_NUMBERS
+
+    @property
+    def is_volatile(self) -> bool:
+        """Whether it may as well be part of the gas around the material."""
+        return self.symbol in ("H2O", "CO2")
 
     @property
     def is_stated(self) -> bool:

@@ -25,6 +25,7 @@ from matlens.tables.inputs.roles import Roles, all_column_roles, find_formula_co
 from matlens.tables.inputs.samples import Category, Layout, Samples
 from matlens.tables.inputs.temperatures import find_temperature
 from matlens.tables.inputs.units import unit_of
+from matlens.tables.inputs.variable_columns import with_variables
 from matlens.tables.reading.cells import is_blank, to_numbers
 from matlens.tables.reading.numbers import Unreadable
 
@@ -143,13 +144,13 @@ def formula_cells(frame: pd.DataFrame, roles: Roles) -> pd.Series | None:
     others = frame.drop(columns=roles.conditions, errors="ignore")
     if not roles.has_composition or (roles.alloy and roles.alloy.appears_in(others)):
         return None
-    if roles.formula in frame:
-        return frame[roles.formula]
-    found = find_formula_column(others)
-    if len(found) == 1:
-        return frame[found[0]]
-    name = input_column(frame.columns, roles.formula or "formula")
-    return None if name is None else frame[name]
+    name = roles.formula
+    if name not in frame:
+        found = find_formula_column(others, roles.define)
+        name = found[0] if len(found) == 1 else input_column(frame.columns, name or "formula")
+    if name is None:
+        return None
+    return with_variables(frame[name], frame, roles.variables, roles.define)
 
 
 def label_texts(column: pd.Series) -> np.ndarray:
@@ -245,7 +246,7 @@ def _compositions(
 ) -> tuple[Compositions | None, list[Any] | None]:
     """Each row's composition, and its formula where it is written out."""
     if (cells := formula_cells(frame, roles)) is not None:
-        compositions, errors = parse_many(typed := cells.tolist())
+        compositions, errors = parse_many(typed := cells.tolist(), roles.define)
         problems.update(errors)
         faulty = {row: cell for row in errors if isinstance(cell := typed[row], Unreadable)}
         problems.update({row: MatlensError(cell.reason) for row, cell in faulty.items()})

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import field, replace
 from itertools import zip_longest
 from typing import Literal
 
 import pandas as pd
 
+from matlens.chemistry.formulas.definitions import Define, formulas_by_name
 from matlens.chemistry.formulas.parsing import parse_many
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError
@@ -16,6 +17,7 @@ from matlens.storage.records import record
 from matlens.tables.inputs.columns import find_column, formula_columns, is_identifier
 from matlens.tables.inputs.element_columns import ElementColumns, find_element_columns
 from matlens.tables.inputs.units import UNIT, unit_of
+from matlens.tables.inputs.variable_columns import find_variables, with_variables
 from matlens.tables.reading.cells import as_texts, holds_numbers, is_blank, to_numbers
 
 Names = str | Sequence[str] | None
@@ -43,7 +45,8 @@ class Roles:
     """Input columns by role.
 
     ``other_dopants`` name further dopants that the model does not use: a row that has one
-    must not pass for a row that has none.
+    must not pass for a row that has none. ``define`` has the formulas of the user's short names,
+    and ``variables`` the column of each letter in the formulas, such as x.
     """
 
     formula: str | None = None
@@ -52,6 +55,8 @@ class Roles:
     categories: tuple[str, ...] = ()
     dopants: tuple[DopantColumns, ...] = ()
     other_dopants: tuple[str, ...] = ()
+    define: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
 
     @property
     def has_composition(self) -> bool:
@@ -96,16 +101,17 @@ def all_column_roles(
     dopant: Names = None,
     dopant_charge: Names = None,
     dopant_amount: Names = None,
+    define: Define = None,
 ) -> Roles:
     """Roles for an estimator's X, in which every column is an input."""
     dopants = _dopant_columns(frame, dopant, dopant_charge, dopant_amount)
     rest = frame.drop(columns=Roles(dopants=dopants).columns)
-    formula = _formula_column(rest, formula, bool(dopants))
+    formula = _formula_column(_filled_in(rest, define), formula, bool(dopants), define)
     # A column that spells the same formulas again would only add thousands of labels.
-    others = formula_columns(rest) if formula else []
-    repeats = [name for name in others if _agree(rest[[formula, name]].head(500))]
+    others = formula_columns(rest, define) if formula else []
+    repeats = [name for name in others if _agree(rest[[formula, name]].head(500), define)]
     inputs = [name for name in rest if name not in [formula, *repeats]]
-    return _with_inputs(Roles(formula, dopants=dopants), rest, inputs)
+    return _with_inputs(Roles(formula, dopants=dopants), rest, inputs, define)
 
 
 def study_roles(
@@ -119,6 +125,7 @@ def study_roles(
     dopant_amount: Names = None,
     basis: Literal["atomic", "weight"] | None = None,
     balance: str | None = None,
+    define: Define = None,
 ) -> Roles:
     """Roles for a study. ``frame`` holds only the columns that may be inputs.
 
@@ -136,7 +143,8 @@ def study_roles(
             )
         formula = find_column(frame.columns, formula, "formula")
     elif not (basis or balance):
-        formula = _formula_column(rest.drop(columns=named, errors="ignore"), None, bool(dopants))
+        unnamed = _filled_in(rest, define).drop(columns=named, errors="ignore")
+        formula = _formula_column(unnamed, None, bool(dopants), define)
     alloy = None if formula else find_element_columns(rest, basis, balance, named)
     taken = Roles(formula, alloy, dopants=dopants)
     if all_columns or not taken.has_composition:
@@ -152,12 +160,12 @@ def study_roles(
         for name, column in rest.items()
         if dopants and name not in [*inputs, formula] and _holds_dopants(name, column)
     )
-    return _with_inputs(replace(taken, other_dopants=others), frame, inputs)
+    return _with_inputs(replace(taken, other_dopants=others), frame, inputs, define)
 
 
-def find_formula_column(frame: pd.DataFrame) -> list[str]:
+def find_formula_column(frame: pd.DataFrame, define: Define = None) -> list[str]:
     """The columns that hold formulas by their content, or failing that by their header."""
-    return formula_columns(frame) or [
+    return formula_columns(frame, define) or [
         name
         for name, column in frame.items()
         if _FORMULA_HEADER.search(name)
@@ -166,7 +174,16 @@ def find_formula_column(frame: pd.DataFrame) -> list[str]:
     ]
 
 
-def _with_inputs(roles: Roles, frame: pd.DataFrame, inputs: list[str]) -> Roles:
+def _filled_in(frame: pd.DataFrame, define: Define) -> pd.DataFrame:
+    """The table with the values of its variables in any formulas that need them."""
+    if not (variables := find_variables(frame)):
+        return frame
+    return frame.assign(
+        **{n: with_variables(c, frame, variables, define) for n, c in frame.items()}
+    )
+
+
+def _with_inputs(roles: Roles, frame: pd.DataFrame, inputs: list[str], define: Define) -> Roles:
     if roles.dopants and not roles.has_composition:
         raise MatlensError(
             f"A dopant needs a host. Name the host's column with {option('formula')}."
@@ -180,17 +197,20 @@ def _with_inputs(roles: Roles, frame: pd.DataFrame, inputs: list[str]) -> Roles:
                 "numbers, with any unit in the header, or leave the column out. If the cells "
                 "are labels, start each with a word, as in 'type 3d'."
             )
-    return replace(roles, numbers=numbers, categories=categories)
+    roles = replace(roles, numbers=numbers, categories=categories, define=formulas_by_name(define))
+    return replace(roles, variables=find_variables(frame)) if roles.formula else roles
 
 
-def _formula_column(frame: pd.DataFrame, named: str | None, doped: bool) -> str | None:
+def _formula_column(
+    frame: pd.DataFrame, named: str | None, doped: bool, define: Define
+) -> str | None:
     if named is not None:
         return find_column(frame.columns, named, "formula")
-    found = find_formula_column(frame)
+    found = find_formula_column(frame, define)
     hosts = [name for name in found if doped and "host" in name.casefold()]
     if len(hosts) == 1:
         return hosts[0]
-    if len(found) > 1 and not _agree(frame[found].head(500)):
+    if len(found) > 1 and not _agree(frame[found].head(500), define):
         raise MatlensError(
             f"The columns {', '.join(map(repr, found))} hold formulas that differ. Name the one "
             f"to use, as in {option('formula', found[0], repr(found[0]))}.",
@@ -199,8 +219,8 @@ def _formula_column(frame: pd.DataFrame, named: str | None, doped: bool) -> str 
     return found[0] if found else None
 
 
-def _agree(columns: pd.DataFrame) -> bool:
-    first, *others = (parse_many(column.tolist())[0].dense() for _, column in columns.items())
+def _agree(columns: pd.DataFrame, define: Define) -> bool:
+    first, *others = (parse_many(column, define)[0].dense() for _, column in columns.items())
     return all(
         (abs(first - other)[first.any(axis=1) & other.any(axis=1)] < 1e-3).all() for other in others
     )

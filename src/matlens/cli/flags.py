@@ -1,7 +1,7 @@
 """Options as the command line spells them."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from matlens.spelling import Spelling
 
@@ -23,6 +23,9 @@ class Flags(Spelling):
         )
 
     def study(self, table: str, test: str | None, options: Mapping[str, object]) -> str:
-        given = {**options, "test": test} if test else options
-        flags = [self.option(name, value, None) for name, value in given.items()]
-        return " ".join(["matlens fit", shlex.quote(table), *flags])
+        return self.command("fit", [table], {**options, "test": test} if test else options)
+
+    def command(self, name: str, arguments: Sequence[str], options: Mapping[str, object]) -> str:
+        """A whole line, for a shell."""
+        flags = [self.option(key, value, None) for key, value in options.items()]
+        return " ".join(["matlens", name, *map(shlex.quote, arguments), *flags])

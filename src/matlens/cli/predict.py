@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from matlens.cli.shared_options import Reading
-from matlens.cli.terminal import announce_compiling, caution, emit_table, say
+from matlens.cli.terminal import announce_compiling, caution, emit_table
 
 
 def predict(
@@ -30,15 +30,11 @@ def predict(
     from matlens.cli.rows import read_rows
     from matlens.models.file import load_models
     from matlens.models.outputs import check_table_output
-    from matlens.models.several import joined, prefixes
-    from matlens.tables.inputs.encoding import beside
+    from matlens.models.queries import predicted_rows
 
     announce_compiling()
     models = load_models(model)
     check_table_output(out, [model, *rows], models)
-    source = read_rows(models, rows, set or [], reading)
-    results = [loaded.predict_table(source.frame) for loaded in models]
-    emit_table([beside(source.text, joined(results, prefixes(models)))], out)
-    caution([text for loaded in models for text in loaded.cautions])
-    if unreadable := max(int(result["prediction"].isna().sum()) for result in results):
-        say(f"{unreadable} of {len(source.frame)} rows could not be read; their note says why.")
+    table, notes = predicted_rows(models, read_rows(models, rows, set or [], reading))
+    emit_table([table], out)
+    caution(notes)

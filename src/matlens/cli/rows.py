@@ -3,16 +3,14 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-
-import pandas as pd
 
 from matlens.cli.shared_options import Reading
 from matlens.errors import MatlensError
 from matlens.models.model import Model
+from matlens.models.queries import formula_rows, with_conditions
 from matlens.tables.datasets.catalogue import find_dataset
-from matlens.tables.inputs.columns import check_conditions, find_column, input_column
-from matlens.tables.opening import frame_source, open_table
+from matlens.tables.inputs.columns import find_column
+from matlens.tables.opening import open_table
 from matlens.tables.reading.reader import Source
 
 _TABLE_ENDING = re.compile(r"(?i)\.(?:[ct]sv|txt|dat|xls[xmb]?|ods|jsonl?|parquet|gz)$")
@@ -43,17 +41,11 @@ def read_rows(
         source = open_table(items[0], **vars(reading)).source
     elif items and not any(model.layout.roles.has_composition for model in models):
         raise MatlensError(f"There is no table {items[0]!r}, and this model takes no formula.")
-    elif items:
-        source = frame_source(pd.DataFrame({"formula": pd.Series(items, dtype=object)}))
-    elif values and not any(model.needs_composition for model in models):
-        source = frame_source(pd.DataFrame(index=range(1)))
+    elif items or (values and not any(model.needs_composition for model in models)):
+        source = formula_rows(items)
     else:
         raise MatlensError("Give a table, or one or more formulas, after the model.")
-    headers = list(source.frame)
-    columns = {input_column(headers, name) or name: value for name, value in values.items()}
-    needed = (name for model in models for name in model.conditions)
-    check_conditions(list(dict.fromkeys([*headers, *columns])), needed)
-    return replace(source, frame=source.frame.assign(**columns), text=source.text.assign(**columns))
+    return with_conditions(models, source, values)
 
 
 def _names_table(text: str) -> bool:

@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from matlens.progress import seconds_left
+
 if TYPE_CHECKING:
     import pandas as pd
     from rich.console import Console
@@ -90,7 +92,7 @@ def progress_display(title: str) -> Iterator[Callable[[str, float], None]]:
             elapsed = time.monotonic() - start
             text = f"{done:4.0%}  {step}"
             if 0 < done < 1:
-                text += f"; about {timedelta(seconds=round(elapsed * (1 / done - 1)))} remaining"
+                text += f"; about {timedelta(seconds=round(seconds_left(elapsed, done)))} remaining"
             bar.update(task, completed=done, description=text)
             if not console.is_terminal and elapsed - last_line >= _SECONDS_BETWEEN_LINES:
                 last_line = elapsed

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from matlens.chemistry.formulas.brackets import Terms, shared_site_fault
 from matlens.chemistry.formulas.syntax import Amounts, add_up, read_mixture
+from matlens.chemistry.symbols import ATOMIC_NUMBERS
 
 
 class MolecularIon(NamedTuple):
@@ -92,14 +93,19 @@ def written_out(text: str) -> str:
     is_mixture = len(perovskites) > 1 and not re.search("wt|[A-Z]/", text)
 
     def ion(found: re.Match[str]) -> str:
-        may_be_element = found[0] in ("BA", "GA") and not _METAL_HALIDE.fullmatch(text)
-        return found[0] if is_shouted or may_be_element else f"({_ION_NAMES[found[0]]})"
+        in_doubt = is_shouted or may_be_element(found[0], text)
+        return found[0] if in_doubt else f"({_ION_NAMES[found[0]]})"
 
     def compound(found: re.Match[str]) -> str:
         in_doubt = found[2] in _ONLY_IN_MIXTURES and not is_mixture
         return found[0] if in_doubt else f"{found[1]}({_COMPOUNDS[found[2]]})"
 
     return _ION.sub(ion, _COMPOUND.sub(compound, _with_first_share(text)))
+
+
+def may_be_element(ion: str, text: str) -> bool:
+    """Whether an ion's name may be a symbol in capitals, as GA may outside a metal's halide."""
+    return ion.capitalize() in ATOMIC_NUMBERS and not _METAL_HALIDE.fullmatch(text)
 
 
 def _with_first_share(text: str) -> str:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from matlens.chemistry.formulas.parsing import parse_many
-from matlens.chemistry.symbols import ATOMIC_NUMBERS, SYMBOLS
 from matlens.errors import MatlensError
 from matlens.explain.rules.sentences import outcome_name
 from matlens.models.model import Model
@@ -65,9 +64,11 @@ def screen_figure(judge: Judge, tabulator: Tabulator, listing: Listing | None) -
     if isinstance(candidates.space, Template):
         places, names = table[axes].to_numpy(), axes
     else:
-        fractions = parse_many(table["formula"])[0].dense()
-        places = fractions[:, [ATOMIC_NUMBERS[symbol] for symbol in axes]]
-        names = [f"atom fraction of {symbol}" for symbol in axes]
+        substances, members = candidates.space.substances, candidates.space.members
+        drawn = parse_many(table["formula"], substances.define)[0]
+        places = substances.shares(drawn, members, substances.by_weight)[:, :-1]
+        measure = "weight" if substances.by_weight else "mole" if substances.others else "atom"
+        names = [f"{measure} fraction of {name}" for name in axes]
     shared = dict(zip("xy", places.T, strict=False), series=table["_series"], best=table["_best"])
     data = pd.concat([_panel(table, *m, len(models)).assign(**shared) for m in models])
     if kind == "curve":
@@ -80,8 +81,8 @@ def _axes(candidates: Enumerated) -> list[str]:
     """The free amounts that vary, or all the elements but the last where they may all mix."""
     space = candidates.space
     if isinstance(space, ElementSpace):
-        mixes = len(space.steps) == len(space.elements)
-        return [SYMBOLS[element] for element in space.elements[:-1]] if mixes else []
+        mixes = len(space.steps) == len(space.members)
+        return [space.substances.names[code] for code in space.members[:-1]] if mixes else []
     return [name for name, step in zip(space.names, space.steps, strict=True) if step]
 
 
@@ -114,9 +115,8 @@ def _series_table(
             break
     if not parts:
         raise MatlensError("No candidate passes the filters, so there is nothing to draw.")
-    title = (
-        space.text if isinstance(space, Template) else "–".join(SYMBOLS[z] for z in space.elements)
-    )
+    names = (space.substances.names[code] for code in space.members)
+    title = space.text if isinstance(space, Template) else "–".join(names)
     if len(parts) < count:
         title += f" ({len(parts)} of {count:,} series)"
     return pd.concat(parts, ignore_index=True), title

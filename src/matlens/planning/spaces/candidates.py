@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from matlens.chemistry.parts.species import Terms
 from matlens.errors import MatlensError
 from matlens.models.model import Model
 from matlens.planning.spaces.element_spaces import ElementSpace
 from matlens.planning.spaces.enumeration import Mixtures, Points
+from matlens.planning.spaces.substances import element_columns
 from matlens.planning.spaces.sweeps import without_respellings
 from matlens.planning.spaces.templates import Template
 from matlens.spelling import option
@@ -60,6 +60,7 @@ class Enumerated:
         self.space = space
         self.conditions = without_respellings(conditions, [need.layout for need in needs])
         self.size = space.size * len(conditions)
+        self._alloy = element_columns([need.layout for need in needs])
         self._settings = [_encode_conditions(conditions, need) for need in needs]
 
     def locate(self, numbers: np.ndarray) -> tuple[Points, np.ndarray]:
@@ -69,9 +70,11 @@ class Enumerated:
 
     def views(self, mixtures: Mixtures, settings: np.ndarray) -> Views:
         """Any formulas, under these rows of ``conditions``."""
-        compositions, written = mixtures.compositions(), Terms(mixtures.elements, mixtures.amounts)
+        compositions = mixtures.compositions()
         return [
-            samples.take(settings).with_compositions(compositions, written)
+            samples.take(settings).with_compositions(
+                compositions, mixtures.terms(samples.layout.species)
+            )
             for samples in self._settings
         ]
 
@@ -91,13 +94,18 @@ class Enumerated:
         return self._written(points, settings), results
 
     def written(self, numbers: np.ndarray) -> pd.DataFrame:
-        """The formulas, free amounts and conditions."""
+        """The formulas and free amounts, any columns of the table's composition, and conditions."""
         return self._written(*self.locate(numbers))
 
     def _written(self, points: Points, settings: np.ndarray) -> pd.DataFrame:
         free = {name: points.free[:, column] for column, name in enumerate(self.space.names)}
-        written = pd.DataFrame({"formula": self.space.mix(points).formulas(), **free})
-        return pd.concat([written, self.conditions.iloc[settings].reset_index(drop=True)], axis=1)
+        mixtures, space = self.space.mix(points), self.space
+        blocks = [
+            pd.DataFrame({"formula": mixtures.formulas(), **free}),
+            space.substances.in_columns(mixtures.compositions(), space.members, self._alloy),
+            self.conditions.iloc[settings].reset_index(drop=True),
+        ]
+        return pd.concat(blocks, axis=1)
 
 
 class Listed:

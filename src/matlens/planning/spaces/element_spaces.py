@@ -1,4 +1,4 @@
-"""Every mixture of a few elements out of many, on a grid of atom fractions."""
+"""Every mixture of a few elements or compounds out of many, on a grid of shares."""
 
 import math
 from collections.abc import Sequence
@@ -15,40 +15,44 @@ from matlens.planning.spaces.enumeration import (
     check_size,
     rounded,
 )
+from matlens.planning.spaces.substances import ELEMENTS, Substances
 from matlens.spelling import option
 
 
 class ElementSpace:
-    """The formulas with ``fewest`` to ``most`` of ``elements``, among them all of ``required``.
+    """The formulas with ``fewest`` to ``most`` of ``members``, among them all of ``required``.
 
     They are numbered by their count of elements, then the elements, then the amounts. A point's
-    choices are places in ``elements``, and its free amounts are their atom fractions.
+    choices are places in ``members``, which are codes of ``substances``, and its free amounts are
+    their shares.
     """
 
     names: tuple[str, ...] = ()
 
     def __init__(
         self,
-        elements: Sequence[int],
+        members: Sequence[int],
         required: Sequence[int],
         fewest: int,
         most: int,
         step: Fraction,
+        substances: Substances = ELEMENTS,
     ) -> None:
         if step.numerator != 1:
             raise MatlensError(
                 f"{option('step')} {float(step):g} does not divide 1. Use one such as 0.1, 0.05 "
                 "or 1/12."
             )
-        self.elements = np.array(list(dict.fromkeys([*elements, *required])), np.uint8)
+        self.members = np.array(list(dict.fromkeys([*members, *required])), np.uint8)
+        self.substances, self.elements = substances, substances.elements(self.members)
         self.alternatives = self.elements[:0]
-        is_required = np.isin(self.elements, required)
+        is_required = np.isin(self.members, required)
         self._required, self._optional = is_required.nonzero()[0], (~is_required).nonzero()[0]
         self._parts, given = step.denominator, len(self._required)
-        self._counts = range(max(fewest, given, 1), min(most, len(self.elements), self._parts) + 1)
+        self._counts = range(max(fewest, given, 1), min(most, len(self.members), self._parts) + 1)
         if not self._counts:
             raise MatlensError(
-                f"No formula has from {fewest} to {most} of these {len(self.elements)} elements "
+                f"No formula has from {fewest} to {most} of these {len(self.members)} elements "
                 f"({given} required) in steps of {step}. Change {option('min_elements')}, "
                 f"{option('max_elements')} or {option('step')}."
             )
@@ -78,17 +82,17 @@ class ElementSpace:
         return Points(places, parts / self._parts)
 
     def mix(self, points: Points) -> Mixtures:
-        """Atom fractions; whole numbers of atoms on a grid, such as twelfths, with no decimals."""
+        """Shares; whole numbers on a grid, such as twelfths, with no decimals."""
         amounts = points.free.round(DECIMALS)
         if 10**DECIMALS % self._parts:
             parts = points.free * self._parts
             on_grid = (abs(parts - parts.round()) < 1e-9).all(axis=1)
             atoms = parts[on_grid].round().astype(np.int64)
             amounts[on_grid] = atoms // np.maximum(np.gcd.reduce(atoms, axis=1, keepdims=True), 1)
-        return Mixtures(self.elements[points.choices], amounts)
+        return Mixtures(self.members[points.choices], amounts, self.substances)
 
     def tidy(self, free: np.ndarray) -> np.ndarray:
-        """Rounded atom fractions, of which the largest makes the sum one."""
+        """Rounded shares, of which the largest makes the sum one."""
         fractions = rounded(free / free.sum(axis=1, keepdims=True), self.steps)
         fractions[np.arange(len(free)), free.argmax(axis=1)] += 1 - fractions.sum(axis=1)
         return fractions

@@ -1,6 +1,6 @@
 """What enumerated spaces share: any formula can be made from its number, without text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.formulas.parsing import parse_many
-from matlens.chemistry.symbols import SYMBOLS
+from matlens.chemistry.parts.species import Species, Terms
 from matlens.errors import MatlensError, quoted
+from matlens.planning.spaces.substances import ELEMENTS, Substances
 from matlens.spelling import option
 
 MAX_CANDIDATES = 10**9
@@ -34,36 +35,55 @@ class Points(NamedTuple):
 
 @dataclass(frozen=True)
 class Mixtures:
-    """Atomic numbers and amounts, (rows, terms), in the order in which a formula is written."""
+    """Codes of ``substances`` and their amounts, (rows, terms), in the order to be written."""
 
-    elements: np.ndarray
+    codes: np.ndarray
     amounts: np.ndarray
+    substances: Substances = ELEMENTS
 
     def compositions(self) -> Compositions:
-        return Compositions.from_arrays(self.elements, self.amounts)
+        return self.substances.compositions(self.codes, self.amounts)
+
+    def terms(self, species: Species | None) -> Terms | None:
+        """The formulas as written, for a model that has sites."""
+        if species is None or self.substances.is_blend:
+            return None
+        codes = np.array([species.codes.get(name, 0) for name in self.substances.names], np.uint8)
+        is_known = ((codes[self.codes] > 0) | (self.amounts == 0)).all(axis=1, keepdims=True)
+        return Terms(codes[self.codes], self.amounts * is_known)
 
     def formulas(self) -> np.ndarray:
         """Text that `parse_formula` reads back as `compositions`."""
-        texts = self._written(spelled_out=False)
-        read, meant = parse_many(texts)[0], self.compositions()
+        if self.substances.is_blend:
+            percent = 100 * self.amounts / self.amounts.sum(axis=1, keepdims=True)
+            texts = replace(self, amounts=percent.round(DECIMALS))._written("{amount}{name}-")
+            return np.asarray(texts + (" (wt%)" if self.substances.by_weight else " (mol%)"))
+        texts = self._written("{name}{count}")
+        read, meant = parse_many(texts, self.substances.define)[0], self.compositions()
         both = Compositions.concatenate([read, meant])
         elements, fractions = (np.split(part, 2) for part in (both.elements, both.fractions))
-        misread = ((elements[0] != elements[1]) | (fractions[0] != fractions[1])).any(axis=1)
+        # The atoms of molecular ions may be added up in another order.
+        differ = abs(fractions[0] - fractions[1]) > 1e-14 * bool(self.substances.others)
+        misread = ((elements[0] != elements[1]) | differ).any(axis=1)
         # Ca1.5H2O would pass for a hydrate, and other programs take NaN for a blank.
         misread |= texts == "NaN"
-        texts[misread] = Mixtures(self.elements[misread], self.amounts[misread])._written(True)
+        others = Mixtures(self.codes[misread], self.amounts[misread], self.substances)
+        texts[misread] = others._written("{name}{amount} ")
         return texts
 
-    def _written(self, spelled_out: bool) -> np.ndarray:
-        terms = []
-        for elements, amounts in zip(self.elements.T, self.amounts.T, strict=True):
-            codes, distinct = pd.factorize(amounts)
+    def _written(self, form: str) -> np.ndarray:
+        """Each term in this form, where ``count`` is the amount unless that is one."""
+        terms, names = [], pa.array(self.substances.names)
+        for codes, amounts in zip(self.codes.T, self.amounts.T, strict=True):
+            places, distinct = pd.factorize(amounts)
             numbers = [np.format_float_positional(amount, trim="-") for amount in distinct]
-            numbers = [f"{n} " if spelled_out else "" if n == "1" else n for n in numbers]
-            symbols = pa.array(SYMBOLS).take(elements)
-            term = pc.binary_join_element_wise(symbols, pa.array(numbers, "string").take(codes), "")
-            terms.append(pc.if_else(amounts > 0, term, ""))
-        joined = pc.ascii_rtrim(pc.binary_join_element_wise(*terms, ""), " ")
+            before, after = (
+                pa.array([side.format(amount=n, count=n * (n != "1")) for n in numbers], "string")
+                for side in form.split("{name}")
+            )
+            parts = before.take(places), names.take(codes), after.take(places)
+            terms.append(pc.if_else(amounts > 0, pc.binary_join_element_wise(*parts, ""), ""))
+        joined = pc.ascii_rtrim(pc.binary_join_element_wise(*terms, ""), " -")
         return np.array(joined.to_pylist(), dtype=object)
 
 

@@ -9,10 +9,11 @@ import pandas as pd
 
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.errors import MatlensError
-from matlens.planning.filters import Elements, Filters, read_elements
+from matlens.planning.filters import Elements, Filters, read_elements, read_substances
 from matlens.planning.spaces.candidates import Candidates, Enumerated, Listed, Needs, Space
 from matlens.planning.spaces.element_spaces import ElementSpace
 from matlens.planning.spaces.enumeration import MAX_CANDIDATES, check_size, read_step
+from matlens.planning.spaces.substances import Substances
 from matlens.planning.spaces.sweeps import condition_grid
 from matlens.planning.spaces.templates import Template
 from matlens.spelling import option
@@ -86,7 +87,7 @@ class SpaceOptions:
             )
         if self.template is None and self.elements is None:
             return Listed(needs, self.source(), condition_grid(self.set, layouts))
-        space = self._space(filters)
+        space = self._space(filters, Substances.of(layouts))
         for name in space.names:
             if any(name in layout.roles.conditions for layout in layouts):
                 raise MatlensError(
@@ -104,10 +105,15 @@ class SpaceOptions:
             raise MatlensError("The table of candidates has no rows.")
         return source
 
-    def _space(self, filters: Filters) -> Space:
+    def _space(self, filters: Filters, known: Substances) -> Space:
         if self.template is not None:
-            return Template(self.template, read_step(self.step), self.set)
-        elements = [z for z in read_elements(self.elements, "elements") if z not in filters.banned]
+            return Template(self.template, read_step(self.step), self.set, known)
+        names = read_substances(self.elements, known.define)
+        substances = known.including(names, is_blend=True)
+        codes = map(substances.names.index, names)
+        members = [code for code in codes if not substances.atoms[code, [*filters.banned]].any()]
+        # Beside compounds, a required element is to come from one of them.
+        required = () if substances.others else filters.required
         fewest = 1 if self.min_elements is None else self.min_elements
         most = max(fewest, _MOST_ELEMENTS) if self.max_elements is None else self.max_elements
-        return ElementSpace(elements, filters.required, fewest, most, read_step(self.step))
+        return ElementSpace(members, required, fewest, most, read_step(self.step), substances)

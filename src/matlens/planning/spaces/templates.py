@@ -6,7 +6,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError, quoted
 from matlens.parallel import row_blocks
 from matlens.planning.spaces.enumeration import (
@@ -17,6 +16,7 @@ from matlens.planning.spaces.enumeration import (
     check_size,
     rounded,
 )
+from matlens.planning.spaces.substances import ELEMENTS, Substances
 from matlens.planning.spaces.sweeps import sweep_numbers
 from matlens.planning.spaces.template_text import Site, evaluate, free_amounts, read_template
 from matlens.spelling import option
@@ -33,17 +33,25 @@ class Template:
     their choices, then by their point; each choice has ``grid_size`` points.
     """
 
-    def __init__(self, text: str, step: Fraction, settings: Mapping[str, object]) -> None:
-        self.text, self.sites = text, read_template(text)
+    def __init__(
+        self,
+        text: str,
+        step: Fraction,
+        settings: Mapping[str, object],
+        substances: Substances = ELEMENTS,
+    ) -> None:
+        self.text = text
+        self.sites, self.substances = read_template(text, substances)
         self.names = free_amounts(self.sites)
         self._axes = [sweep_numbers(n, settings.get(n, "0:1"), float(step)) for n in self.names]
         self.lowest, self.highest = (np.array([f(a) for a in self._axes]) for f in (np.min, np.max))
         gaps = [max(len(axis) - 1, 1) for axis in self._axes]
         self.steps = (self.highest - self.lowest) / gaps
-        self._tables = [_option_table(site) for site in self.sites]
+        self._tables = [_option_table(site, self.substances.names) for site in self.sites]
         tables = [elements for elements, _ in self._tables]
-        self.elements = _distinct(tables)
-        self.alternatives = _distinct([table for table in tables if len(table) > 1])
+        self.members = _distinct(tables)
+        self.elements = self.substances.elements(self.members)
+        self.alternatives = self.substances.elements(_distinct([t for t in tables if len(t) > 1]))
         self._grid = self._possible_points()
         self.grid_size = len(self._grid)
         self.size = math.prod(len(site.options) for site in self.sites) * self.grid_size
@@ -67,7 +75,7 @@ class Template:
             moved = amounts[:, later] * (elements[:, first] == elements[:, later])
             amounts[:, first] += moved
             amounts[:, later] -= moved
-        return Mixtures(elements, amounts.round(DECIMALS))
+        return Mixtures(elements, amounts.round(DECIMALS), self.substances)
 
     def tidy(self, free: np.ndarray) -> np.ndarray:
         """Rounded free amounts, within their ranges."""
@@ -130,11 +138,11 @@ def _digits(numbers: np.ndarray, bases: list[int]) -> np.ndarray:
     return digits.T
 
 
-def _option_table(site: Site) -> tuple[np.ndarray, np.ndarray]:
+def _option_table(site: Site, names: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
     shape = len(site.options), max(map(len, site.options.values()))
     elements, amounts = np.zeros(shape, np.uint8), np.zeros(shape)
     for row, choice in enumerate(site.options.values()):
-        elements[row, : len(choice)] = [ATOMIC_NUMBERS[symbol] for symbol in choice]
+        elements[row, : len(choice)] = [names.index(name) for name in choice]
         amounts[row, : len(choice)] = list(choice.values())
     return elements, amounts
 

@@ -7,7 +7,7 @@ from cyclopts import Group, Parameter
 
 from matlens.cli.shared_options import Chemistry, Features, Reading, keywords
 from matlens.cli.terminal import announce_compiling, progress_display, say, show_table
-from matlens.models.kinds import KINDS
+from matlens.models.kinds import KINDS, METHODS
 
 if TYPE_CHECKING:
     from matlens.studies.study import Studies, Study
@@ -38,6 +38,10 @@ def fit(
     test: Annotated[str | None, _VALIDATION] = None,
     out: Annotated[Path | None, _RUN] = None,
     model: Annotated[list[Literal[*KINDS]] | None, _RUN] = None,  # type: ignore[valid-type]
+    method: Annotated[Literal[*METHODS] | None, _RUN] = None,  # type: ignore[valid-type]
+    max_terms: Annotated[int | None, _RUN] = None,
+    max_variables: Annotated[int | None, _RUN] = None,
+    max_features: Annotated[int | None, _RUN] = None,
     effort: Annotated[Literal["quick", "normal", "thorough"], _RUN] = "normal",
     seed: Annotated[int, _RUN] = 0,
     jobs: Annotated[int | None, _RUN] = None,
@@ -70,6 +74,14 @@ def fit(
         The study folder; by default the table's name with -study added.
     model
         Fit only this model. Repeat for each; by default all.
+    method
+        Fit only a paper's model, by that paper's own steps.
+    max_terms
+        The most terms in a law; 6 by default.
+    max_variables
+        The most tables and columns in an equation; 8 by default.
+    max_features
+        The most descriptors in the compact model; 10 by default.
     effort
         How much work to do.
     seed

@@ -18,6 +18,8 @@ from matlens.validation.splits import sample_rows
 class _EquationEstimator(ModelEstimator):
     kind = "equation"
     max_variables: int = 8
+    teacher: bool = True
+    spreads: bool = True
 
     @property
     def _predictor(self) -> EquationPredictor:
@@ -92,6 +94,10 @@ class EquationRegressor(ModelRegressor, _EquationEstimator):
     ----------
     max_variables : int
         The most distinct tables and columns in the equation. At most eight are tables.
+    teacher : bool
+        Whether an ensemble may label compositions near the training rows, to steady the weights.
+    spreads : bool
+        Whether a table may enter by its spread as well as by its mean.
 
     See `ModelEstimator` for the others.
 

@@ -23,6 +23,7 @@ class Settings:
     """What a fit depends on besides its rows. Effort counts work, never seconds.
 
     ``multiclass`` names three or more classes. No kind sees them: see `matlens.models.fitting`.
+    ``method`` is a key of `METHODS` or empty, and ``limits`` has each `Kind.limit` that was set.
     """
 
     classify: bool = False
@@ -31,6 +32,8 @@ class Settings:
     log: bool = False
     target_name: str = ""
     multiclass: tuple[str, ...] = ()
+    method: str = ""
+    limits: tuple[tuple[str, int], ...] = ()
 
     @classmethod
     def of(cls, target: Target, effort: Effort, seed: int) -> Self:

@@ -10,7 +10,7 @@ import numpy as np
 from matlens.models.bounds import fill_bounds
 from matlens.models.classes import Absent, OneAgainstRest
 from matlens.models.contract import Fit, HeldOut, Settings
-from matlens.models.kinds import KINDS
+from matlens.models.kinds import KINDS, METHODS
 from matlens.parallel import map_threads
 from matlens.tables.inputs.samples import Samples
 
@@ -35,7 +35,9 @@ def fit_kind(
     groups = np.unique(groups, return_inverse=True)[1]
     groups = groups if groups.max() >= 2 else samples.identities()
     groups = groups if groups.max() >= 2 else np.arange(len(samples))
-    fit = partial(resolve_name(KINDS[kind].fit), samples, **options)
+    recipe = METHODS[settings.method] if settings.method else KINDS[kind]
+    options |= {name: most for name, most in settings.limits if name == KINDS[kind].limit}
+    fit = partial(resolve_name(recipe.fit), samples, **options)
     if not (names := settings.multiclass):
         y = y if sides is None else fill_bounds(samples, y, sides, settings.log)
         return cast(Fit, fit(y, groups, settings))

@@ -26,6 +26,8 @@ class Kind:
         How figures draw it. The colours are Okabe and Ito's.
     explanation
         For the kind that gives a study its drivers and design rules: the function that finds them.
+    limit
+        The keyword of its fit, and option of a study, that bounds its size.
     differentiable
         Whether the predictor has a ``composition_gradient``, along which a screen can refine.
     """
@@ -39,6 +41,7 @@ class Kind:
     colour: str
     marker: str
     explanation: str = ""
+    limit: str = ""
     differentiable: bool = False
 
 
@@ -53,6 +56,7 @@ _KINDS = (
         cost=3.0,
         colour="#009E73",
         marker="s",
+        limit="max_variables",
         differentiable=True,
     ),
     Kind(
@@ -78,6 +82,19 @@ _KINDS = (
     ),
 )
 KINDS = {kind.name: kind for kind in _KINDS}
+
+
+@dataclass(frozen=True)
+class Method:
+    """A paper's own steps, which ``fit`` follows in place of ours to make a model of this kind."""
+
+    kind: str
+    fit: str
+
+
+METHODS = {
+    "equations": Method("equation", "matlens.models.equation.training:fit_as_published"),
+}
 
 
 def import_kinds(names: Iterable[str]) -> None:

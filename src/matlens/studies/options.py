@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from matlens.chemistry.formulas.definitions import Define
 from matlens.errors import MatlensError
 from matlens.models.contract import Effort
-from matlens.models.kinds import KINDS
+from matlens.models.kinds import KINDS, METHODS
 from matlens.spelling import current_spelling, option
 from matlens.tables.inputs.roles import Names, as_list
 from matlens.tables.inputs.target import Task
@@ -16,6 +16,7 @@ from matlens.validation.splits import SplitKind
 _RANGES = {"folds": (2, 100), "seed": (0, 2**31 - 1)}
 _CHOICES = {
     "model": tuple(KINDS),
+    "method": tuple(METHODS),
     "task": get_args(Task),
     "effort": get_args(Effort),
     "split": get_args(SplitKind),
@@ -44,6 +45,10 @@ class Options:
     sheet: str | None = None
     encoding: str | None = None
     model: Names = None
+    method: str | None = None
+    max_terms: int | None = None
+    max_variables: int | None = None
+    max_features: int | None = None
     effort: Effort = "normal"
     split: SplitKind | None = None
     group: str | None = None
@@ -69,6 +74,17 @@ class Options:
                 )
         if self.log_target not in (None, True, False):
             raise MatlensError(f"log_target is {self.log_target!r}. Use True, False or None.")
+        if self.method and self.model:
+            raise MatlensError(
+                f"{option('method')} fits only that paper's model. Leave out {option('model')}."
+            )
+        for name, most in self.limits:
+            if not (isinstance(most, int) and most >= 1):
+                raise MatlensError(f"{option(name)} is {most!r}. Use a whole number from 1 up.")
+            if name not in {KINDS[kind].limit for kind in self.kinds}:
+                raise MatlensError(
+                    f"{option(name)} is for a model that is not fitted. Leave it out."
+                )
         if self.split and self.group:
             raise MatlensError(
                 f"{option('split')} and {option('group')} both say how to make folds. Give only "
@@ -78,7 +94,14 @@ class Options:
     @property
     def kinds(self) -> list[str]:
         """The models to fit, the most readable first."""
-        return [kind for kind in KINDS if not self.model or kind in as_list(self.model)]
+        named = [METHODS[self.method].kind] if self.method else as_list(self.model)
+        return [kind for kind in KINDS if not named or kind in named]
+
+    @property
+    def limits(self) -> tuple[tuple[str, int], ...]:
+        """Each `Kind.limit` that is set, with its value."""
+        given = [(kind.limit, getattr(self, kind.limit)) for kind in KINDS.values() if kind.limit]
+        return tuple((name, most) for name, most in given if most is not None)
 
     def changed(self) -> dict[str, object]:
         """The options that differ from their defaults."""

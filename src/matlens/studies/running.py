@@ -1,5 +1,6 @@
 """The course of a study: fit every model in every fold, then gather the evidence."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ def run_study(
     """The results and the final models. ``provenance`` goes into the summary as it is."""
     as_typed, order, problem = problem.rows, np.argsort(problem.order), problem.in_canonical_order()
     settings = Settings.of(problem.target, options.effort, options.seed)
+    settings = replace(settings, method=options.method or "", limits=options.limits)
     # Checkpoints hold fits, and are read before anything is fitted.
     import_kinds(options.kinds)
     tasks = _tasks(problem, options.kinds, settings)

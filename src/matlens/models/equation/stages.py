@@ -98,6 +98,7 @@ class Stages:
         held: np.ndarray,
         settings: Settings,
         variables: int,
+        spreads: bool = True,
     ) -> None:
         self.settings, self.held_rows = settings, held
         self.normalisation = Normalisation.of(rows.y, settings.log)
@@ -120,7 +121,8 @@ class Stages:
         # Room is left for the logistic function, or for the target's unit and its floor.
         nodes = min(MAX_NODES - (1 if settings.classify else 4), 11 + len(train) // 4)
         limits = Limits(variables, min(max(1, affordable), MAX_TABLES), nodes)
-        self.grammar = Grammar(self.space, points, encoding.leaf_odds, encoding.meanings, limits)
+        odds = {leaf: n for leaf, n in encoding.leaf_odds.items() if spreads or leaf[0] != "spread"}
+        self.grammar = Grammar(self.space, points, odds, encoding.meanings, limits)
         self.fitted = 0
 
     def teach(self) -> Distillation:

@@ -23,6 +23,11 @@ _PILOT_WORK = 0.04
 _TAUGHT_PRIOR = 0.15
 _UNTAUGHT = Recipe(None, 1.0)
 _ROWS_PER_ELEMENT = 2
+_SEARCHES = {
+    "hybrid": "tree search and genetic programming",
+    "tree": "tree search",
+    "genetic": "genetic programming",
+}
 _Ranked = TypeVar("_Ranked", Finalist, Equation)
 
 
@@ -32,7 +37,9 @@ def fit_equation(
     groups: np.ndarray,
     settings: Settings,
     max_variables: int = 8,
-    method: Method = "hybrid",
+    method: Method = "genetic",
+    teacher: bool = True,
+    spreads: bool = True,
 ) -> Fit:
     """Search for an equation, and return the front of held-out error against size.
 
@@ -44,30 +51,39 @@ def fit_equation(
         The most distinct tables and columns in an equation. At most eight are tables.
     method
         The hybrid search, or its tree search or its genetic programming alone.
+    teacher, spreads
+        Whether an ensemble may label further compositions, and a table give more than its mean.
     """
     if not isinstance(max_variables, int | np.integer) or max_variables < 1:
         raise MatlensError(f"max_variables is {max_variables!r}. Use a whole number from 1 up.")
     used = sample_rows(len(y), _MOST_ROWS, settings.seed)
     train, held = _hold_out(y[used], groups[used], settings.seed)
-    stages = Stages(Labelled(samples, y), used[train], used[held], settings, max_variables)
-    trees, recipe = _find_trees(stages, method, len(np.unique(groups[used[held]])))
+    stages = Stages(Labelled(samples, y), used[train], used[held], settings, max_variables, spreads)
+    trees, recipe = _find_trees(stages, method, teacher, len(np.unique(groups[used[held]])))
     ranked = _front(stages.conclude(trees, recipe))
     enough = ranked[-1].error * (1 + TOLERANCE) + NEGLIGIBLE * stages.scaling.scale
     best = next(finalist.equation for finalist in ranked if finalist.error <= enough)
     # In the target's own unit a coefficient may be one, which shortens its equation.
     front = _front([finalist.equation for finalist in ranked], best)
     predictor = EquationPredictor(front, front.index(best), element_support(samples.take(used)))
-    details = {"candidates": stages.fitted, "method": _method(stages, recipe)}
+    details = {"candidates": stages.fitted, "method": _method(stages, recipe, method)}
     notes = (f"The equation was fitted on a sample of {len(used):,} rows.",) * (len(used) < len(y))
     return Fit(predictor, predictor.equation.held_out, details, notes)
 
 
-def _method(stages: Stages, recipe: Recipe) -> str:
+def fit_as_published(
+    samples: Samples, y: np.ndarray, groups: np.ndarray, settings: Settings, max_variables: int = 3
+) -> Fit:
+    """Huang and Chen's method: three means, the hybrid search, and measured rows alone."""
+    return fit_equation(samples, y, groups, settings, max_variables, "hybrid", False, False)
+
+
+def _method(stages: Stages, recipe: Recipe, method: Method) -> str:
     """The fit in a clause, for the report."""
     taught = f" and to {stages.plan.taught_rows:,} nearby compositions labelled by an ensemble"
     return (
         f"is the smallest equation within {TOLERANCE:.0%} of the best held-out error among "
-        f"{stages.fitted:,} forms tried by tree search and genetic programming, fitted to the "
+        f"{stages.fitted:,} forms tried by {_SEARCHES[method]}, fitted to the "
         f"measured rows{taught if recipe.distillation else ''}"
     )
 
@@ -85,12 +101,14 @@ def _hold_out(y: np.ndarray, groups: np.ndarray, seed: int) -> tuple[np.ndarray,
     )
 
 
-def _find_trees(stages: Stages, method: Method, held_groups: int) -> tuple[list[Tree], Recipe]:
+def _find_trees(
+    stages: Stages, method: Method, teacher: bool, held_groups: int
+) -> tuple[list[Tree], Recipe]:
     """Polished finalists, with the recipe that did best on the held-out rows."""
     train, earlier = stages.train, []
     # Few held-out groups can favour the less likely recipe by chance.
     handicap = 1 + 3 / np.sqrt(held_groups)
-    if stages.encoding.has_elements and len(train.y) < _TAUGHT_BELOW:
+    if teacher and stages.encoding.has_elements and len(train.y) < _TAUGHT_BELOW:
         recipe = Recipe(distillation := stages.teach(), _TAUGHT_PRIOR)
         taught = stages.polish(stages.search(recipe, method, []), recipe, train)
         # One table can then pass through every row, and would look like a law without being one.

@@ -21,8 +21,11 @@ def table_seeds(grammar: Grammar, dice: Dice) -> list[Tree]:
     if not means:
         return []
     x, trees = means[0], [mean() for mean in means]
+    # Source 0 is the elements unless each row holds just one of its members.
+    if grammar.probe.sources[0].members.shape[1] > 1:
+        trees += _table_forms(x)
     if ("spread", 0) in grammar.leaf_odds:
-        trees += _table_forms(x) + _spread_forms(x, partial(grammar.leaf, ("spread", 0), dice))
+        trees += _spread_forms(x, partial(grammar.leaf, ("spread", 0), dice))
     trees.append(_chain("+", [mean() for mean in means]))
     trees += [("*", x(), other()) for other in means[1:]]
     for name in list(grammar.probe.columns)[:_COLUMNS_WITH_TABLES]:

@@ -11,6 +11,7 @@ import matlens
 ROOT = Path(matlens.__file__).parent
 LAYERS = [
     "cli",
+    "app",
     "papers",
     "planning",
     "studies",

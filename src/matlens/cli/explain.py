@@ -89,6 +89,7 @@ def _explain_rows(
     import numpy as np
 
     from matlens.models.neighbours import nearest_rows
+    from matlens.models.queries import of_called
     from matlens.tables.inputs.encoding import encode
 
     samples, problems = encode(source.frame, loaded.layout, loaded.unused)
@@ -107,7 +108,7 @@ def _explain_rows(
         say(domain, None if verdicts[place]["in_domain"] else "yellow", data=True)
         for line in loaded.predictor.written_out(loaded.target.log):
             say(line, data=True)
-        _show_contributions(*_of_called(loaded, explanation, verdicts[place]), place)
+        _show_contributions(*of_called(loaded, explanation, verdicts[place]["prediction"]), place)
         _show_neighbours(loaded, nearest[nearest["row"] == place])
     caution(loaded.cautions)
     for row in sorted(problems)[:limit]:
@@ -154,16 +155,6 @@ def _verdict_lines(model: "Model", subject: str, verdict: dict[Any, Any]) -> lis
     domain = f"the {model.kind} model's domain"
     place = f"In {domain}." if verdict["in_domain"] else f"Outside {domain}: {verdict['note']}."
     return [f"{subject}: {text}", place]
-
-
-def _of_called(
-    model: "Model", explanation: "Explanation", verdict: dict[Any, Any]
-) -> tuple["Explanation", "Target"]:
-    """What is explained. Of several classes, that is the probability of the one that was called."""
-    place = model.target.place_of(verdict["prediction"]) if model.target.multiclass else None
-    if place is None:
-        return explanation, model.target
-    return explanation.of_class(place), model.target.against_rest(place)
 
 
 def _show_contributions(explanation: "Explanation", target: "Target", row: int) -> None:
@@ -223,10 +214,11 @@ def _contribution_rows(
 def _figure(
     model: "Model", explanation: "Explanation", row: int, subject: str, verdict: dict[Any, Any]
 ) -> "Figure":
+    from matlens.models.queries import of_called
     from matlens.report.figures.chart import plain
     from matlens.report.sections.explanation_section import contribution_chart
 
-    explanation, target = _of_called(model, explanation, verdict)
+    explanation, target = of_called(model, explanation, verdict["prediction"])
     figure = contribution_chart(explanation, row, target, subject).figure()
     lines = _verdict_lines(model, subject, verdict)
     lines[-1] += "" if explanation.exact else " The contributions are approximate."

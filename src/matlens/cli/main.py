@@ -17,6 +17,7 @@ from matlens.cli.flags import Flags
 from matlens.cli.predict import predict
 from matlens.cli.reproduce import reproduce
 from matlens.cli.screen import screen
+from matlens.cli.serve import app as serve
 from matlens.cli.suggest import suggest
 from matlens.errors import MatlensError
 from matlens.spelling import spelled_by
@@ -32,7 +33,17 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-_COMMANDS: list[Any] = [fit, predict, explain, screen, suggest, featurize, datasets, reproduce]
+_COMMANDS: list[Any] = [
+    fit,
+    predict,
+    explain,
+    screen,
+    suggest,
+    serve,
+    featurize,
+    datasets,
+    reproduce,
+]
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 

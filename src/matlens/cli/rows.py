@@ -1,7 +1,6 @@
 """The rows that a command is asked about: a table or formulas, with ``--set`` conditions."""
 
 import os
-import re
 from collections.abc import Sequence
 
 from matlens.cli.shared_options import Reading
@@ -10,10 +9,9 @@ from matlens.models.model import Model
 from matlens.models.queries import formula_rows, with_conditions
 from matlens.tables.datasets.catalogue import find_dataset
 from matlens.tables.inputs.columns import find_column
+from matlens.tables.naming import looks_like_table
 from matlens.tables.opening import open_table
 from matlens.tables.reading.reader import Source
-
-_TABLE_ENDING = re.compile(r"(?i)\.(?:[ct]sv|txt|dat|xls[xmb]?|ods|jsonl?|parquet|gz)$")
 
 
 def read_settings(settings: Sequence[str] | None, sweeps: bool = True) -> dict[str, str]:
@@ -51,4 +49,4 @@ def read_rows(
 def _names_table(text: str) -> bool:
     # Unlike Path.exists, this is false for a formula too long to be a file's name.
     exists = os.path.exists(text)  # noqa: PTH110
-    return exists or bool(_TABLE_ENDING.search(text) or find_dataset(text))
+    return exists or looks_like_table(text) or bool(find_dataset(text))

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from matlens.models.model import Model
+from matlens.models.model import Explanation, Model
 from matlens.models.several import joined, prefixes
 from matlens.tables.inputs.columns import check_conditions, input_column
 from matlens.tables.inputs.encoding import beside, encode
 from matlens.tables.inputs.samples import Samples
+from matlens.tables.inputs.target import Target
 from matlens.tables.opening import frame_source
 from matlens.tables.reading.reader import Source
 
@@ -40,6 +41,14 @@ def predicted_rows(models: Sequence[Model], source: Source) -> tuple[pd.DataFram
             f"{unreadable} of {len(source.frame)} rows could not be read; their note says why."
         )
     return beside(source.text, joined(results, prefixes(models))), notes
+
+
+def of_called(model: Model, explanation: Explanation, called: object) -> tuple[Explanation, Target]:
+    """What is explained. Of several classes, that is the probability of the one that was called."""
+    place = model.target.place_of(called) if model.target.multiclass else None
+    if place is None:
+        return explanation, model.target
+    return explanation.of_class(place), model.target.against_rest(place)
 
 
 def readable_samples(model: Model, frame: pd.DataFrame) -> Samples:

@@ -69,11 +69,17 @@ def read_values(column: pd.Series, log: bool | None) -> Results:
     return Results(target, target.to_fitted(values), sides, blank, failed, faults)
 
 
+def class_labels(column: pd.Series) -> dict[object, object]:
+    """Each class that a row has come out as, by its key."""
+    results = column[~is_blank(column) & ~_says(column, _PENDING)]
+    return results.groupby(class_keys(results)).first().to_dict()
+
+
 def read_class(column: pd.Series, wanted: object, reverse: bool) -> Results:
     """Whether each row is of the ``wanted`` class; by default the later of two, or the earlier."""
     _, _, blank, failed = _result_cells(column)
     keys, has_class = class_keys(column), ~blank & ~_says(column, _PENDING)
-    labels = column[has_class].groupby(keys[has_class]).first().to_dict()
+    labels = class_labels(column)
     if wanted is None and len(labels) != 2:
         raise MatlensError(
             f"{column.name!r} holds the classes {', '.join(map(quoted, [*labels.values()][:8]))}. "

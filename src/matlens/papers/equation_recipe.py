@@ -1,6 +1,8 @@
 """Composition-weighted symbolic regression: its Table 1, and its curves for III–V alloys."""
 
-from itertools import count
+from dataclasses import replace
+from itertools import count, product
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from matlens.chemistry.identity import compound_keys
 from matlens.models.contract import Effort, Settings
 from matlens.models.equation.distillation import Labelled
 from matlens.models.equation.predictor import EquationPredictor
-from matlens.models.equation.training import fit_equation
+from matlens.models.fitting import fit_kind
 from matlens.models.model import predict_rows
 from matlens.papers.reproduction import Comparison, Reproduction
 from matlens.parallel import Progress, map_threads
@@ -26,7 +28,6 @@ from matlens.tables.inputs.target import Target
 from matlens.validation.scores import class_cut, scores
 from matlens.validation.splits import default_groups
 
-_TASKS = ("expt-gap", "expt-is-metal", "glass")
 _COLUMNS = (
     "Band gap MAE (eV)",
     "Metal, balanced accuracy",
@@ -45,8 +46,22 @@ _PUBLISHED = {
     "ReLU model": ("~10²", "0.575(36)", "", "", "", ""),
     "Equation": ("~10²", "0.471(23)", "0.873(9)", "", "0.816(14)", ""),
 }
-# The paper's equations have three variables.
-_SIZES = (3, 8)
+_AS_PUBLISHED = "As published: three means"
+# Our fits in Table 1, by what they change in the settings.
+_VARIANTS: dict[str, dict[str, Any]] = {
+    _AS_PUBLISHED: {"method": "equations"},
+    "Three variables, taught": {"limits": (("max_variables", 3),)},
+    "Default: up to eight variables": {},
+}
+# Each task's target, and the paper's equation for it.
+_SUBJECTS = {
+    "expt-gap": (Target(Feature("Band gap", "eV")), "x1*exp(-exp(max(x2, min(x0, x1))))"),
+    "expt-is-metal": (
+        Target(Feature("Metal"), (False, True)),
+        "exp(min(-x0, x2)*exp(-exp(x1/2))*exp(min(x0 + x2, x1 - x2)))",
+    ),
+    "glass": (Target(Feature("Glass"), (False, True)), "exp((x1 - exp(x0*min(x0, x2)))*exp(-x1))"),
+}
 _MATBENCH_SEED = 18012019
 _CURVE_POINTS = 41
 
@@ -60,30 +75,33 @@ def matbench_folds(y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def reproduce(progress: Progress | None = None, effort: Effort = "normal") -> Reproduction:
-    """Table 1 on MatBench's official folds, then the band-gap equation and its alloy curves."""
-    tasks = {name: _load(name) for name in _TASKS}
-    gaps, done = tasks["expt-gap"], count(1)
-    everything = np.arange(len(gaps.y))
-    runs = [("expt-gap", _SIZES[0]), *((name, _SIZES[1]) for name in _TASKS)]
+    """Table 1 on MatBench's official folds, each task's equation, and the alloy curves."""
+    tasks, done = {name: _load(name) for name in _SUBJECTS}, count(1)
+    runs = list(product(tasks, _VARIANTS))
     jobs = [(*run, train) for run in runs for train, _ in matbench_folds(tasks[run[0]].y)]
-    jobs.append(("expt-gap", _SIZES[0], everything))
+    jobs += [(name, _AS_PUBLISHED, np.arange(len(rows.y))) for name, rows in tasks.items()]
 
-    def fit(job: tuple[str, int, np.ndarray]) -> EquationPredictor:
-        samples, y = tasks[job[0]].take(job[2])
-        settings = Settings(job[0] != "expt-gap", effort)
-        fitted = fit_equation(samples, y, default_groups(samples), settings, job[1])
+    def fit(job: tuple[str, str, np.ndarray]) -> EquationPredictor:
+        name, variant, train = job
+        samples, y = tasks[name].take(train)
+        settings = replace(Settings.of(_SUBJECTS[name][0], effort, 0), **_VARIANTS[variant])
+        fitted = fit_kind("equation", samples, y, default_groups(samples), settings)
         if progress:
             progress("Searching for equations", next(done) / len(jobs))
-        assert isinstance(fitted.predictor, EquationPredictor)
-        return fitted.predictor
+        return cast(EquationPredictor, fitted.predictor)
 
-    *by_fold, final = map_threads(fit, jobs)
-    fits = {run: by_fold[5 * number : 5 * number + 5] for number, run in enumerate(runs)}
-    curves = _alloy_curves(final, gaps)
-    charts = equation_charts(final, *gaps, Target(Feature("Band gap", "eV")))
+    found = map_threads(fit, jobs)
+    fits = {run: found[5 * number : 5 * number + 5] for number, run in enumerate(runs)}
+    finals = dict(zip(tasks, found[5 * len(runs) :], strict=True))
+    curves = _alloy_curves(finals["expt-gap"], tasks["expt-gap"])
+    charts = [
+        replace(chart, name=f"{name}_{chart.name}", title=f"{chart.title}, {name}")
+        for name, final in finals.items()
+        for chart in equation_charts(final, *tasks[name], _SUBJECTS[name][0])
+    ]
     return Reproduction(
         "Composition-weighted symbolic regression (Yang Huang and Jingrun Chen, arXiv:2605.02267)",
-        [_table_one(tasks, fits), _equations(final), _alloy_errors(curves)],
+        [_table_one(tasks, fits), _equations(finals), _alloy_errors(curves)],
         [*charts, _alloy_chart(curves)],
     )
 
@@ -122,7 +140,7 @@ def _relu(weights: np.ndarray, samples: Samples) -> np.ndarray:
 
 
 def _table_one(
-    tasks: dict[str, Labelled], fits: dict[tuple[str, int], list[EquationPredictor]]
+    tasks: dict[str, Labelled], fits: dict[tuple[str, str], list[EquationPredictor]]
 ) -> Comparison:
     gaps = tasks["expt-gap"]
     errors = [
@@ -134,16 +152,10 @@ def _table_one(
         (name, "paper", *figures) for name, figures in _PUBLISHED.items()
     ]
     rows.append(("ReLU model", "matlens", str(elements), _with_deviation(errors), "", "", "", ""))
-    for size in sorted({most for _, most in fits}):
-        own = {name: predictors for (name, most), predictors in fits.items() if most == size}
-        cells = [
-            cell for name, predictors in own.items() for cell in _scores(tasks[name], predictors)
-        ]
-        weights = np.mean([p.equation.weight_count for found in own.values() for p in found])
-        blanks = [""] * (len(_COLUMNS) - len(cells))
-        rows.append(
-            (f"Equation, at most {size} variables", "matlens", f"{weights:.0f}", *cells, *blanks)
-        )
+    for variant in dict.fromkeys(variant for _, variant in fits):
+        cells = [cell for name in tasks for cell in _scores(tasks[name], fits[name, variant])]
+        weights = np.mean([p.equation.weight_count for name in tasks for p in fits[name, variant]])
+        rows.append((variant, "matlens", f"{weights:.0f}", *cells))
     note = (
         "Means over the five official folds, with the deviation of the last digits in brackets. "
         "The paper's “ROC-AUC” comes from MatBench's table, which computes it from hard labels, so "
@@ -170,10 +182,13 @@ def _with_deviation(values: list[float]) -> str:
     return f"{np.mean(values):.3f}({1000 * np.std(values):.0f})"
 
 
-def _equations(predictor: EquationPredictor) -> Comparison:
-    front = predictor.front_table().rename(columns={"error": "held-out MAE (eV)"})
-    note = "Fitted on all rows. The paper's is x1*exp(-exp(max(x2, min(x0, x1))))."
-    return Comparison("Band-gap equations of at most 3 variables", front, note)
+def _equations(finals: dict[str, EquationPredictor]) -> Comparison:
+    lines = [(name, _SUBJECTS[name][1], final.text(False)) for name, final in finals.items()]
+    note = (
+        "The published method, fitted on all rows. Each x is the mean of a learned element table."
+    )
+    table = pd.DataFrame(lines, columns=["Task", "The paper's", "matlens"])
+    return Comparison("Equations 3 to 5", table, note)
 
 
 def _alloy_curves(predictor: EquationPredictor, gaps: Labelled) -> pd.DataFrame:

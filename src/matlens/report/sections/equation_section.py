@@ -134,8 +134,12 @@ def _front_chart(predictor: EquationPredictor, target: Target) -> Chart:
 def _gate_chart(
     predictor: EquationPredictor, samples: Samples, y: np.ndarray, target: Target
 ) -> Chart | None:
-    factors = operands(without_bounds(predictor.equation.shown_tree()), "*", "/")
+    """The equation's two factors against each other; or, if it is no product, its variables."""
+    tree = without_bounds(predictor.equation.shown_tree())
+    factors = operands(tree, "*", "/")
     varying = [factor for factor in factors if variables(factor[0])]
+    if not (is_product := len(varying) > 1):
+        factors = varying = [(leaf, 1) for leaf in variables(tree)]
     if len(varying) < 2:
         return None
     rows = sample_rows(len(y), _GATE_ROWS)
@@ -147,13 +151,15 @@ def _gate_chart(
         return len(subtrees(factor[0])) if np.isnan(area) else abs(area - 0.5)
 
     factors.remove(chosen := max(varying, key=separation))
+    factors = factors if is_product else [max(factors, key=separation)]
     trees = {"gate": join([chosen], "*", "/"), "scale": join(factors, "*", "/")}
     data = pd.DataFrame({name: evaluate(tree, columns.__getitem__) for name, tree in trees.items()})
     caption = (
-        "Above any floor at zero, the equation is the product of these two factors. Each dot is a "
-        "training row, coloured by its measured value."
-    )
-    if (y[rows] == 0).any():
+        "Above any floor at zero, the equation is the product of these two factors."
+        if is_product
+        else "This equation is no product of a gate and a scale, so two of its variables stand in."
+    ) + " Each dot is a training row, coloured by its measured value."
+    if is_product and (y[rows] == 0).any():
         caption += (
             " Grey ones measure exactly zero. Where they part from the rest along the gate, the "
             "gate decides whether there is an effect, and the scale how large it is."

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from pymatgen.core import Composition
 
-from matlens.chemistry.formulas.parsing import parse_many
+import matlens
+from matlens.chemistry.formulas.parsing import parse_many, written_terms
 from matlens.errors import MatlensError
 from matlens.planning.spaces.candidates import Needs
 from matlens.planning.spaces.space_options import SpaceOptions
@@ -88,3 +89,15 @@ def test_a_perovskite_is_screened_in_its_ions():
 def test_a_faulty_mixture_is_named(options, words):
     with pytest.raises(MatlensError, match=words):
         screened(layout_of(GLASS), **options)
+
+
+def test_variations_of_a_perovskite_move_whole_ions():
+    shares = [(x / 4, y / 2) for x in range(5) for y in range(3)]
+    formulas = [f"FA{x}TMA{1 - x}Pb(I{1 - y}Br{y})3" for x, y in shares]
+    table = pd.DataFrame({"formula": formulas, "gap": [y - 0.2 * x for x, y in shares]})
+    options = {"near": 0.3, "vary": True, "define": ["TMA=N(CH3)4"]}
+    for formula in matlens.suggest(table, "gap", **options)["formula"]:
+        terms = pd.Series(dict(written_terms(formula, options["define"])))
+        sites = [["FA", "TMA"], ["Pb"], ["I", "Br"]]
+        assert [terms.reindex(site).sum() for site in sites] == pytest.approx([1, 1, 3])
+        assert terms.sum() == pytest.approx(5)

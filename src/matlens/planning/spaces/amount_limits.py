@@ -9,8 +9,9 @@ import numpy as np
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.formulas.parsing import parse_formula
-from matlens.chemistry.symbols import ATOMIC_NUMBERS, ELEMENT_SLOTS
+from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError, quoted
+from matlens.planning.spaces.substances import ELEMENTS
 from matlens.spelling import option
 from matlens.tables.inputs.columns import input_column
 from matlens.tables.inputs.element_columns import ElementColumns
@@ -48,14 +49,9 @@ def table_shares(
     names = list(alloy.symbols) if alloy else []
     covered = {symbol for name in names for symbol in parse_formula(name)}
     names += [symbol for symbol in ATOMIC_NUMBERS if symbol not in covered]
-    atoms = np.zeros((len(names), ELEMENT_SLOTS))
-    for row, name in zip(atoms, names, strict=True):
-        amounts = {name: 1.0} if name in ATOMIC_NUMBERS else parse_formula(name)
-        row[[ATOMIC_NUMBERS[symbol] for symbol in amounts]] = list(amounts.values())
-    shares = compositions.weighted_means(np.linalg.pinv(atoms)).round(12)
-    if alloy and alloy.masses is not None:
-        shares *= atoms @ np.nan_to_num(alloy.masses)
-    return names, shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+    substances = ELEMENTS.including(names, is_blend=True)
+    by_weight = alloy is not None and alloy.masses is not None
+    return names, substances.shares(compositions, substances.codes(names), by_weight)
 
 
 def parse_limits(given: Mapping[str, Any] | Sequence[str] | str | None, roles: Roles) -> Limits:

@@ -110,7 +110,7 @@ class SpaceOptions:
             return Template(self.template, read_step(self.step), self.set, known)
         names = read_substances(self.elements, known.define)
         substances = known.including(names, is_blend=True)
-        codes = map(substances.names.index, names)
+        codes = substances.codes(names).tolist()
         members = [code for code in codes if not substances.atoms[code, [*filters.banned]].any()]
         # Beside compounds, a required element is to come from one of them.
         required = () if substances.others else filters.required

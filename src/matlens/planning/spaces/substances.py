@@ -41,6 +41,9 @@ class Substances:
         by_weight = is_blend and self.by_weight
         return Substances(others, by_weight or (is_blend and bool(others)), by_weight, self.define)
 
+    def codes(self, names: Iterable[str]) -> np.ndarray:
+        return np.array([self.names.index(name) for name in names], np.uint8)
+
     @property
     def names(self) -> tuple[str, ...]:
         return (*SYMBOLS, *self.others)
@@ -73,7 +76,7 @@ class Substances:
 
     def shares(self, compositions: Compositions, codes: np.ndarray, by_weight: bool) -> np.ndarray:
         """How much of each of these makes up the compositions, (rows, codes)."""
-        shares = np.maximum(compositions.dense() @ np.linalg.pinv(self.atoms[codes]), 0)
+        shares = compositions.weighted_means(np.linalg.pinv(self.atoms[codes])).round(12)
         shares *= self._masses[codes] if by_weight else 1
         return np.asarray(shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300))
 
@@ -86,7 +89,12 @@ class Substances:
             return pd.DataFrame()
         shares = self.shares(compositions, codes, alloy.masses is not None)
         columns = pd.DataFrame(shares, columns=names).reindex(columns=alloy.symbols, fill_value=0.0)
-        columns = (columns / alloy.scales).round(8).set_axis(alloy.amount_columns, axis=1)
+        columns = (
+            (columns.round(10) / [*alloy.scales])
+            .round(8)
+            .abs()
+            .set_axis(alloy.amount_columns, axis=1)
+        )
         named = {alloy.balance_column: alloy.balance or ""} if alloy.balance_column else {}
         return columns.assign(**named)
 

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from matlens.chemistry.formulas.parsing import parse_formula
+from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.formulas.parsing import molecular_ions, written_terms
+from matlens.chemistry.formulas.syntax import add_up
 from matlens.chemistry.oxidation import oxidation_states
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, SYMBOLS
 from matlens.planning.filters import Filters, is_neutral
 from matlens.planning.spaces.amount_limits import Limits, Range, table_shares
 from matlens.planning.spaces.enumeration import Mixtures
+from matlens.planning.spaces.substances import Substances
 from matlens.planning.suggestions.logbook import Logbook
 from matlens.tables.inputs.encoding import formula_cells
 from matlens.validation.proportions import constant_combinations
@@ -172,10 +175,17 @@ class Variations:
             return {c: np.round(mixed.get(s, 0) / scale, _DECIMALS) for c, s, scale in columns}
         cells = formula_cells(self._tried, self._roles)
         assert cells is not None
-        written = [parse_formula(cell) for cell in cells]
+        written = [add_up(written_terms(cell, self._roles.define)) for cell in cells]
         places = pd.DataFrame([{s: n / len(f) for n, s in enumerate(f)} for f in written]).mean()
-        elements = np.array([ATOMIC_NUMBERS[name] for name in names], np.uint8)
-        kin = self._kin(elements)
+        # A molecular ion moves whole, and trades as caesium or iodine would.
+        ions = molecular_ions(self._roles.define)
+        like = {n: "Cs" if ion.charge > 0 else "I" for n, ion in ions.items() if n in places}
+        if like:
+            names = [*like, *(name for name in names if name in places or name in limits)]
+            stand_ins = [add_up([(like.get(n, n), a) for n, a in f.items()]) for f in written]
+            compositions = Compositions.from_amounts(stand_ins)
+        elements = np.array([ATOMIC_NUMBERS[like.get(name, name)] for name in names], np.uint8)
+        kin = self._kin(elements, compositions, bool(like))
         if kin is None:
             amounts = (100 * self._mixed(shares, ranges)).round(_DECIMALS)
         else:
@@ -184,23 +194,27 @@ class Variations:
             steps = _round_step(spans) if self._step is None else np.full(len(names), self._step)
             amounts = self._moved(Mixture(spans, steps, 0 * spans, np.inf * spans, kin), tried)
         order = np.argsort(places.reindex(names).fillna(0).to_numpy(), kind="stable")
-        mixtures = Mixtures(np.broadcast_to(elements[order], amounts.shape), amounts[:, order])
+        substances = Substances(tuple(like), define=self._roles.define)
+        codes, amounts = substances.codes(names)[order], amounts[:, order]
+        mixtures = Mixtures(np.broadcast_to(codes, amounts.shape), amounts, substances)
+        as_atoms = Mixtures(np.broadcast_to(elements[order], amounts.shape), amounts)
         formulas, table = mixtures.formulas(), self._samples.layout.elements
         if kin is not None and is_neutral(compositions, table).all():
-            formulas[~is_neutral(mixtures.compositions(), table)] = None
+            formulas[~is_neutral(as_atoms.compositions(), table)] = None
         return {str(cells.name): formulas}
 
-    def _kin(self, elements: np.ndarray) -> np.ndarray | None:
+    def _kin(
+        self, elements: np.ndarray, compositions: Compositions, has_ions: bool
+    ) -> np.ndarray | None:
         """Which elements of compounds may share a site; None for alloys, which have no sites.
 
         They have charges of one sign, and are of one group or trade places in the table.
         """
-        layout, compositions = self._samples.layout, self._samples.compositions
-        assert compositions is not None
+        layout = self._samples.layout
         compositions = compositions.take(sample_rows(len(compositions), VARIATIONS))
         groups, pulls = (layout.elements.column(name) for name in ("group", "electronegativity"))
         states = oxidation_states(compositions, layout.elements.ladders, pulls)[0]
-        if states.any(axis=1).mean() <= 0.5 and not layout.sites:
+        if states.any(axis=1).mean() <= 0.5 and not (layout.sites or has_ions):
             return None
         signs = np.bincount(compositions.elements.ravel(), np.sign(states).ravel(), len(groups))
         is_new = compositions.element_counts()[elements] == 0

@@ -75,13 +75,13 @@ class Spaces:
     template: str | None = None
     """Free amounts and choices, as in 'Ga{x}In{1-x}As' or '{Ca,Sr,Ba}{Ti,Zr}O3'."""
     elements: str | None = None
-    """Mix these, as in Ga,In,As,P."""
+    """Mix these, as in Ga,In,As,P or SiO2,Na2O,CaO."""
     min_elements: int | None = None
     """The fewest elements in a mixture; 1 by default."""
     max_elements: int | None = None
     """The most; 3 by default."""
     step: str | None = None
-    """The grid of free amounts or atom fractions; 0.05 by default. It may be such as 1/12."""
+    """The grid of free amounts or shares; 0.05 by default. It may be such as 1/12."""
     set: list[str] | None = None
     """Fix or sweep a condition, dopant or free amount: T=300, ion=Eu2+,Ce3+ or x=0:0.3:0.01."""
 

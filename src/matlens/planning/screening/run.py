@@ -148,9 +148,9 @@ def screen(models: Any, *, progress: Progress | None = None, **options: Any) -> 
     template : str
         Free amounts and choices of element, as in ``"{Ca,Sr}{1-x}Eu{x}Al2O4"``.
     elements : str or list
-        Mixtures of from ``min_elements`` (1) to ``max_elements`` (3) of these.
+        Mixtures of from ``min_elements`` (1) to ``max_elements`` (3) of these substances.
     step : float or str
-        The grid of free amounts or atom fractions: 0.05 by default, or such as ``"1/12"``.
+        The grid of free amounts or shares: 0.05 by default, or such as ``"1/12"``.
     set : dict
         For a condition or a free amount: a value, a list, or a range ``"first:last:step"``.
     maximize, minimize : bool

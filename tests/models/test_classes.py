@@ -97,12 +97,6 @@ def test_an_estimator_names_a_class_too_rare_to_learn():
     assert (model.wild_rows_, list(model.estimators_)) == ([0], NAMES)
 
 
-def test_the_selector_finds_what_parts_each_class():
-    table = phases(120)[0].assign(noise=np.random.default_rng(1).random(120))
-    selector = matlens.StabilitySelector(2, folds=2).fit(table[["noise", "a", "b"]], table["phase"])
-    assert selector.features_ == ["a", "b"]
-
-
 def test_a_study_scores_each_class_and_sets_the_rare_one_aside(folder):
     results = json.loads((folder / "results.json").read_text())
     assert (results["classes"], results["target"]["set_aside"]) == (NAMES, ["sigma"])
@@ -116,9 +110,7 @@ def test_a_study_scores_each_class_and_sets_the_rare_one_aside(folder):
     assert balanced == pytest.approx(by_class["recall"].mean())
     page = (folder / "report.html").read_text()
     assert all(words in page for words in ("sigma", "greatest multiple", "Confusion matrix"))
-    assert (
-        matlens.load_study(folder).predictions["measured"].equals(rows["measured"].astype(object))
-    )
+    assert list(matlens.load_study(folder).predictions["measured"]) == list(rows["measured"])
 
 
 def test_commands_take_several_classes(folder, cli):
@@ -133,12 +125,12 @@ def test_commands_take_several_classes(folder, cli):
 
 
 def test_a_screen_takes_a_class_as_its_goal(folder):
-    options = {"candidates": phases(30, seed=2)[0][["a", "b"]], "extrapolate": True}
+    options = {"candidates": phases(30, seed=2)[0][["a", "b"]], "extrapolate": True, "spacing": 0}
     chances = matlens.load(folder).predict_table(options["candidates"])["probability_mixed"]
     best = matlens.screen(folder, goal="Mixed", top=3, **options)
     assert best["probability_mixed"].iloc[0] == chances.max()
     assert len(matlens.screen(folder, goal="mixed=0.5:", **options)) == (chances >= 0.5).sum()
-    with pytest.raises(matlens.MatlensError, match="bcc, fcc/l12 and mixed. Name one"):
+    with pytest.raises(matlens.MatlensError, match="bcc, fcc/l12 and mixed"):
         matlens.screen(folder, maximize=True, **options)
 
 

@@ -42,7 +42,7 @@ def shapley_values(model: Any, X: Any, background: Any = None) -> np.ndarray:
         A fitted matlens estimator, or scikit-learn's support vector regression (RBF or linear),
         tree, forest or gradient boosting. It may end a Pipeline whose other steps scale, fill or
         select columns, or are `Descriptors`. A classifier is explained as the probability of its
-        positive class.
+        positive class; one of ours with more classes, as each class's, along a last axis.
     X
         Rows to explain, as for ``model.predict``.
     background : optional
@@ -89,6 +89,16 @@ def shapley_interactions(model: Any, X: Any) -> np.ndarray:
 
 def _own_interactions(estimator: ModelEstimator, X: Any) -> np.ndarray:
     samples, model = estimator.encode(X), estimator.model_
+    if model.target.multiclass:
+        found = model.explain(samples)
+
+        def of_class(place: int) -> np.ndarray:
+            pairs = _pairs(
+                lambda rows: model.evaluate(rows)[:, place], found.values, model.background
+            )
+            return with_main_effects(pairs, found.contributions[..., place])
+
+        return _labelled(np.stack([*map(of_class, range(len(found.base)))], axis=-1), found.exact)
     inputs, learner = model.predictor.inputs(samples), getattr(model.predictor, "learner", None)
     routine = model.predictor.exact_shapley(inputs, model.background)
     if model.target.log or routine is None or not isinstance(learner, Trees | KernelMachine):

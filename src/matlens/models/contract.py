@@ -24,6 +24,7 @@ class Settings:
 
     ``multiclass`` names three or more classes. No kind sees them: see `matlens.models.fitting`.
     ``method`` is a key of `METHODS` or empty, and ``limits`` has each `Kind.limit` that was set.
+    ``work`` is the share of the effort to spend, for a kind that can spend less.
     """
 
     classify: bool = False
@@ -34,6 +35,7 @@ class Settings:
     multiclass: tuple[str, ...] = ()
     method: str = ""
     limits: tuple[tuple[str, int], ...] = ()
+    work: float = 1.0
 
     @classmethod
     def of(cls, target: Target, effort: Effort, seed: int) -> Self:

@@ -15,6 +15,8 @@ from matlens.parallel import map_threads
 from matlens.tables.inputs.samples import Samples
 
 _UNSCORED = HeldOut(*np.empty((3, 0)))
+# Each class is judged by the others' models too, so its own can do with less work.
+_WORK = 0.45
 
 
 def fit_kind(
@@ -45,7 +47,9 @@ def fit_kind(
     def against_rest(place: int) -> Fit:
         if not (y == place).any():
             return Fit(Absent(), _UNSCORED, {"method": "was not fitted, for want of rows"})
-        return cast(Fit, fit(1.0 * (y == place), groups, replace(settings, multiclass=())))
+        return cast(
+            Fit, fit(1.0 * (y == place), groups, replace(settings, multiclass=(), work=_WORK))
+        )
 
     fits = map_threads(against_rest, range(len(names)))
     details = {"method": _method(names, fits), "classes": [part.details for part in fits]}

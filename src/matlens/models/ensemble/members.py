@@ -60,6 +60,11 @@ class Budget:
     nodes: int
     oblique_rows: int = 0
 
+    def scaled(self, work: float) -> Self:
+        """Members of this share of the size."""
+        sizes = {name: round(work * getattr(self, name)) for name in ("trees", "rounds", "nodes")}
+        return replace(self, **sizes)
+
     def for_trials(self) -> Self:
         """Smaller members for the inner folds. Boosters take longer steps to get as far."""
         return replace(self, trees=self.trees // 6, rounds=self.rounds // 4, nodes=self.nodes // 6)

@@ -36,7 +36,7 @@ def fit_ensemble(samples: Samples, y: np.ndarray, groups: np.ndarray, settings: 
     ``details["members"]`` lists what was tried: each ``member``, the ``part`` that it predicts
     ("value", "class" or "not zero"), its ``error`` on the inner folds and its ``weight``.
     """
-    return _fit(samples, y, groups, settings, BUDGETS[settings.effort])
+    return _fit(samples, y, groups, settings, BUDGETS[settings.effort].scaled(settings.work))
 
 
 def fit_teacher(samples: Samples, y: np.ndarray, settings: Settings) -> Predictor:
@@ -47,7 +47,7 @@ def fit_teacher(samples: Samples, y: np.ndarray, settings: Settings) -> Predicto
         # Made-up compositions keep no pattern, so the teacher must not lean on one.
         parts = (part.unknown(len(y)) if part in own else part for part in samples.parts)
         samples = replace(samples, parts=tuple(parts))
-    return _fit(samples, y, groups, settings, _TEACHER).predictor
+    return _fit(samples, y, groups, settings, _TEACHER.scaled(settings.work)).predictor
 
 
 def _fit(

@@ -285,9 +285,9 @@ def _plan(settings: Settings, rows: int) -> Plan:
     """Small tables get less work and long ones longer descents, though far from in proportion."""
     full, share = _PLANS[settings.effort], rows / 4000
     return Plan(
-        max(round(full.candidates * min(share, 1) ** 0.73), full.candidates // 9),
+        round(settings.work * max(full.candidates * min(share, 1) ** 0.73, full.candidates // 9)),
         max(round(full.steps * min(share, 2) ** 0.45), _FEWEST_STEPS),
         round(full.taught_rows * min(share, 1) ** 0.62),
         full.finalists,
-        round(full.polishing_steps * share**0.4),
+        round(settings.work * full.polishing_steps * share**0.4),
     )

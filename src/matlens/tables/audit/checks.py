@@ -35,7 +35,7 @@ def audit(
     ----------
     frame, samples, y, lines
         The rows that the study uses: all of their columns, their inputs, their target (in its own
-        unit, or 0 and 1 for classes) and their lines in the file.
+        unit, or the places of classes) and their lines in the file.
     unused
         The columns of ``frame`` that are neither inputs nor the target.
     test_samples

@@ -1,5 +1,7 @@
 """Inputs that nearly are the target."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 
@@ -23,12 +25,17 @@ def find_leaks(
     places = np.linspace(0, len(y) - 1, min(len(y), _MOST_ROWS), dtype=int)
     rows = np.lexsort((identities, y))[places]
     roles, y = samples.layout.roles, y[rows]
+    # Of several classes, an input must part each from each.
+    pairs = list(combinations(np.unique(y), 2)) if classify else []
+    parts = [(np.isin(y, pair), 1.0 * (y == pair[1])) for pair in pairs] or [
+        (np.ones(len(y), bool), y)
+    ]
     agreements = {
-        name: _number_agreement(column, y, classify)
+        name: min(_number_agreement(column[own], values[own], classify) for own, values in parts)
         for name, column in zip(roles.numbers, samples.numbers[rows].T, strict=False)
     }
     agreements |= {
-        name: _label_agreement(codes, y)
+        name: min(_label_agreement(codes[own], values[own]) for own, values in parts)
         for name, codes in zip(roles.categories, samples.categories[rows].T, strict=False)
     }
     close = pd.Series(agreements, dtype=float).sort_values(ascending=False, kind="stable")

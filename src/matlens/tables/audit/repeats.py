@@ -42,9 +42,13 @@ def find_conflicts(
     differs = (summary["max"] - summary["min"]).to_numpy() > 1e-9 * abs(y).max()
     if not differs.any():
         return []
-    # No model can beat each group's own median, which for classes is its majority.
-    missed = float(abs(y[repeated] - summary["median"].to_numpy()[groups]).sum())
-    share = missed / float(abs(y - np.median(y)).sum())
+    # No model can beat each group's own median, or its commonest class.
+    if classify:
+        missed = float(len(groups) - by_group.value_counts().groupby(level=0).max().sum())
+        share = missed / (len(y) - np.unique(y, return_counts=True)[1].max())
+    else:
+        missed = float(abs(y[repeated] - summary["median"].to_numpy()[groups]).sum())
+        share = missed / float(abs(y - np.median(y)).sum())
     what = "a composition and all other inputs" if "formula" in rows else "the same inputs"
     text = (
         f"{counted(int(summary['size'][differs].sum()), 'row')}, in "
@@ -53,6 +57,8 @@ def find_conflicts(
         f"{_floor(missed, repeated.size, len(y), target, classify)}"
     )
     details = _conflict_table(rows.iloc[repeated], groups, summary[differs])
+    if classify and y.max() > 1:
+        details = details.drop(columns=["lowest", "median", "highest"])
     conflicts = Finding("conflicts", "Conflicting repeats", text, details, share > _SERIOUS_FLOOR)
     sample = groups < max(1, len(summary) * _MOST_ROWS // repeated.size)
     chosen = repeated[sample]

@@ -3,14 +3,14 @@
 import time
 
 import numpy as np
-from common import matbench, print_table, run_parts, timed
+from common import matbench, print_reproduction, print_table, run_parts, timed
 from equations_baseline import SMOOTHING, fit_plainly
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from matlens.models.contract import Settings
 from matlens.models.equation.distillation import Labelled
 from matlens.models.equation.stages import Recipe, Stages
 from matlens.models.equation.training import fit_equation
+from matlens.papers.equation_recipe import reproduce
 from matlens.parallel import available_cores, cores, map_threads
 from matlens.symbolic.basis import element_similarity
 from matlens.symbolic.expressions import tables
@@ -21,17 +21,9 @@ from matlens.symbolic.simplify import simplify, tokens
 from matlens.symbolic.space import Space
 from matlens.symbolic.weight_fitting import Objective
 from matlens.tables.inputs.encoding import make_samples
-from matlens.validation.scores import class_cut
 from matlens.validation.splits import default_groups, fold_pairs, group_folds
 
 FORMS, STEPS = 40, 190
-TASKS = [
-    ("expt-gap", 3, "0.471"),
-    ("expt-gap", 8, ""),
-    ("expt-is-metal", 8, "0.873"),
-    ("glass", 8, "0.816"),
-    ("steels", 8, "overfits"),
-]
 
 
 def first_fold():
@@ -145,36 +137,24 @@ def scaling(name, work):
 
 
 def fit_folds(name, folds, **options):
-    """For each official fold: the test targets, the predictions, the class cut, the fit."""
+    """For each official fold: the test targets, the predictions and the fit."""
     formulas, y, pairs = matbench(name)
     samples, settings = make_samples(formulas), Settings(len(np.unique(y)) == 2)
 
     def run(pair):
         training, test = samples.take(pair[0]), samples.take(pair[1])
         fit = fit_equation(training, y[pair[0]], default_groups(training), settings, **options)
-        return (
-            y[pair[1]],
-            fit.predictor.evaluate(fit.predictor.inputs(test)),
-            class_cut(y[pair[0]]),
-            fit,
-        )
+        return y[pair[1]], fit.predictor.evaluate(fit.predictor.inputs(test)), fit
 
     with cores(None):
         outcomes, seconds = timed(lambda: map_threads(run, pairs[:folds]), clock=time.process_time)
     return *zip(*outcomes, strict=True), seconds / folds
 
 
-def describe(measured, predicted, cuts, fits, seconds):
-    def mean(score):
-        return np.mean(list(map(score, measured, predicted, cuts)))
-
-    scores = {"MAE": mean(lambda y, p, _: np.mean(abs(y - p)))}
-    if len(np.unique(measured[0])) == 2:
-        scores = {
-            "ROC AUC": mean(lambda y, p, _: roc_auc_score(y, p)),
-            "Balanced accuracy": mean(lambda y, p, cut: balanced_accuracy_score(y, p > cut)),
-            "The same, cut at 0.5": mean(lambda y, p, _: balanced_accuracy_score(y, p > 0.5)),
-        }
+def describe(measured, predicted, fits, seconds):
+    scores = {
+        "MAE": np.mean([np.mean(abs(y - p)) for y, p in zip(measured, predicted, strict=True)])
+    }
     sizes = {
         "Variables": np.mean([len(fit.predictor.features) for fit in fits]),
         "Nodes": np.mean([fit.predictor.equation.nodes for fit in fits]),
@@ -187,7 +167,7 @@ def halves():
     table = []
     for method in ("hybrid", "genetic", "tree"):
         outcome = fit_folds("expt-gap", 2, method=method)
-        best = np.mean([fit.predictor.front[-1].error for fit in outcome[3]])
+        best = np.mean([fit.predictor.front[-1].error for fit in outcome[2]])
         table.append({"Search": method, **describe(*outcome), "Best held-out MAE": best})
     print_table(
         "The hybrid beside each half, at equal counts of candidates (expt_gap, 2 folds)", table
@@ -195,16 +175,7 @@ def halves():
 
 
 def accuracy():
-    table = [
-        {
-            "Task": name,
-            "At most": most,
-            "Paper": paper,
-            **describe(*fit_folds(name, 5, max_variables=most)),
-        }
-        for name, most, paper in TASKS
-    ]
-    print_table("MatBench, official folds", table)
+    print_reproduction(reproduce)
 
 
 if __name__ == "__main__":

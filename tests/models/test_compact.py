@@ -19,6 +19,7 @@ from matlens.models.contract import Settings
 from matlens.parallel import cores
 from matlens.report.figures.stability_plots import stability_charts
 from matlens.selection.contenders import LEARNERS
+from matlens.selection.recurring import descriptors
 from matlens.storage.records import read_content, write_records
 from matlens.tables.inputs.encoding import make_samples
 from matlens.tables.inputs.target import Target
@@ -56,7 +57,7 @@ def test_it_finds_the_planted_columns_and_no_others(planted):
     _, _, new, found = planted
     assert sorted(found.predictor.columns) == [2, 7, 11]
     assert abs(predict(found, new) - law(new)).mean() < 0.06
-    assert "Every inner fold chose" in found.details["summary"][0]
+    assert "Most halves choose x" in found.details["summary"][0]
 
 
 @pytest.mark.parametrize("rows", [200, 2000])
@@ -77,7 +78,8 @@ def test_it_finds_a_law_among_descriptors_that_have_near_copies(rows):
 def test_inner_errors_are_in_the_targets_unit(planted):
     _, y, _, found = planted
     errors = found.details["errors"].set_index("size")["error"]
-    assert errors[3] == pytest.approx(abs(found.held_out.predictions - y).mean(), rel=0.5)
+    assert errors[0] == pytest.approx(abs(y - y.mean()).mean(), rel=0.05)
+    assert errors[3] < errors[0] / 3
 
 
 @pytest.mark.parametrize("name", LEARNERS)
@@ -121,7 +123,7 @@ def test_probabilities_are_near_the_true_ones():
 
 
 def test_a_large_table_is_searched_on_a_sample_and_calibrated_on_spare_groups(monkeypatch):
-    monkeypatch.setitem(compact_fit._SEARCH_ROWS, "quick", 200)
+    monkeypatch.setitem(descriptors._SEARCH_ROWS, "quick", 200)
     monkeypatch.setattr(compact_fit, "_LARGE_TABLE", 1000)
     X = np.random.default_rng(0).uniform(-1, 1, (12_000, 12))
     found = fit(X, law(X), max_features=3)
@@ -155,14 +157,14 @@ def test_a_tiny_table_gets_few_descriptors_and_a_sound_summary(
 
 def test_the_details_are_saved_and_drawn(planted):
     details = saved_and_read(planted[3].details)
-    pd.testing.assert_frame_equal(details["consensus"], planted[3].details["consensus"])
-    size, consensus, stability = stability_charts(details, Target(Feature("gap", "eV")))
+    pd.testing.assert_frame_equal(details["recurrence"], planted[3].details["recurrence"])
+    recurrence, size = stability_charts(details, Target(Feature("gap", "eV")))
     error_panel = size.figure().axes[0]
     assert error_panel.get_ylabel() == "MAE (eV)"
     assert list(error_panel.lines[0].get_ydata()) == list(details["errors"]["error"])
-    leaders = [label.get_text() for label in consensus.figure().axes[0].get_yticklabels()[:3]]
+    assert list(error_panel.lines[1].get_xdata()) == [len(planted[3].predictor.features)]
+    leaders = [label.get_text() for label in recurrence.figure().axes[0].get_yticklabels()[:3]]
     assert sorted(leaders) == ["x11", "x2", "x7"]
-    assert len(stability.figure().axes[0].lines) == details["stability"]["ranker"].nunique()
 
 
 def test_the_network_learns_a_product():

@@ -19,9 +19,8 @@ from matlens.chemistry.descriptors.feature import Feature
 from matlens.selection.labels import aliases_last, without_aliases
 from matlens.selection.pools import GIVEN, Table, make_pool, obscurities
 from matlens.selection.rankers import twelve as rankers
-from matlens.selection.rankers import wrappers
+from matlens.selection.rankers.guided import guided_order
 from matlens.selection.rankers.information import mutual_information
-from matlens.selection.rankers.neighbourhood import neighbour_elimination
 from matlens.selection.shortlist import shortlist
 from matlens.tables.inputs.encoding import make_samples
 
@@ -101,38 +100,11 @@ def test_a_median_split_of_a_mostly_zero_target_has_two_halves():
     assert rankers.welch_t(X, y).argmax() == rankers.rank_sum(X, y).argmax() == 1
 
 
-@pytest.mark.parametrize(
-    "rank",
-    [
-        aliases_last,
-        lambda pool: neighbour_elimination(pool, 400),
-        lambda pool: wrappers.evidence_elimination(pool, 4, 200),
-        lambda pool: wrappers.guided_order(pool, 4),
-    ],
-)
+@pytest.mark.parametrize("rank", [aliases_last, partial(guided_order, wanted=4)])
 def test_wrappers_find_a_product_that_no_correlation_shows(rank):
     X = np.random.default_rng(0).uniform(-1, 1, (400, 12))
-    pool = shortlist(make_pool(table_of(X, X[:, 3] * X[:, 8])), None, 4, 16, False)
+    pool = shortlist(make_pool(table_of(X, X[:, 3] * X[:, 8])), None, 4, 16)
     assert set(pool.columns[rank(pool)[:2]]) == {3, 8}
-
-
-def test_the_shortlist_takes_back_the_near_copy_that_holds_the_law():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(200, 60))
-    X[:, 1] = X[:, 0] + 0.25 * X[:, 1]
-    y = X[:, 1] ** 2 + X[:, 2] + 0.1 * rng.normal(size=200)
-    whole = make_pool(table_of(X, y, obscurity=np.arange(60) == 1))
-    for kernel, copy in ((False, 0), (True, 1)):
-        assert {0, 1} & set(shortlist(whole, 0.95, 5, 12, kernel).columns) == {copy}
-
-
-def test_neighbours_pass_over_a_second_name_for_one_label():
-    rng = np.random.default_rng(0)
-    labels, x = rng.integers(8, size=600), rng.uniform(-1, 1, 600)
-    codes = [rng.permutation(8)[labels] for _ in range(4)]
-    X = np.column_stack([*codes, rng.normal(size=(600, 3)), x])
-    pool = make_pool(table_of(X, 5 * rng.normal(size=8)[labels] + x))
-    assert list(neighbour_elimination(pool, 600)[:2]) == [0, 7]
 
 
 def test_a_label_stands_for_its_aliases_only_if_new_groups_will_have_known_labels():
@@ -142,25 +114,14 @@ def test_a_label_stands_for_its_aliases_only_if_new_groups_will_have_known_label
     assert list(without_aliases(make_pool(table_of(X, x, labels)))) == [0, 1, 2, 3]
 
 
-def test_held_out_groups_expose_a_column_that_only_names_the_group():
-    rng = np.random.default_rng(0)
-    groups = np.repeat(np.arange(60), 8)
-    X = np.column_stack([rng.normal(size=60)[groups], rng.uniform(-1, 1, 480)])
-    y = 2 * rng.normal(size=60)[groups] + 1.5 * X[:, 1]
-    for held_out, best in ((np.arange(480), 0), (groups, 1)):
-        pool = make_pool(table_of(X, y, held_out))
-        assert neighbour_elimination(pool, 480)[0] == best
-
-
 @given(st.integers(2, 12), st.integers(1, 6), st.integers(1, 4), st.integers(0, 999))
 def test_every_ranker_orders_all_columns_of_any_table(rows, columns, levels, seed):
     rng = np.random.default_rng(seed)
     X = rng.integers(levels, size=(rows, columns)).astype(float)
     X[rng.random(X.shape) < 0.1] = np.nan
     y, groups = rng.integers(levels, size=(2, rows))
-    pool = shortlist(make_pool(table_of(X, y.astype(float), groups)), 0.95, 2, 4, True)
-    near = partial(neighbour_elimination, rows=10)
-    for name, rank in (rankers.twelve_rankers(4) | {"near": near}).items():
+    pool = shortlist(make_pool(table_of(X, y.astype(float), groups)), 0.95, 2, 4)
+    for name, rank in rankers.twelve_rankers(4).items():
         assert sorted(rank(pool)) == list(range(len(pool.columns))), name
 
 

@@ -194,16 +194,28 @@ class ModelClassifier(ClassifierMixin, ModelEstimator):
         return self._read_classes(y, feature)
 
 
-class CompactRegressor(ModelRegressor):
-    """A `ModelEstimator` of a number, on at most ten named descriptors: its ``features_``."""
-
+@dataclass(eq=False, repr=False)
+class _CompactEstimator(ModelEstimator):
     kind = "compact"
+    max_features: int = 10
+    learner: str | None = None
 
 
-class CompactClassifier(ModelClassifier):
-    """A `ModelEstimator` of classes, on at most ten named descriptors: its ``features_``."""
+class CompactRegressor(_CompactEstimator, ModelRegressor):
+    """A `ModelEstimator` of a number, on a few named descriptors that recur: its ``features_``.
 
-    kind = "compact"
+    Parameters
+    ----------
+    max_features : int
+        The most descriptors to keep. Fewer are kept where more would not clearly help.
+    learner : str, optional
+        "extra trees", "median extra trees", "random forest", "gradient boosting",
+        "Gaussian process", "support vectors" or "neural network". By default inner folds choose.
+    """
+
+
+class CompactClassifier(_CompactEstimator, ModelClassifier):
+    """A `ModelEstimator` of classes, with the parameters of `CompactRegressor`."""
 
 
 class EnsembleRegressor(ModelRegressor):

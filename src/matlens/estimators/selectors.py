@@ -16,8 +16,8 @@ from matlens.learners.preparation import column_medians, fill_missing
 from matlens.models.bounds import fill_bounds
 from matlens.parallel import cores
 from matlens.selection.contenders import LEARNERS, MEAN_TREES, suitable_learners
-from matlens.selection.inner_search import Plan, search, search_table
-from matlens.selection.pools import GIVEN, NEAR_COPY
+from matlens.selection.inner_search import search
+from matlens.selection.pools import GIVEN, NEAR_COPY, search_table
 from matlens.selection.summary import selection_tables
 from matlens.tables.inputs.estimator_input import new_samples
 from matlens.tables.inputs.samples import Samples
@@ -110,10 +110,7 @@ class StabilitySelector(TransformerMixin, SupervisedEstimator):
         table = search_table(samples.take(rows), y[rows], groups[rows], classify, seed)
         # Here the user's columns are favoured, but may be dropped as near-copies like any other.
         table = replace(table, obscurity=table.obscurity - GIVEN)
-        plan = Plan(self.max_features, self.folds, 24, 2000, 0, 0, self.near_copy)
-        selection = search(
-            table, plan, lambda sweep, _: [(r, self.learner) for r in sweep.rankings]
-        )
+        selection = search(table, self.learner, self.max_features, self.folds, self.near_copy)
         self.layout_ = samples.layout
         names = [feature.key for feature in self.layout_.features]
         self.candidates_ = np.array(names, dtype=object)

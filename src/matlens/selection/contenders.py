@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from matlens.errors import MatlensError
 from matlens.learners.kernels.gaussian_process import fit_gaussian_process
 from matlens.learners.kernels.machines import KernelMachine
 from matlens.learners.network import Network, fit_network
@@ -90,3 +92,13 @@ def suitable_learners(rows: int, classify: bool) -> list[str]:
         for name, learner in LEARNERS.items()
         if rows <= learner.most_rows and not (classify and name == MEDIAN_TREES)
     ]
+
+
+def check_options(most: object, learner: object, rows: int, classify: bool) -> None:
+    """Refuse a ``max_features`` or a ``learner`` that cannot be used. None is any learner."""
+    if not isinstance(most, Integral) or int(most) < 1:
+        raise MatlensError(f"max_features is {most!r}. Give a whole number from 1 up.")
+    suitable = suitable_learners(rows, classify)
+    if learner is not None and learner not in suitable:
+        reason = ", which does not suit this table's size or target" * (learner in list(LEARNERS))
+        raise MatlensError(f"learner is {learner!r}{reason}. Use one of {suitable}.")

@@ -9,17 +9,15 @@ import numpy as np
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.learners.preparation import column_medians, fill_missing, standard_scale
 from matlens.selection.redundancy import drop_near_copies, pearson
+from matlens.tables.inputs.samples import Samples
 from matlens.validation.splits import sample_rows
 
 # The obscurity of the user's own columns; computed descriptors start at zero.
 GIVEN = -1
-# What a point of obscurity costs: a share of a tree importance, and nats of a kernel's evidence.
-IMPORTANCE_COST, EVIDENCE_COST = 0.1, 1.5
 NEAR_COPY = 0.95
 # A little lower, so that a column that was only just dropped counts too.
 STAND_IN = NEAR_COPY - 0.05
 _EXACT_COPY = 1 - 1e-9
-_SIMILARITY_ROWS = 500
 # A descriptor is all but constant when fewer rows than this share differ from its median.
 _LEAST_VARYING = 0.01
 
@@ -71,11 +69,6 @@ class Pool(Table):
             self if len(self.y) <= limit else self.take(sample_rows(len(self.y), limit, self.seed))
         )
 
-    def sample_groups(self, limit: int) -> Self:
-        """At most ``limit`` of the rows, from as many groups as chance allows."""
-        waits = np.random.default_rng(self.seed).exponential(size=len(self.y)) / self.weights() ** 2
-        return self.take(np.sort(np.argsort(waits)[:limit]))
-
     def standard_target(self) -> np.ndarray:
         """``y`` with mean 0 and variance 1."""
         return np.asarray((self.y - self.y.mean()) / (self.y.std() or 1.0))
@@ -93,7 +86,19 @@ class Pool(Table):
 
 def obscurities(features: Iterable[Feature]) -> np.ndarray:
     """`GIVEN` for the user's numbers, or each feature's own obscurity."""
-    return np.array([GIVEN if f.kind in ("column", "condition") else f.obscurity for f in features])
+    return np.array([f.obscurity + GIVEN * (f.kind in ("column", "condition")) for f in features])
+
+
+def search_table(
+    samples: Samples, y: np.ndarray, groups: np.ndarray, classify: bool, seed: int
+) -> Table:
+    """The rows as a search takes them. A regression's errors are in standard deviations."""
+    if not classify:
+        # Rounding makes every later tie fall the same way in any unit.
+        y = ((y - np.median(y)) / (y.std() or 1.0)).astype(np.float32).astype(float)
+    if len(np.unique(groups)) < 2:
+        groups = np.arange(len(y))
+    return Table(samples.matrix, y, groups, obscurities(samples.layout.features), classify, seed)
 
 
 def make_pool(table: Table) -> Pool:
@@ -118,9 +123,8 @@ def _distinct(pool: Pool, near_copy: float) -> np.ndarray:
     if len(kept):
         kept = kept[drop_near_copies(pool.X[:, kept], pool.y, _EXACT_COPY)]
     if len(rest):
-        few = pool.sample(_SIMILARITY_ROWS)
-        copies = abs(pearson(few.X)) >= near_copy
+        copies = abs(pearson(pool.X)) >= near_copy
         for level in np.unique(pool.obscurity[rest]):
             new = rest[(pool.obscurity[rest] == level) & ~copies[rest][:, kept].any(axis=1)]
-            kept = np.union1d(kept, new[drop_near_copies(few.X[:, new], few.y, near_copy)])
+            kept = np.union1d(kept, new[drop_near_copies(pool.X[:, new], pool.y, near_copy)])
     return kept

@@ -8,7 +8,7 @@ import pandas as pd
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.selection.choice import best_larger, difference
 from matlens.selection.inner_search import Selection
-from matlens.selection.pools import STAND_IN
+from matlens.selection.pools import STAND_IN, Table
 from matlens.selection.redundancy import similarity
 from matlens.selection.stability import consensus_table, recurring_table, selections
 from matlens.validation.splits import sample_rows
@@ -46,27 +46,38 @@ def selection_tables(
     }
 
 
+def stand_ins(table: Table, columns: np.ndarray) -> np.ndarray:
+    """The `similarity` of each of ``columns`` to every other column, chosen or not."""
+    X = table.X[sample_rows(len(table.y), _SIMILARITY_ROWS)]
+    alike = similarity(fill_missing(X, column_medians(X)))
+    np.fill_diagonal(alike, 0)
+    return np.asarray(alike[columns])
+
+
+def stand_in_names(alike: np.ndarray, names: Sequence[str]) -> list[str]:
+    """For each line of `stand_ins`, the nearest that reach `STAND_IN`, as text."""
+    nearest = np.argsort(-alike.round(9), axis=1, kind="stable")[:, :_STAND_INS]
+    return [
+        "; ".join(f"{names[i]} ({line[i]:.2f})" for i in near if line[i] >= STAND_IN)
+        for line, near in zip(alike, nearest, strict=True)
+    ]
+
+
 def _descriptor_table(selection: Selection, names: Sequence[str]) -> pd.DataFrame:
     sweep, columns, choice = selection.sweep, selection.columns, selection.choice
-    X = sweep.table.X[sample_rows(len(sweep.table.y), _SIMILARITY_ROWS)]
-    alike = similarity(fill_missing(X, column_medians(X)))[columns]
-    alike[:, columns] = 0
+    alike = stand_ins(sweep.table, columns)
     kept = {
         ranker: selections(orders, [choice.size], len(names))[0]
         for ranker, orders in sweep.rankings.items()
     }
     own = kept[choice.ranker]
-    nearest = np.argsort(-alike.round(9), axis=1, kind="stable")[:, :_STAND_INS]
     return pd.DataFrame(
         {
             "descriptor": [names[column] for column in columns],
             "folds": own[:, columns].sum(axis=0),
             "folds_with_stand_ins": (own[:, columns] | own @ (alike >= STAND_IN).T).sum(axis=0),
             "rankers": sum(folds[:, columns].mean(axis=0) > 0.5 for folds in kept.values()),
-            "stand_ins": [
-                "; ".join(f"{names[i]} ({line[i]:.2f})" for i in near if line[i] >= STAND_IN)
-                for line, near in zip(alike, nearest, strict=True)
-            ],
+            "stand_ins": stand_in_names(alike, names),
         }
     )
 

@@ -193,6 +193,11 @@ def _rename_jury_and_add_no_floor(compact: Plain) -> None:
     compact.setdefault("floor", -np.inf)
 
 
+@from_1.step("compact")
+def _subtract_nothing(compact: Plain) -> None:
+    compact["bases"], compact["factors"] = compact["columns"], np.zeros(len(compact["columns"]))
+
+
 @from_1.step("ensemble")
 def _keep_the_unit(ensemble: Plain) -> None:
     ensemble.setdefault("scale", 1.0)

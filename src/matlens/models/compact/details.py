@@ -1,74 +1,61 @@
-"""What the report says about the compact model's search."""
+"""What the report says about the compact model's descriptors."""
 
-from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from matlens.chemistry.descriptors.feature import Feature
-from matlens.selection.choice import constant_error
 from matlens.selection.contenders import LEARNERS
-from matlens.selection.inner_search import Selection
-from matlens.selection.summary import selection_tables
+from matlens.selection.recurring.descriptors import RECURS, Descriptors
+from matlens.selection.summary import stand_in_names, stand_ins
 from matlens.tables.audit.findings import counted, listed
 
-_LEAST_GAIN = 0.03
+_RIVALS = 8
 
 
-def describe(selection: Selection, features: Sequence[Feature], scale: float) -> dict[str, Any]:
-    """The choice, its `selection_tables`, and sentences.
+def describe(found: Descriptors, learner: str, beats_constant: bool) -> dict[str, Any]:
+    """Sentences, and the tables ``descriptors``, ``recurrence`` and ``errors``.
 
-    ``method`` completes "The compact model …". ``scale`` turns the search's errors into the
-    fitted target's unit.
+    ``method`` completes "The compact model …".
     """
-    sweep, choice = selection.sweep, selection.choice
-    tables = selection_tables(selection, [feature.name for feature in features], scale)
-    folds, rankers = len(sweep.pairs), len(sweep.rankings)
-    size = counted(len(selection.columns), "descriptor")
+    subset, names = found.subset, np.array([feature.name for feature in found.features])
+    columns, recurrence = subset.columns, subset.recurrence
     method = (
-        f"is {LEARNERS[choice.learner].words} on {size} out of {len(features):,}, found by "
-        f"{choice.ranker}. The learner, the ranker (one of {rankers}) and the size were chosen on "
-        f"{folds} inner folds of whole groups"
+        f"is {LEARNERS[learner].words} on {counted(len(columns), 'descriptor')} out of "
+        f"{len(names):,}. They were ranked by forward regression on {len(subset.slopes):,} random "
+        "halves of the groups, and kept where they clearly lowered the error on held-out groups"
     )
-    summary = [_recurrence(tables["descriptors"], folds), *_larger(tables, choice.size)]
-    if dropped := choice.size - len(selection.columns):
-        summary.append(
-            f"The best size was {choice.size}; {counted(dropped, 'descriptor')} that neither "
-            "recurred nor clearly lowered the error then had to go."
-        )
-    if sweep.losses([choice]).mean() >= (1 - _LEAST_GAIN) * constant_error(sweep):
-        summary = [
-            "On those folds it was little or no better than a constant: ignore its descriptors."
-        ]
-    headers = {
-        "folds": f"folds that chose it (of {folds})",
-        "folds_with_stand_ins": "it or a near-copy",
-        "rankers": f"rankers that chose it (of {rankers})",
-        "stand_ins": "near-copies (correlation)",
+    summary = _recurrence(names[columns], recurrence[columns].to_numpy())
+    if not beats_constant:
+        summary = "It was little or no better than a constant: ignore its descriptors."
+    rising = (subset.slopes > 0).mean(axis=0)
+    descriptors = {
+        "descriptor": names[columns],
+        "halves that choose it": [f"{share:.0%}" for share in recurrence[columns]],
+        "halves with its sign": [
+            f"{max(share, 1 - share):.0%} ({'+' if share > 0.5 else '−'})" for share in rising
+        ],
+        "near-copies (correlation)": stand_in_names(
+            stand_ins(found.table, columns), names.tolist()
+        ),
     }
-    tables["descriptors"] = tables["descriptors"].rename(columns=headers)
-    return {**choice._asdict(), "folds": folds, "method": method, "summary": summary, **tables}
+    shown = recurrence[[*columns, *recurrence.drop(columns).index[:_RIVALS]]]
+    shares = {"descriptor": names[shown.index], "share": shown, "kept": shown.index.isin(columns)}
+    errors = subset.errors * found.table.y.std() * found.scale
+    return {
+        "learner": learner,
+        "size": len(columns),
+        "method": method,
+        "summary": [summary],
+        "descriptors": pd.DataFrame(descriptors),
+        "recurrence": pd.DataFrame(shares).reset_index(drop=True),
+        "errors": pd.DataFrame({"size": range(len(errors)), "error": errors}),
+    }
 
 
-def _recurrence(descriptors: pd.DataFrame, folds: int) -> str:
-    steady = descriptors["descriptor"][descriptors["folds_with_stand_ins"] == folds].tolist()
+def _recurrence(names: np.ndarray, shares: np.ndarray) -> str:
+    steady = names[shares >= RECURS].tolist()
     if not steady:
-        return (
-            "No descriptor was chosen in every inner fold, so read these as one workable set "
-            "among many."
-        )
-    rest = "" if len(steady) == len(descriptors) else " Other rows might replace the rest."
-    return f"Every inner fold chose {listed(steady, 10)}, or a near-copy.{rest}"
-
-
-def _larger(tables: dict[str, pd.DataFrame], size: int) -> list[str]:
-    if tables["larger"].empty:
-        return []
-    larger, errors = tables["larger"].iloc[0], tables["errors"]
-    own = errors["error"][errors["size"] == size].iloc[0] or 1.0
-    change, low, high = (-larger[key] / own for key in ("excess", "upper", "lower"))
-    verdict = "a real gain" if high < 0 else "a real loss" if low > 0 else "no clear gain"
-    return [
-        f"The best larger subset, of {larger['size']}, changes the error on those folds by "
-        f"{change:+.0%} (95% interval {low:+.0%} to {high:+.0%}): {verdict}.".replace("-", "−")
-    ]
+        return "No descriptor recurs in most halves, so read these as one workable set among many."
+    rest = " Other rows might replace the rest." * (len(steady) < len(names))
+    return f"Most halves choose {listed(steady, 10)}, or a near-copy.{rest}"

@@ -22,8 +22,11 @@ class CompactPredictor:
 
     Attributes
     ----------
-    columns, fills : arrays (features,)
-        Where each feature lies in the matrix, and what stands in for a blank cell.
+    columns, bases, factors : arrays (features,)
+        A feature is the matrix's column in ``columns``, less its factor times that in ``bases``.
+        The factor is zero but for a difference of near-copies.
+    fills : array (features,)
+        What stands in for a blank.
     learner_name : str
         The learner's key in `matlens.selection.contenders.LEARNERS`.
     calibration
@@ -36,6 +39,8 @@ class CompactPredictor:
 
     features: tuple[Feature, ...]
     columns: np.ndarray
+    bases: np.ndarray
+    factors: np.ndarray
     fills: np.ndarray
     learner_name: str
     learner: Trees | KernelMachine | Network
@@ -45,7 +50,7 @@ class CompactPredictor:
 
     def inputs(self, samples: Samples) -> np.ndarray:
         """The descriptors, (rows, features), with no gaps."""
-        return fill_missing(samples.matrix[:, self.columns], self.fills)
+        return fill_missing(read_terms(samples, self.columns, self.bases, self.factors), self.fills)
 
     def evaluate(self, inputs: np.ndarray) -> np.ndarray:
         """Predictions, or probabilities of the positive class."""
@@ -67,7 +72,7 @@ class CompactPredictor:
 
     def sources(self, layout: Layout) -> set[str]:
         """The headers of the table's columns that it reads."""
-        return matrix_sources(layout, self.columns)
+        return matrix_sources(layout, np.r_[self.columns, self.bases])
 
     def summary(self, log: bool) -> dict[str, Any]:
         """The descriptors' names."""
@@ -76,6 +81,13 @@ class CompactPredictor:
     def written_out(self, log: bool) -> list[str]:
         """A learner has no closed form."""
         return []
+
+
+def read_terms(
+    samples: Samples, columns: np.ndarray, bases: np.ndarray, factors: np.ndarray
+) -> np.ndarray:
+    """The values of a `CompactPredictor`'s features, with gaps."""
+    return np.asarray(samples.matrix[:, columns] - factors * samples.matrix[:, bases])
 
 
 def predict_with_spread(

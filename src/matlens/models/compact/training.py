@@ -10,23 +10,37 @@ from matlens.learners.preparation import column_medians, fill_missing
 from matlens.learners.trees.forests import grow_forest
 from matlens.learners.trees.nodes import Trees
 from matlens.models.compact.details import describe
-from matlens.models.compact.predictor import CompactPredictor, predict_with_spread
+from matlens.models.compact.predictor import CompactPredictor, predict_with_spread, read_terms
 from matlens.models.contract import Effort, Fit, HeldOut, Settings
 from matlens.parallel import map_threads, row_blocks
-from matlens.selection.contenders import LEARNERS, Fitted, suitable_learners
-from matlens.selection.inner_search import Plan, Selection, race_winner, search, search_table
+from matlens.selection.choice import constant_error, difference, race
+from matlens.selection.contenders import (
+    GAUSSIAN_PROCESS,
+    LEARNERS,
+    MEAN_TREES,
+    MEDIAN_TREES,
+    Fitted,
+    check_options,
+    suitable_learners,
+)
+from matlens.selection.pools import Pool, Table
+from matlens.selection.recurring.descriptors import MOST_DESCRIPTORS, recurring_descriptors
+from matlens.selection.recurring.subset import recurring_subset
+from matlens.selection.sweep import Choice, Sweep
 from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.calibration import Platt, fit_platt
-from matlens.validation.splits import group_folds, sample_rows
+from matlens.validation.splits import fold_pairs, group_folds, sample_rows
 
-_SEARCH_ROWS = {"quick": 2500, "normal": 5000, "thorough": 15_000}
 _FINAL_TREES = {"quick": 64, "normal": 128, "thorough": 256}
 _CHEAP_TREES = 32
 _SPREAD_ROWS = 10_000
-_ROWS_PER_FEATURE = 4
-# Kernels suit small tables, and elimination by held-out error needs more than a few rows.
-_SMALL_TABLE, _MEDIUM_TABLE = 400, 1200
+_FOLDS, _TRIAL_TREES = {"quick": 3, "normal": 4, "thorough": 8}, 24
+# Up to this many rows the choice of descriptors flatters the error, so each inner fold repeats it.
+_NESTED_ROWS, _NESTED_HALVES = 1200, 128
+_LEAST_GAIN = 0.03
+_RECURRING = "recurring"
+_FAVOURITES = (MEAN_TREES, MEDIAN_TREES, GAUSSIAN_PROCESS)
 # Beyond this many rows the forest is halved, and a twentieth of the groups calibrates it.
 _LARGE_TABLE = 20_000
 _BLOCK_ROWS = 4096
@@ -35,25 +49,33 @@ _CALIBRATION_GAIN = 0.02
 
 
 def fit_compact(
-    samples: Samples, y: np.ndarray, groups: np.ndarray, settings: Settings, max_features: int = 10
+    samples: Samples,
+    y: np.ndarray,
+    groups: np.ndarray,
+    settings: Settings,
+    max_features: int = MOST_DESCRIPTORS,
+    learner: str | None = None,
 ) -> Fit:
-    """Choose at most ``max_features`` descriptors and a learner on inner folds, and fit it."""
-    rows = sample_rows(len(y), _SEARCH_ROWS[settings.effort], settings.seed)
-    sampled, features = len(rows) < len(y), samples.layout.features
-    searched = samples.take(rows) if sampled else samples
-    table = search_table(searched, y[rows], groups[rows], settings.classify, settings.seed)
-    finalists = partial(race_winner, learners=suitable_learners(len(y), settings.classify))
-    selection = search(table, _plan(len(y), settings.effort, max_features), finalists)
-    columns, name = selection.columns, selection.choice.learner
-    X = _read_columns(samples, columns) if sampled else table.X[:, columns]
+    """Choose at most ``max_features`` descriptors, and fit ``learner`` or the best one to them."""
+    check_options(max_features, learner, len(y), settings.classify)
+    found = recurring_descriptors(
+        samples, y, groups, settings.classify, settings.effort, settings.seed, max_features
+    )
+    rows, columns = found.rows, found.subset.columns
+    terms, sampled = (columns, found.bases[columns], found.factors[columns]), len(rows) < len(y)
+    sweep = _inner_sweep(found.table, columns, settings.effort)
+    choice = Choice(_RECURRING, learner or "", len(columns))
+    choice = choice if learner else _best_learner(sweep, choice, len(y))
+    name = choice.learner
+    X = _read_in_blocks(samples, terms) if sampled else found.table.X[:, columns]
     trees = _FINAL_TREES[settings.effort] // (2 if len(y) > _LARGE_TABLE else 1)
     held_out = _spare_groups(name, X, y, groups, settings) if len(y) > _LARGE_TABLE else None
-    held_out = held_out or _inner_folds(selection, rows, y, settings)
+    held_out = held_out or _inner_folds(sweep, choice, rows, y, settings)
     fills = column_medians(X)
     X = fill_missing(X, fills)
     predictor = CompactPredictor(
-        tuple(features[column] for column in columns),
-        columns,
+        tuple(found.features[column] for column in columns),
+        *terms,
         fills,
         name,
         _fit_learner(name, X, y, groups, settings, trees),
@@ -64,7 +86,8 @@ def fit_compact(
     held_out = replace(held_out, predictions=np.maximum(held_out.predictions, predictor.floor))
     if predictor.calibration:
         held_out = replace(held_out, predictions=predictor.calibration.apply(held_out.predictions))
-    details = describe(selection, features, 1.0 if settings.classify else float(y[rows].std()))
+    beats_constant = sweep.losses([choice]).mean() < (1 - _LEAST_GAIN) * constant_error(sweep)
+    details = describe(found, name, bool(beats_constant))
     note = (
         f"The compact model's descriptors and learner were chosen on {counted(len(rows), 'row')} "
         "drawn at random; it was then fitted on all."
@@ -80,16 +103,29 @@ def refit_learner(
     return replace(predictor, learner=_fit_learner(name, X, y, groups, settings, _CHEAP_TREES))
 
 
-def _plan(rows: int, effort: Effort, wanted: int) -> Plan:
-    wanted = min(wanted, max(2, rows // _ROWS_PER_FEATURE))
-    small, medium = rows <= _SMALL_TABLE, rows <= _MEDIUM_TABLE
-    if effort == "thorough":
-        return Plan(wanted, 10 if medium else 5, 48, 3000, 400, 2500)
-    # Beside the final fit of a large table, a fuller search costs little.
-    if effort == "quick" and rows <= _LARGE_TABLE:
-        return Plan(wanted, 3, 16, 400, 160 * medium, 0)
-    folds, kernel_rows = 5 if small else 4 if medium else 3, 250 if medium else 128
-    return Plan(wanted, folds, 24, 800, kernel_rows, 0 if small else 1200)
+def _inner_sweep(table: Table, columns: np.ndarray, effort: Effort) -> Sweep:
+    """Inner folds, each with as many descriptors as ``columns``."""
+
+    def prepare(part: Table) -> Pool:
+        nested = len(table.y) <= _NESTED_ROWS
+        own = recurring_subset(part, len(columns), _NESTED_HALVES).columns if nested else columns
+        return Pool(part.X[:, own], part.y, part.groups, part.obscurity[own], columns=own)
+
+    pairs = fold_pairs(group_folds(table.groups, _FOLDS[effort], table.seed))
+    in_order = {_RECURRING: lambda pool: np.arange(len(pool.columns))}
+    return Sweep(table, pairs, prepare, in_order, _TRIAL_TREES)
+
+
+def _best_learner(sweep: Sweep, choice: Choice, rows: int) -> Choice:
+    """Extra trees or a Gaussian process, unless another wins clearly on a large table."""
+    entries = [
+        choice._replace(learner=name) for name in suitable_learners(rows, sweep.table.classify)
+    ]
+    favourite = race(sweep, [entry for entry in entries if entry.learner in _FAVOURITES])[0]
+    if rows <= _NESTED_ROWS:
+        return favourite
+    outsider = race(sweep, [entry for entry in entries if entry.learner not in _FAVOURITES])[0]
+    return outsider if difference(sweep, outsider, favourite).upper < 0 else favourite
 
 
 def _fit_learner(
@@ -118,10 +154,10 @@ def _calibration(name: str, outputs: np.ndarray, y: np.ndarray) -> Platt | None:
     return None if LEARNERS[name].forest and after > (1 - _CALIBRATION_GAIN) * before else platt
 
 
-def _read_columns(samples: Samples, columns: np.ndarray) -> np.ndarray:
-    """Some columns of the matrix, without ever holding all of it."""
+def _read_in_blocks(samples: Samples, terms: tuple[np.ndarray, ...]) -> np.ndarray:
+    """`read_terms`, without ever holding all of the matrix."""
     blocks = row_blocks(len(samples), _BLOCK_ROWS)
-    return np.concatenate(map_threads(lambda rows: samples.take(rows).matrix[:, columns], blocks))
+    return np.concatenate(map_threads(lambda rows: read_terms(samples.take(rows), *terms), blocks))
 
 
 def _held_out(
@@ -140,10 +176,8 @@ def _held_out(
 
 
 def _inner_folds(
-    selection: Selection, rows: np.ndarray, y: np.ndarray, settings: Settings
+    sweep: Sweep, choice: Choice, rows: np.ndarray, y: np.ndarray, settings: Settings
 ) -> HeldOut:
-    """Each inner fold with the descriptors that its own training rows chose."""
-    sweep, choice = selection.sweep, selection.choice
     predictions, spreads = np.zeros((2, len(rows)))
 
     def fill(fold: int) -> None:

@@ -28,24 +28,35 @@ _COLOURS, _DASHES = PALETTE[:6], ("-", "--", ":")
 
 
 def stability_charts(details: Mapping[str, Any], target: Target) -> list[Chart]:
-    """Error against size, the consensus matrix and stability, from a compact fit's details."""
-    if details["stability"]["size"].max() < 2:
-        return []
-    size, folds, ranker = details["size"], details["folds"], details["ranker"]
+    """How often each descriptor recurs, and error against size, from a compact fit's details."""
+    size = len(details["descriptors"])
     size_chart = Chart(
         "compact-size",
         "How many descriptors are needed",
-        f"The chosen learner on the first descriptors of {ranker}, over {folds} inner folds that "
-        "each rank for themselves. The star marks the chosen size. These errors guided the choice "
-        "and come from lighter fits, so compare them only with each other.",
+        "The error on held-out groups as descriptors join; the star marks the size that was kept. "
+        "These errors guided the choice and come from a lighter learner, so compare them only with "
+        "each other.",
         details["errors"],
         partial(size_figure, label=loss_label(target), chosen=size),
     )
-    return [
-        size_chart,
-        consensus_chart(details["consensus"], size, folds),
-        stability_chart(details["stability"], folds, ranker),
-    ]
+    if "consensus" in details:
+        # A study of format 1 compared rankers on inner folds.
+        folds = details["folds"]
+        return [
+            size_chart,
+            consensus_chart(details["consensus"], details["size"], folds),
+            stability_chart(details["stability"], folds, details["ranker"]),
+        ]
+    recurrence_chart = Chart(
+        "compact-recurrence",
+        "Which descriptors recur",
+        "The share of random halves of the groups that put a descriptor, or a near-copy, among "
+        "their first ten. Blue: kept, in the order of entry. Grey: the leading rivals, which added "
+        "little to those.",
+        details["recurrence"],
+        recurrence_figure,
+    )
+    return [recurrence_chart, size_chart]
 
 
 def consensus_chart(consensus: pd.DataFrame, size: int, folds: int) -> Chart:
@@ -75,18 +86,24 @@ def stability_chart(measures: pd.DataFrame, folds: int, chosen: str = "") -> Cha
 
 
 def size_figure(errors: pd.DataFrame, label: str, chosen: int) -> Figure:
-    """One ranker's ``error`` and ``stability`` against ``size``."""
-    figure, panels = new_figure(1, 2, height=2.7)
-    at = errors[errors["size"] == chosen]
-    for panel, column, name in zip(
-        panels, ("error", "stability"), (label, "Stability"), strict=True
-    ):
-        panel.plot(errors["size"], errors[column], "o-", color=BLUE, markersize=4)
-        panel.plot(at["size"], at[column], "*", color=RED, markersize=13)
-        panel.set_ylabel(plain(name, 28))
-        panel.set_ylim(bottom=min(0, errors[column].min()))
-        size_axis(panel)
-    panels[1].set_ylim(top=1.05)
+    """``error`` against ``size``."""
+    figure, axes = new_figure(height=2.7)
+    axes.plot(errors["size"], errors["error"], "o-", color=BLUE, markersize=4)
+    at = np.interp(chosen, errors["size"], errors["error"])
+    axes.plot(chosen, at, "*", color=RED, markersize=13)
+    axes.set_ylabel(plain(label, 28))
+    axes.set_ylim(bottom=0)
+    size_axis(axes)
+    return figure
+
+
+def recurrence_figure(shares: pd.DataFrame) -> Figure:
+    """A bar for each ``descriptor``'s ``share``, coloured where it was ``kept``."""
+    figure, axes = new_figure(height=0.8 + 0.22 * len(shares))
+    places = np.arange(len(shares))
+    axes.barh(places, 100 * shares["share"], color=np.where(shares["kept"], BLUE, GREY))
+    axes.set_yticks(places, [plain(name, 64) for name in shares["descriptor"]], fontsize=8)
+    axes.set(xlabel="Halves that choose it (%)", xlim=(0, 100), ylim=(len(shares) - 0.4, -0.6))
     return figure
 
 

@@ -15,6 +15,8 @@ _HOMES = {
     "EquationClassifier": "estimators.equations",
     "EquationRegressor": "estimators.equations",
     "FormulaError": "errors",
+    "LawClassifier": "estimators.laws",
+    "LawRegressor": "estimators.laws",
     "MatlensError": "errors",
     "Screen": "planning.screening.run",
     "StabilitySelector": "estimators.selectors",

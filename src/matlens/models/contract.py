@@ -16,6 +16,8 @@ from matlens.tables.inputs.samples import Layout, Samples
 from matlens.tables.inputs.target import Target
 
 Effort = Literal["quick", "normal", "thorough"]
+# Explanations start from this many training rows.
+BACKGROUND_ROWS = 100
 
 
 @record("settings")
@@ -36,13 +38,14 @@ class Settings:
     method: str = ""
     limits: tuple[tuple[str, int], ...] = ()
     work: float = 1.0
+    target_unit: str = ""
 
     @classmethod
     def of(cls, target: Target, effort: Effort, seed: int) -> Self:
         """The settings for a fit to ``target``."""
-        return cls(
-            target.classify, effort, seed, target.log, target.feature.name, target.multiclass
-        )
+        name, unit = target.feature.name, target.feature.unit
+        log, classes = target.log, target.multiclass
+        return cls(target.classify, effort, seed, log, name, classes, target_unit=unit)
 
 
 class Predictor(Protocol):

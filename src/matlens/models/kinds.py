@@ -48,6 +48,17 @@ class Kind:
 # From the most readable to the least.
 _KINDS = (
     Kind(
+        "law",
+        fit="matlens.models.law.training:fit_law",
+        predictor="matlens.models.law.predictor:LawPredictor",
+        regressor="LawRegressor",
+        classifier="LawClassifier",
+        cost=1.0,
+        colour="#CC79A7",
+        marker="D",
+        limit="max_terms",
+    ),
+    Kind(
         "equation",
         fit="matlens.models.equation.training:fit_equation",
         predictor="matlens.models.equation.predictor:EquationPredictor",

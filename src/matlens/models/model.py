@@ -10,7 +10,7 @@ from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.explain.shapley.sampling import enumerates, sampled_shapley
 from matlens.models.classes import OneAgainstRest
-from matlens.models.contract import Fit, HeldOut, Predictor
+from matlens.models.contract import BACKGROUND_ROWS, Fit, HeldOut, Predictor
 from matlens.parallel import map_threads, row_blocks
 from matlens.storage.protection import TableMark
 from matlens.storage.records import record
@@ -22,7 +22,6 @@ from matlens.validation.intervals import Intervals, fit_intervals
 from matlens.validation.scores import against_rest, called_classes, class_cut
 from matlens.validation.splits import sample_rows
 
-_BACKGROUND_ROWS = 100
 _BLOCK_ROWS = 4096
 
 
@@ -236,7 +235,7 @@ def assemble_model(
     if target.classes:
         target = replace(target, cut=class_cut(training.measured, len(target.classes)))
     intervals = held_intervals(target, training, held_out or fit.held_out)
-    background = fit.predictor.inputs(samples.take(sample_rows(len(samples), _BACKGROUND_ROWS)))
+    background = fit.predictor.inputs(samples.take(sample_rows(len(samples), BACKGROUND_ROWS)))
     domain = fit_domain(samples, groups)
     return Model(
         kind, samples.layout, target, fit.predictor, intervals, domain, background, training

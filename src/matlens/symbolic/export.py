@@ -23,6 +23,14 @@ _GREEK = {
 }
 
 
+class Written(str):
+    """A leaf that is printed as it stands."""
+
+
+class Measure(Written):
+    """A number with its unit, which a product sets in brackets."""
+
+
 def symbol_for(label: str, taken: Collection[str]) -> str:
     """A header as a Python name that is not among ``taken``. Letters of any script are kept."""
     # Python reads names in this normal form.
@@ -64,6 +72,7 @@ def to_sympy(tree: Tree) -> Any:
         "^": lambda power, base: base**power,
         "log": sympy.log,
         "sqrt": sympy.sqrt,
+        "abs": sympy.Abs,
         "logistic": lambda part: 1 / (1 + sympy.exp(-part, evaluate=False)),
     }
 
@@ -89,6 +98,8 @@ def _write(tree: Tree, latex: bool) -> tuple[str, int]:
     match tree:
         case float():
             return _number(tree, latex), _ATOM
+        case Written():
+            return tree, _ATOM
         case str():
             return _symbol(tree) if latex else tree, _ATOM
         case ("logistic", logit):
@@ -104,13 +115,17 @@ def _write(tree: Tree, latex: bool) -> tuple[str, int]:
             return rf"\frac{{{part(left)}}}{{{part(right)}}}", _POWER
         case ("*" | "/" as sign, left, right):
             first, binding = _write(left, latex)
-            first = first if binding > _SUM else _bracket(first, latex)
+            first = (
+                first if binding > _SUM and type(left) is not Measure else _bracket(first, latex)
+            )
             between = r" \cdot " if latex else sign
             return first + between + part(right, _POWER if sign == "/" else _PRODUCT), _PRODUCT
         case ("^", power, base):
             text, binding = _write(base, latex)
             text = text if binding == _ATOM else _bracket(text, latex)
             return (f"{text}^{{{part(power)}}}" if latex else f"{text}**{part(power)}"), _POWER
+        case ("abs", inner) if latex:
+            return rf"\left|{part(inner)}\right|", _ATOM
         case ("sqrt", inner) if latex:
             return rf"\sqrt{{{part(inner)}}}", _ATOM
     name, *children = tree  # type: ignore[misc]

@@ -1,8 +1,8 @@
 """Expressions as nested tuples, such as ``("*", "x1", ("exp", ("-", 2.0, "x2")))``.
 
 A leaf is a constant, the name of an input or, while the search runs, a `Table`. A table that
-appears twice is the same object twice. Only a finished equation holds "logistic", or a power
-``("^", constant, base)``.
+appears twice is the same object twice. Only a law or a finished equation holds "abs", "logistic",
+or a power ``("^", constant, base)``.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -47,6 +47,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "exp": np.exp,
     "log": np.log,
     "sqrt": np.sqrt,
+    "abs": np.abs,
     "logistic": _logistic,
     "^": lambda power, base: np.power(base, power),
 }
@@ -61,6 +62,7 @@ SLOPES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "exp": lambda result, a: (result,),
     "log": lambda _, a: (1 / a,),
     "sqrt": lambda result, a: (0.5 / result,),
+    "abs": lambda _, a: (np.sign(a),),
     "logistic": lambda result, a: (result * (1 - result),),
     "^": lambda _, power, base: (0.0, power * np.power(base, power - 1)),
 }

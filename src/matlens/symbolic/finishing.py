@@ -35,7 +35,7 @@ from matlens.symbolic.simplify import simplify
 # equation's own error, on average.
 _ROUNDING, _ROUNDING_OF_ERROR = 3e-4, 0.02
 _SHUFFLED_ROWS = 2000
-_ANY_NUMBER = (-1e36, 1e36)
+ANY_NUMBER = (-1e36, 1e36)
 # Values this many deviations from zero are fitted as differences from their middle.
 FAR_FROM_ZERO = 4.0
 
@@ -108,7 +108,7 @@ def finish(
         tree = _round_constants(with_powers(tree), value_of, tolerance, _roundings)
     law = without_idle_constants(tree)
     ranges = {
-        leaf: table_range(leaf) if isinstance(leaf, Table) else _ANY_NUMBER
+        leaf: table_range(leaf) if isinstance(leaf, Table) else ANY_NUMBER
         for leaf in variables(law)
     }
     tree = guard(law, value_of, ranges)
@@ -118,9 +118,9 @@ def finish(
         seen = {name: (values.min(), values.max()) for name, values in columns.items()}
         near_data = interval(tree, ranges | seen)
     else:
-        near_data = _usual_range(tree, value_of)
+        near_data = usual_range(tree, value_of)
     needs_floor = not interval(tree, ranges)[0] >= scaling.floor
-    tree = _guard_result(tree, scaling, near_data, evaluate(tree, value_of))
+    tree = guard_result(tree, scaling, near_data, evaluate(tree, value_of))
     if needs_floor and np.isfinite(scaling.floor):
         return ("max", scaling.floor, tree), ("max", scaling.floor, law)
     return tree, law
@@ -139,7 +139,7 @@ def added_guards(guarded: Tree, law: Tree) -> list[tuple[str, float, Tree]]:
     ]
 
 
-def _usual_range(tree: Tree, value_of: ValueOf) -> Interval:
+def usual_range(tree: Tree, value_of: ValueOf) -> Interval:
     """Nearly all values over shuffled columns. Even a true law is extreme at their corners."""
     rng = np.random.default_rng(0)
     shuffled = {leaf: rng.choice(value_of(leaf), _SHUFFLED_ROWS) for leaf in variables(tree)}
@@ -190,7 +190,7 @@ def _round_constants(
     return tree
 
 
-def _guard_result(tree: Tree, scaling: Scaling, near_data: Interval, fitted: np.ndarray) -> Tree:
+def guard_result(tree: Tree, scaling: Scaling, near_data: Interval, fitted: np.ndarray) -> Tree:
     """Stop a tree that could blow up on inputs like the data's, clear of its ``fitted`` values."""
     low, high = scaling.observed
     span = high - low

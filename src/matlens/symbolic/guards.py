@@ -68,8 +68,9 @@ def interval(tree: Tree, ranges: Mapping[Any, Interval]) -> Interval:
     corners = np.ix_(*[interval(child, ranges) for child in tree[1:]])
     with np.errstate(all="ignore"):
         values = FUNCTIONS[tree[0]](*corners)
-    # The exception is an even power, which is least at zero.
-    if tree[0] == "^" and tree[1] % 2 == 0 and corners[1].min() < 0 < corners[1].max():
+    # The exceptions are an even power and an absolute value, which are least at zero.
+    is_even = tree[0] == "abs" or (tree[0] == "^" and corners[0].item(0) % 2 == 0)
+    if is_even and corners[-1].min() < 0 < corners[-1].max():
         return 0.0, float(values.max())
     return float(values.min()), float(values.max())
 

@@ -17,8 +17,8 @@ TWINS = {
     "Δχ": "spread of electronegativity",
     "ΔS_mix": "mixing entropy",
 }
-_GAS_CONSTANT = 8.314462618
-_LARGEST_OMEGA = 100.0
+GAS_CONSTANT = 8.314462618
+LARGEST_OMEGA = 100.0
 # An atom fraction up to this is an impurity, as the sulfur of a steel is.
 _IMPURITY = 1e-3
 _SALT_FORMERS = marked("H N O S Se Te F Cl Br I")
@@ -36,7 +36,7 @@ def alloy_descriptors(materials: Materials) -> Columns:
     ions, fractions = materials.ions, materials.ions.fractions
     group, radius = ions.of("group"), ions.of("metallic radius")
     mean_radius = np.maximum(weighted_mean(radius, fractions), 1e-9)
-    entropy = -_GAS_CONSTANT * row_sums(fractions * np.log(np.maximum(fractions, 1e-300)))
+    entropy = -GAS_CONSTANT * row_sums(fractions * np.log(np.maximum(fractions, 1e-300)))
     enthalpy = _mixing_enthalpy(ions.elements, fractions)
     omega = _melting_point(materials) * entropy / np.maximum(1000 * abs(enthalpy), 1e-9)
     columns = {
@@ -68,7 +68,7 @@ def alloy_descriptors(materials: Materials) -> Columns:
         Descriptor("ΔS_mix", "The ideal entropy of mixing, −R Σ c ln c.", "J/mol/K"): entropy,
         Descriptor(
             "Ω", "T_m ΔS_mix / |ΔH_mix|, with T_m the mean melting point; at most 100."
-        ): np.minimum(omega, _LARGEST_OMEGA),
+        ): np.minimum(omega, LARGEST_OMEGA),
     }
     return {descriptor._replace(familiar=True): values for descriptor, values in columns.items()}
 
@@ -94,7 +94,7 @@ def _mixing_enthalpy(elements: np.ndarray, fractions: np.ndarray) -> np.ndarray:
     """NaN where a pair has no enthalpy, unless one of the two is an impurity."""
     total = np.zeros(len(elements))
     for first, second in zip(*np.triu_indices(elements.shape[1], 1), strict=True):
-        enthalpies = _pair_enthalpies()[elements[:, first], elements[:, second]]
+        enthalpies = pair_enthalpies()[elements[:, first], elements[:, second]]
         is_impurity = np.minimum(fractions[:, first], fractions[:, second]) <= _IMPURITY
         enthalpies[is_impurity & np.isnan(enthalpies)] = 0.0
         total += 4 * enthalpies * fractions[:, first] * fractions[:, second]
@@ -102,7 +102,7 @@ def _mixing_enthalpy(elements: np.ndarray, fractions: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _pair_enthalpies() -> np.ndarray:
+def pair_enthalpies() -> np.ndarray:
     """Of equiatomic liquids in kJ/mol, by atomic numbers.
 
     The figures are those of Takeuchi and Inoue, Mater. Trans. 46, 2817 (2005), by way of matminer.

@@ -14,6 +14,7 @@ _FEATURES = [
     ).feature("atom fractions", "fraction")
     for symbol in SYMBOLS[1:]
 ]
+ELEMENT_OF_FRACTION = {f.name: symbol for f, symbol in zip(_FEATURES, SYMBOLS[1:], strict=True)}
 
 
 class AtomFractions(Family):

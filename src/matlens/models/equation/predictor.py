@@ -1,7 +1,6 @@
 """A fitted equation, as it is saved: its tree, its tables and the rest of the front."""
 
-from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,21 +8,17 @@ import pandas as pd
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.errors import MatlensError
-from matlens.explain.shapley.games import shapley_from_coalitions
+from matlens.models.closed_form import ClosedForm, Front
 from matlens.models.contract import HeldOut
 from matlens.models.equation.export_files import python_source
-from matlens.parallel import map_threads, row_blocks
 from matlens.storage.records import record
-from matlens.symbolic.export import to_latex, to_sympy, to_text
-from matlens.symbolic.expressions import Tree, differentiate, evaluate, prefix
-from matlens.symbolic.finishing import added_guards
+from matlens.symbolic.export import to_text
+from matlens.symbolic.expressions import Tree, differentiate
 from matlens.symbolic.points import Shares, summarise
 from matlens.tables.inputs.samples import Layout, Samples
 
 # An element in fewer training rows than this owes its weights mostly to its neighbours.
 WEAK_SUPPORT = 5
-_SHAPLEY_CELLS = 2**17
-_MOST_EXACT_PLAYERS = 10
 
 
 @record("equation_variable")
@@ -79,14 +74,11 @@ class Variable:
 
 
 @record("equation")
-class Equation:
+class Equation(ClosedForm):
     """A closed form over named variables.
 
-    ``tree`` predicts. ``law`` is what is shown: the tree without its guards against blow-ups, which
-    act on no training row.
     ``weight_count`` counts its constants and the weights of elements and labels that the training
-    rows hold. ``error`` is the mean absolute error, or the log loss, of ``held_out``: predictions
-    by this form with weights that had not seen those rows.
+    rows hold. ``held_out`` has predictions by this form with weights that had not seen those rows.
     """
 
     tree: Tree
@@ -96,91 +88,21 @@ class Equation:
     held_out: HeldOut
     law: Tree
 
-    @property
-    def nodes(self) -> int:
-        """Operators, variables and constants, as printed."""
-        return len(prefix(self.shown_tree()))
-
-    def inputs(self, samples: Samples) -> np.ndarray:
-        """The variables' values, (rows, variables)."""
-        values = [variable.values(samples) for variable in self.variables]
-        return np.reshape(values, (len(values), len(samples))).T
-
-    def evaluate(self, inputs: np.ndarray) -> np.ndarray:
-        """Predictions from the variables' values."""
-        columns = self.by_symbol(np.ascontiguousarray(inputs.T))
-        return np.zeros(len(inputs)) + evaluate(self.tree, columns.__getitem__)
-
-    def by_symbol(self, values: Any) -> dict[str, Any]:
-        """One item of ``values`` for each variable."""
-        return {v.symbol: value for v, value in zip(self.variables, values, strict=True)}
-
-    def shown_tree(self, log: bool = False, guarded: bool = False) -> Tree:
-        """The law or the guarded tree; of the target itself, where its logarithm was fitted."""
-        tree = self.tree if guarded else self.law
-        return ("exp", tree) if log else tree
-
 
 @record("equation_predictor")
-class EquationPredictor:
+class EquationPredictor(Front[Equation]):
     """The front of error against size, smallest first, and the equation on it that predicts.
 
-    ``support`` counts the training rows that hold each element, by atomic number. With ``log``
-    set, an export gives the exponential of the equation: the target itself, if it was fitted as a
-    logarithm.
+    ``support`` counts the training rows that hold each element, by atomic number.
     """
 
     front: tuple[Equation, ...]
     chosen: int
     support: np.ndarray
 
-    @property
-    def equation(self) -> Equation:
-        """The equation that predicts."""
-        return self.front[self.chosen]
-
-    @property
-    def features(self) -> tuple[Feature, ...]:
-        """The variables."""
-        return tuple(variable.feature for variable in self.equation.variables)
-
-    def choose(self, position: int) -> Self:
-        """This predictor with another equation of the front."""
-        if not isinstance(position, int | np.integer) or not 0 <= position < len(self.front):
-            raise MatlensError(
-                f"The front has no equation {position!r}. Use 0 to {len(self.front) - 1}."
-            )
-        return replace(self, chosen=int(position))
-
-    def inputs(self, samples: Samples) -> np.ndarray:
-        """The variables' values, (rows, features)."""
-        return self.equation.inputs(samples)
-
-    def evaluate(self, inputs: np.ndarray) -> np.ndarray:
-        """Predictions, (rows,)."""
-        return self.equation.evaluate(inputs)
-
     def estimate(self, samples: Samples, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Predictions, and the held-out error, widened for a row rich in rarely seen elements."""
         return self.evaluate(inputs), self.equation.error * rarity(samples, self.support)
-
-    def exact_shapley(self, inputs: np.ndarray, background: np.ndarray) -> np.ndarray | None:
-        """Interventional Shapley values, from every coalition of the few variables."""
-        players = inputs.shape[1]
-        if not 0 < players <= _MOST_EXACT_PLAYERS:
-            return None
-
-        def explain(rows: slice) -> np.ndarray:
-            # Each variable has an axis of its own, so a subtree is only computed for its own.
-            pairs = np.stack(
-                np.broadcast_arrays(background.T[:, None], inputs[rows].T[..., None]), 1
-            )
-            columns = [pair.reshape(2, *[1] * at, *pair.shape[1:]) for at, pair in enumerate(pairs)]
-            worths = evaluate(self.equation.tree, self.equation.by_symbol(columns).__getitem__)
-            return shapley_from_coalitions(worths.mean(axis=-1).reshape(2**players, -1).T.copy())
-
-        size = max(1, _SHAPLEY_CELLS // (len(background) * 2**players))
-        return np.vstack([inputs[:0], *map_threads(explain, row_blocks(len(inputs), size))])
 
     def composition_gradient(self, samples: Samples) -> np.ndarray:
         """The prediction's slope in each atom fraction, shaped like ``compositions.fractions``.
@@ -200,34 +122,9 @@ class EquationPredictor:
                 gradient += inner * np.reshape(slopes[variable.symbol], (-1, 1))
         return np.asarray(gradient * (shares.members > 0))
 
-    def text(self, log: bool = False) -> str:
-        """The equation as plain text, which is also a Python expression, without its `guards`."""
-        return to_text(self.equation.shown_tree(log))
-
-    def latex(self, log: bool = False) -> str:
-        """The equation as LaTeX, without dollar signs and without its `guards`."""
-        return to_latex(self.equation.shown_tree(log))
-
-    def sympy(self, log: bool = False) -> Any:
-        """The equation as a SymPy expression, with its guards."""
-        return to_sympy(self.equation.shown_tree(log, guarded=True))
-
     def python(self, layout: Layout, log: bool = False) -> str:
-        """The source of a module whose ``predict`` has the guards, and reads labels as we do."""
         expression = to_text(self.equation.shown_tree(log, guarded=True))
         return python_source(expression, self.equation.variables, layout)
-
-    def guards(self, log: bool = False) -> list[str]:
-        """In words, what keeps the equation from blowing up far from the training rows."""
-        law, clauses = self.equation.shown_tree(), []
-        for extreme, limit, part in added_guards(self.equation.tree, law):
-            is_result = part == law or law == ("max", 0.0, part)
-            subject = "the result" if is_result else to_text(part)
-            size = f"exp({to_text(limit)})" if is_result and log else to_text(limit)
-            clauses.append(
-                f"{subject} is taken as at {'least' if extreme == 'max' else 'most'} {size}"
-            )
-        return list(dict.fromkeys(clauses))
 
     def sources(self, layout: Layout) -> set[str]:
         """The headers of the table's columns that it reads."""
@@ -256,10 +153,6 @@ class EquationPredictor:
             lines.append(f"  Only to guard against blow-ups, {'; '.join(guards)}")
         return lines
 
-    def definitions(self) -> dict[str, str]:
-        """What each symbol stands for."""
-        return {variable.symbol: variable.definition for variable in self.equation.variables}
-
     def element_tables(self) -> pd.DataFrame:
         """The weights from H to Lr, indexed by element, with a column for each table's symbol."""
         tables = {v.symbol: v.weights[1:] for v in self.equation.variables if v.on_elements}
@@ -276,7 +169,6 @@ class EquationPredictor:
         return pd.DataFrame(rows, columns=["variable", "column", "label", "weight"])
 
     def front_table(self, log: bool = False) -> pd.DataFrame:
-        """One row for each equation of the front, indexed by the position that `choose` takes."""
         return pd.DataFrame(
             {
                 "nodes": equation.nodes,

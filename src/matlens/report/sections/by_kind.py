@@ -8,6 +8,7 @@ import pandas as pd
 from matlens.models.model import Model
 from matlens.report.page import Block
 from matlens.report.results import Results
+from matlens.report.sections import law_section
 from matlens.report.sections import model_sections as sections
 
 
@@ -43,6 +44,17 @@ class KindSection:
 
 
 SECTIONS = {
+    "law": KindSection(
+        law_section.law_blocks,
+        (
+            "Laws from products of descriptors: Ghiringhelli et al., Phys. Rev. Lett. 114, 105503 "
+            "(2015).",
+        ),
+        size=law_section.law_size,
+        headline=law_section.law_headline,
+        exports=law_section.law_exports,
+        figures=2,
+    ),
     "equation": KindSection(
         sections.equation_blocks,
         (

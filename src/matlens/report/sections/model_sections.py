@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import pandas as pd
 
-from matlens.models.equation.export_files import equation_files, guard_note
+from matlens.models.equation.export_files import equation_files
 from matlens.models.model import Model
 from matlens.report.figures.stability_plots import stability_charts
 from matlens.report.page import Block, Bullets, Code, Table
@@ -58,7 +58,7 @@ def equation_blocks(results: Results, model: Model) -> list[Block]:
         typeset,
         Code(predictor.text(target.log)),
         *([Table(caption, symbols)] if len(symbols) else []),
-        *filter(None, [guard_note(predictor, target.log)]),
+        *filter(None, [predictor.guard_note(target.log)]),
         *charts,
     ]
 

@@ -1,0 +1,1 @@
+"""The law: a constant plus a few products of named quantities."""

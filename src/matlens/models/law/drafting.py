@@ -1,0 +1,168 @@
+"""From fitted terms to the law that is printed, and that predicts: symbols, units and rounding."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from matlens.learners.normalisation import Normalisation
+from matlens.models.contract import BACKGROUND_ROWS, HeldOut
+from matlens.models.law.dimensions import TO_KELVIN, dimension, find_units, times, unit_text
+from matlens.models.law.predictor import INTERCEPT, Law, Link, Quantity, sum_of_terms
+from matlens.models.law.quantities import Quantities
+from matlens.models.law.regression import Regression, Solution
+from matlens.models.law.terms import Constant, as_tree
+from matlens.symbolic.expressions import Tree, evaluate, prefix, substitute, variables
+from matlens.symbolic.finishing import ANY_NUMBER, Scaling, guard_result, usual_range
+from matlens.symbolic.guards import guard, interval, significant
+from matlens.tables.inputs.samples import Samples
+from matlens.validation.splits import sample_rows
+
+# Rounding a constant may move the outputs by this share of the law's error, or of their range.
+_SHARE_OF_ERROR, _SHARE_OF_RANGE = 0.02, 1e-6
+
+
+@dataclass(frozen=True)
+class Drafter:
+    """Writes out the solutions of a regression on ``samples``.
+
+    Its outputs become the left side of the law by ``restore``. With ``exponential`` the model's
+    target is the exponential of that side; ``y`` is that target.
+    """
+
+    quantities: Quantities
+    regression: Regression
+    samples: Samples
+    y: np.ndarray
+    restore: Normalisation
+    link: Link
+    exponential: bool
+    target: str
+    unit: str
+
+    def draft(self, solution: Solution, error: float, held_out: HeldOut) -> Law:
+        """The law of a solution."""
+        terms, constants = self._named(solution)
+        names = [
+            name for tree in terms.values() for name in variables(tree) if name not in constants
+        ]
+        named = self.quantities.named(list(dict.fromkeys(names)), self.target)
+        symbols = {name: quantity.symbol for name, quantity in named.items()}
+        columns = {q.symbol: q.values(self.samples) for q in named.values()}
+        terms = {name: substitute(tree, symbols) for name, tree in terms.items()}
+        constants = self._rounded(terms, constants, columns, solution)
+        ranges = dict.fromkeys(columns, ANY_NUMBER)
+        law = sum_of_terms(terms, constants, lambda _, value: value)
+        tree, law = self._linked(guard(law, columns.__getitem__, ranges), law, columns)
+        safe = [
+            guard(substitute(t, constants), columns.__getitem__, ranges) for t in terms.values()
+        ]
+        rows = sample_rows(len(self.y), BACKGROUND_ROWS)
+        background = np.reshape([v[rows] for v in columns.values()], (len(columns), len(rows))).T
+        units = self._units(terms, constants, list(named.values()))
+        details = terms, constants, units, tuple(safe), background
+        return Law(tree, law, tuple(named.values()), error, held_out, *details)
+
+    def _named(self, solution: Solution) -> tuple[dict[str, Tree], dict[str, float]]:
+        """The terms, weightiest first, over the columns as given; and the constants, by name."""
+        columns = self.regression.columns(solution.terms)
+        intercept, *slopes = self._coefficients(solution, columns)
+        terms, constants = dict[str, Tree](), {INTERCEPT: intercept}
+        for at in np.argsort(-abs(slopes * columns.std(axis=1)), kind="stable"):
+            name, tree = f"#coefficient {at}", as_tree(solution.terms[at])
+            constants[name] = slopes[at]
+            if isinstance(tree, str) and self.quantities.given_unit(tree) == "°C" and intercept:
+                constants[INTERCEPT] += slopes[at] * TO_KELVIN["°C"][0]
+            else:
+                tree = self._as_given(tree)
+            inner = [node for node in dict.fromkeys(prefix(tree)) if isinstance(node, Constant)]
+            names = {constant: f"#inner {at} {place}" for place, constant in enumerate(inner)}
+            constants |= {names[constant]: constant.value for constant in inner}
+            terms[name] = substitute(tree, names)
+        return terms, {n: c for n, c in constants.items() if c or n != INTERCEPT or not terms}
+
+    def _coefficients(self, solution: Solution, columns: np.ndarray) -> list[float]:
+        """In the target's unit. An intercept that the rows cannot tell from zero is zero."""
+        coefficients = solution.coefficients
+        if self.link == "identity" and solution.terms:
+            coefficients = self.regression.through_origin(solution, columns)
+        intercept = float(self.restore.restore(coefficients[0]))
+        return [intercept, *(self.restore.scale * coefficients[1:]).tolist()]
+
+    def _as_given(self, tree: Any) -> Tree:
+        """A tree over kelvin as one over the temperatures that the table has."""
+        unit = self.quantities.given_unit
+        match tree:
+            case ("+" | "-" as sign, str(name), Constant() as shift) if unit(name) == "°C":
+                offset = TO_KELVIN["°C"][0] * (1 if sign == "+" else -1)
+                return (sign, name, replace(shift, value=shift.value + offset))
+            case ("-", str(first), str(second)) if unit(first) == unit(second) == "°C":
+                return tree  # type: ignore[no-any-return]
+            case tuple():
+                return (tree[0], *map(self._as_given, tree[1:]))
+            case str() if unit(tree) in TO_KELVIN:
+                offset, factor = TO_KELVIN[unit(tree)]
+                return (
+                    ("+", tree, offset) if factor == 1 else ("/", ("+", tree, offset), 1 / factor)
+                )
+        return tree  # type: ignore[no-any-return]
+
+    def _rounded(
+        self,
+        terms: dict[str, Tree],
+        constants: dict[str, float],
+        columns: dict[str, np.ndarray],
+        solution: Solution,
+    ) -> dict[str, float]:
+        """Each constant with the fewest digits that leave the outputs as they are."""
+
+        def outputs(values: dict[str, float]) -> np.ndarray:
+            tree = sum_of_terms(terms, values, lambda _, value: value)
+            return np.zeros(len(self.y)) + evaluate(tree, columns.__getitem__)
+
+        exact, rounded = outputs(constants), dict(constants)
+        error = 1.0 if self.link == "logit" else self.restore.scale * np.exp(solution.loss / 2)
+        tolerance = _SHARE_OF_ERROR * error + _SHARE_OF_RANGE * np.ptp(exact)
+        # The intercept goes last, and makes up for what the others have shifted.
+        for name in reversed(constants):
+            can_shift = INTERCEPT in constants and name != INTERCEPT
+            if name == INTERCEPT:
+                rounded[name] += float(np.mean(exact - outputs(rounded)))
+            value, before = rounded[name], outputs(rounded)
+            for digits in range(1, 17):
+                rounded[name] = significant(value, digits)
+                moved = outputs(rounded) - before
+                if np.sqrt(np.mean((moved - can_shift * moved.mean()) ** 2)) <= tolerance:
+                    break
+        return rounded
+
+    def _linked(self, tree: Tree, law: Tree, columns: dict[str, np.ndarray]) -> tuple[Tree, Tree]:
+        """The model's output from the right side: with its guards, and as it is shown."""
+        if self.link == "logit":
+            return ("logistic", tree), ("logistic", law)
+        value_of, low, high = columns.__getitem__, float(self.y.min()), float(self.y.max())
+        ranges = dict.fromkeys(columns, ANY_NUMBER)
+        if self.exponential:
+            tree, law = ("exp", tree), ("exp", law)
+            ceiling = float(np.ceil(np.log(high)) + 40)
+            tree = ("exp", ("min", ceiling, tree[1])) if columns else tree
+        floor = 0.0 if low >= 0 and self.link == "identity" else -np.inf
+        fitted, scaling = (
+            evaluate(tree, value_of),
+            Scaling(False, floor=floor, observed=(low, high)),
+        )
+        needs_floor = not interval(tree, ranges)[0] >= floor and floor == 0
+        tree = guard_result(tree, scaling, usual_range(tree, value_of), fitted)
+        if needs_floor:
+            return ("max", 0.0, tree), ("max", 0.0, law) if np.min(fitted) < 0 else law
+        return tree, law
+
+    def _units(
+        self, terms: dict[str, Tree], constants: dict[str, float], quantities: list[Quantity]
+    ) -> dict[str, str]:
+        whole = dimension(self.unit if self.link == "identity" else "")
+        known, units = {q.symbol: q.feature.unit for q in quantities}, {INTERCEPT: whole}
+        for name, term in terms.items():
+            own, inner = find_units(term, known, constants)
+            units |= inner | {name: times(whole, own, -1)}
+        return {name: unit_text(units.get(name, ())) for name in constants}

@@ -1,0 +1,84 @@
+"""The ways in which a term can take in a fitted constant, each with the values to try."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from matlens.models.law.terms import Constant, Term, as_tree, product
+from matlens.models.law.vocabulary import Vocabulary
+from matlens.symbolic.expressions import evaluate
+
+_POWERS = np.array([-4, -3, -1.5, -0.75, -0.25, 0.25, 0.75, 1.5, 2.5, 4, 6])
+# Rates are these many e-folds over the range of a quantity; a steeper one fits single rows.
+_FOLDS = np.array([-14, -9, -6, -4, -2.5, -1.5, -0.7, 0.7, 1.5, 2.5, 4, 6, 9])
+_LARGEST_EXPONENT = 40
+_SATURATIONS = np.geomspace(0.02, 20, 10)
+_POLES = np.array([-0.95, -0.85, -0.7, -0.4])
+_SHARES = np.linspace(0.1, 0.9, 9)
+
+
+class Move(NamedTuple):
+    """A term with one more constant: ``rest`` times ``form(u, k)``, for each k of ``grid``."""
+
+    rest: Term
+    form: Callable[[Any, Any], Term]
+    part: Any
+    grid: np.ndarray
+
+    def values(self, vocabulary: Vocabulary) -> np.ndarray:
+        """The term's values, (grid, rows)."""
+        leaves = {"u": vocabulary.base_values(self.part), "k": self.grid[:, None]}
+        values = vocabulary.values(self.rest)
+        for base, power in self.form("u", "k"):
+            values = values * evaluate(base, leaves.__getitem__) ** power
+        return values
+
+    def term(self, place: int) -> Term:
+        """The term with this value of the grid, which bounds any later change of it."""
+        constant = Constant(*map(float, (self.grid[place], self.grid.min(), self.grid.max())))
+        return product([*self.rest, *self.form(self.part, constant)])
+
+
+def moves(term: Term, vocabulary: Vocabulary) -> Iterator[Move]:
+    """Each function with a constant, in place of a plain factor or around the whole term."""
+    parts = [(term[:at] + term[at + 1 :], base) for at, (base, _) in enumerate(term)]
+    parts = [(rest, b[1] if isinstance(b, tuple) and b[0] == "log" else b) for rest, b in parts]
+    if len(term) > 1 or term[0][1] > 1:
+        parts.append(((), as_tree(term)))
+    for rest, part in parts:
+        u = np.sort(vocabulary.base_values(part))
+        if len(np.unique(u)) > 3:
+            is_column = isinstance(part, str) and bool(vocabulary.features[part].column)
+            for form, grid in _forms(u, vocabulary.least(part), bool(rest), is_column):
+                if len(grid) > 1:
+                    yield Move(rest, form, part, grid)
+
+
+def _forms(
+    u: np.ndarray, least: float, in_product: bool, is_column: bool
+) -> Iterator[tuple[Callable[[Any, Any], Term], np.ndarray]]:
+    """``u`` holds the sorted values, and ``least`` is the lowest that is plausible."""
+    inside, span = u[(_SHARES * len(u)).astype(int)], u[-1] - u[0]
+    shifts = np.r_[
+        u[0] - span, u[0] - span / 3, u[0], inside, u[-1], u[-1] + span / 3, u[-1] + span
+    ]
+    yield lambda u, k: ((("-", u, k), 2.0),), shifts
+    yield lambda u, k: ((("abs", ("-", u, k)), 1.0),), inside
+    yield lambda u, k: ((("exp", ("*", k, u)), 1.0),), _rates(u)
+    if in_product:
+        yield lambda u, k: ((("-", u, k), 1.0),), shifts
+    if least >= 0:
+        halves = _SATURATIONS * np.median(u[u > 0])
+        yield lambda u, k: ((("^", k, u), 1.0),), _POWERS if least > 0 else _POWERS[_POWERS > 0]
+        yield lambda u, k: ((("/", u, ("+", u, k)), 1.0),), halves
+        # By itself 1/(u + k) is the last form again. A condition may have a pole, as Curie–Weiss.
+        poles = _POLES * u[0] if is_column and least > 0 else ()
+        yield lambda u, k: ((("+", u, k), -1.0),), np.r_[poles, halves if in_product else ()]
+    if least > 0:
+        yield lambda u, k: ((("exp", ("/", k, u)), 1.0),), _rates(1 / u)
+
+
+def _rates(u: np.ndarray) -> np.ndarray:
+    rates = _FOLDS / np.ptp(u)
+    return np.asarray(rates[abs(rates) * abs(u).max() <= _LARGEST_EXPONENT])

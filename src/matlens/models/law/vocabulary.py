@@ -1,0 +1,210 @@
+"""What a law may be made of: its quantities, the pool of factors, and what each costs a reader."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from matlens.chemistry.descriptors.feature import Feature
+from matlens.models.law.dimensions import dimension
+from matlens.models.law.terms import Constant, Term, inner_constants, product
+from matlens.symbolic.expressions import Tree, evaluate, prefix, variables
+from matlens.symbolic.guards import Interval, interval
+
+# Charges are in units of deviance: a part of a law must gain this much to be worth reading.
+_OPERATOR, _OBSCURITY, _COEFFICIENT, _INNER_CONSTANT = 1.5, 2.0, 2.0, 4.0
+_QUANTITY, _PER_LOG_CHOICE = 1.0, 1.0
+_MOST_QUANTITIES, _MOST_INNER_CONSTANTS, _STEEPEST = 4, 2, 3
+_CROWD, _SPREAD = 0.0, 1.0
+_MOST_MEMBERS = 3000
+# These statistics are zero for some material, whatever the training rows show.
+_VANISHING = {"spread", "range", "mismatch", "difference", "skew"}
+
+
+class Vocabulary:
+    """Quantities by name, with their values on a fit's rows, and the pool of simple terms.
+
+    Attributes
+    ----------
+    members, charges, pool
+        The simple terms that products are made of, cheapest first; and their values, of shape
+        (members, rows), in float32 and scaled to a root mean square of one.
+    loners
+        Terms that make sense only by themselves, such as the logarithm of a length.
+    """
+
+    def __init__(
+        self, features: dict[str, Feature], columns: dict[str, np.ndarray], rows: int
+    ) -> None:
+        self.features, self.columns, self.rows = features, columns, rows
+        self._naming = _QUANTITY + _PER_LOG_CHOICE * np.log(len(columns) or 1)
+        self._ranges = {name: _plausible(features[name], columns[name]) for name in columns}
+        self.base_values = lru_cache(1024)(self._base_values)
+        self.charge, self.least = lru_cache(2**15)(self._charge), lru_cache(2**13)(self._least)
+        self._base_charge = lru_cache(2**13)(self._charge_of_base)
+        self.members = sorted(self._members(), key=self.charge)
+        self.charges = np.array([self.charge(member) for member in self.members], np.float32)
+        self.pool = np.empty((len(self.members), self.rows), np.float32)
+        for row, member in zip(self.pool, self.members, strict=True):
+            row[:] = unit_scale(self.values(member))
+        self.loners = [term for name in columns for term in self._loners(name)]
+
+    def values(self, term: Term) -> np.ndarray:
+        """A term's value in each row."""
+        values = np.ones(self.rows)
+        for base, power in term:
+            values = values * self.base_values(base) ** power
+        return values
+
+    def _base_values(self, base: Tree) -> np.ndarray:
+        return np.asarray(evaluate(base, self.leaf_values))
+
+    def leaf_values(self, leaf: Any) -> Any:
+        """The value of a quantity or of a constant."""
+        return leaf.value if isinstance(leaf, Constant) else self.columns[leaf]
+
+    def _least(self, tree: Tree) -> float:
+        """The least value of a tree over plausible inputs."""
+        fixed = {leaf: (leaf.value,) * 2 for leaf in prefix(tree) if isinstance(leaf, Constant)}
+        return interval(tree, fixed | {name: self._ranges[name] for name in variables(tree)})[0]
+
+    def _charge(self, term: Term) -> float:
+        """What a term costs, or infinity if it is too long to read."""
+        names = sum(len(variables(base)) for base, _ in term)
+        inner = len(inner_constants(term))
+        steepest = max((abs(power) for _, power in term), default=np.inf)
+        if names > _MOST_QUANTITIES or inner > _MOST_INNER_CONSTANTS or steepest > _STEEPEST:
+            return np.inf
+        # A power that all factors share is written once.
+        powers = sum(1 + (p not in (0.5, 2)) for p in {abs(power) for _, power in term} - {1})
+        operators = powers + (term[0][1] < 0) / 2
+        bases = sum(self._base_charge(base) for base, _ in term)
+        return float(
+            _CROWD * (names - 1) ** 2
+            + _COEFFICIENT
+            + bases
+            + _OPERATOR * operators
+            + _INNER_CONSTANT * inner
+        )
+
+    def _charge_of_base(self, base: Tree) -> float:
+        named = [
+            self._naming
+            + _OBSCURITY
+            * (
+                self.features[n].obscurity
+                + _SPREAD
+                * (
+                    self.features[n].obscurity >= 0
+                    and not self.features[n].column
+                    and self.features[n].statistic in _VANISHING
+                )
+            )
+            for n in variables(base)
+        ]
+        operators = [n for n in prefix(base) if isinstance(n, tuple) and n[0] not in ("*", "/")]
+        return float(sum(named) + _OPERATOR * len(operators))
+
+    def _members(self) -> list[Term]:
+        """Each quantity, then as many further forms as there is room for, counted beforehand."""
+        members: list[Term] = [((name, 1.0),) for name in self.columns]
+        for powers in ((-1.0,), (2.0, 0.5), (-2.0, -0.5)):
+            if powers == (-1.0,) or len(members) + 2 * len(self.columns) <= _MOST_MEMBERS:
+                members += [term for name in self.columns for term in self._powers(name, powers)]
+        members += [term for name in self.columns for term in self._functions(name)]
+        for names in sorted(self._alike(key=self._summand), key=len):
+            if len(members) + 5 * len(names) * (len(names) - 1) // 2 <= _MOST_MEMBERS:
+                members += [term for pair in combinations(names, 2) for term in self._sums(*pair)]
+        for names in sorted(self._alike(key=self._ratio_part), key=len):
+            if len(members) + 3 * len(names) * (len(names) - 1) // 2 <= _MOST_MEMBERS:
+                for a, b in combinations(names, 2):
+                    members += [product([(a, power), (b, -power)]) for power in (1.0, -1.0)]
+                    members.append(((("log", ("/", a, b)), 1.0),))
+        return members
+
+    def _powers(self, name: str, powers: Sequence[float]) -> Iterator[Term]:
+        if _is_switch(self.columns[name]):
+            return
+        size = ("abs", name) if self._ranges[name][1] < 0 else name
+        for power in powers:
+            if power == 2 or self.least(size) > 0 or (power > 0 and self.least(size) == 0):
+                yield ((name if power == 2 else size, power),)
+
+    def _functions(self, name: str) -> Iterator[Term]:
+        if self._is_share(name):
+            yield ((("-", 1.0, name), 1.0),)
+        if self.least(name) > 0 and not self.features[name].unit:
+            yield ((("log", name), 1.0),)
+
+    def _loners(self, name: str) -> Iterator[Term]:
+        values = self.columns[name]
+        if self.least(name) > 0 and self.features[name].unit:
+            yield ((("log", name), 1.0),)
+        if not _is_switch(values):
+            # A peak in the middle of the range shows in neither x nor x².
+            low, high = float(values.min()), float(values.max())
+            middle = Constant(float(values.mean()), 2 * low - high, 2 * high - low)
+            yield ((("-", name, middle), 2.0),)
+
+    def _sums(self, a: str, b: str) -> Iterator[Term]:
+        # Fractions that exceed one together are not parts of one whole.
+        if self._is_share(a) and (self.columns[a] + self.columns[b]).max() > 1.02:
+            return
+        yield from (((("+", a, b), 1.0),), ((("-", a, b), 1.0),), ((("-", a, b), 2.0),))
+        difference = self.columns[a] - self.columns[b]
+        if difference.min() < 0 < difference.max():
+            yield ((("abs", ("-", a, b)), 1.0),)
+        if self.least(("+", a, b)) > 0:
+            yield ((("+", a, b), -1.0),)
+
+    def _alike(self, key: Any) -> list[list[str]]:
+        found = defaultdict(list)
+        for name in self.columns:
+            found[key(name)].append(name)
+        return [names for kind, names in found.items() if kind is not None]
+
+    def _summand(self, name: str) -> object:
+        """What quantities must share to be added, or None if this one is added to no other."""
+        feature = self.features[name]
+        if not feature.column:
+            # The radii of two sites may be added, but not a mean and a spread.
+            is_mean = feature.statistic == "mean" and feature.element_property
+            return (feature.family, feature.element_property) if is_mean else None
+        if feature.unit:
+            return dimension(feature.unit)
+        is_named = self.columns[name].min() == 0 or "frac" in feature.name.casefold()
+        return "fraction" if self._is_share(name) and is_named else None
+
+    def _ratio_part(self, name: str) -> object:
+        """What quantities share if their ratio is a familiar pure number, such as r₁/r₂."""
+        return self._summand(name) if self.least(name) > 0 else None
+
+    def _is_share(self, name: str) -> bool:
+        return self._ranges[name][1] == 1 and not self.features[name].unit and self.least(name) >= 0
+
+
+def unit_scale(values: np.ndarray) -> np.ndarray:
+    """Each line of values over its root mean square; zeros for a line that overflows."""
+    sizes = np.sqrt(np.mean(values * values, axis=-1, keepdims=True))
+    return np.where(np.isfinite(sizes) & (sizes > 0), values / sizes, 0.0)
+
+
+def _is_switch(values: np.ndarray) -> bool:
+    """Whether a quantity has two values, so that any function of it is a line."""
+    return bool(((values == values.min()) | (values == values.max())).all())
+
+
+def _plausible(feature: Feature, values: np.ndarray) -> Interval:
+    """The values that new rows may have. Only their signs, and a fraction's ceiling, matter."""
+    low, high = float(values.min()), float(values.max())
+    if low < 0:
+        return 2 * low, high / 2 if high < 0 else 2 * high - low
+    # A descriptor that comes near zero here will reach it for some other material.
+    vanishes = not feature.column and (
+        feature.statistic in _VANISHING or feature.kind == "fraction" or low < np.median(values) / 5
+    )
+    is_fraction = high <= 1 and (feature.column or feature.kind in ("fraction", "category"))
+    return 0.0 if vanishes else low / 2, 1.0 if is_fraction else 2 * high + 2

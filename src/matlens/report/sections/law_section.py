@@ -1,0 +1,65 @@
+"""What the report shows of a law."""
+
+from typing import cast
+
+import pandas as pd
+
+from matlens.models.law.predictor import LawPredictor
+from matlens.models.model import Model
+from matlens.report.figures.chart import Chart
+from matlens.report.figures.equation_plots import typeset_figure
+from matlens.report.page import Block, Code, Table
+from matlens.report.results import Results
+from matlens.tables.audit.findings import counted
+
+
+def law_size(results: Results, model: Model) -> str:
+    """Such as "2 terms, 3 fitted numbers"."""
+    entry = results.summary["models"][model.kind]
+    return f"{counted(entry['terms'], 'term')}, {counted(entry['constants'], 'fitted number')}"
+
+
+def law_headline(results: Results, model: Model) -> str:
+    """The law on one line."""
+    return f"Law: {results.summary['models'][model.kind]['statement']}"
+
+
+def law_exports(model: Model) -> dict[str, str | pd.DataFrame]:
+    """The law as text, LaTeX and Python, and the best law of each size."""
+    predictor, log = cast(LawPredictor, model.predictor), model.target.log
+    definitions = [f"{symbol}: {meaning}" for symbol, meaning in predictor.definitions().items()]
+    lines = [predictor.statement(), predictor.threshold(), *definitions, predictor.guard_note(log)]
+    return {
+        "law.txt": "\n".join([predictor.text(log), "", *filter(None, lines), ""]),
+        "law.tex": predictor.latex() + "\n",
+        "law.py": predictor.python(model.layout, log),
+        "law_front.csv": predictor.front_table(log),
+    }
+
+
+def law_blocks(results: Results, model: Model) -> list[Block]:
+    """The law, what its symbols mean, and the laws of other sizes."""
+    predictor, target = cast(LawPredictor, model.predictor), model.target
+    law, subject = predictor.equation, target.feature.label
+    lines = [predictor.latex()]
+    if target.classes:
+        subject = f"the probability that {target.feature.name} is {target.classes[1]}"
+        if threshold := predictor.threshold(latex=True):
+            lines.append(threshold)
+            subject += ". The second line says where that class is called"
+    caption = f"{predictor.target} is {subject}. The printed constants are those that predict."
+    size = f"{counted(len(law.terms), 'term')} and {counted(len(law.constants), 'fitted number')}"
+    symbols = pd.DataFrame(predictor.definitions().items(), columns=["Symbol", "Meaning"])
+    front = predictor.front_table(target.log).drop(columns="variables")
+    sizes = (
+        "The best law of each size. The error is that of the same search on inner folds: the "
+        f"{'log loss' if target.classify else 'mean absolute error' + ' of ln y' * target.log}."
+    )
+    return [
+        f"The law, of {size}, {results.details[model.kind]['method']}.",
+        Chart("law", "The law", caption, pd.DataFrame({"latex": lines}), typeset_figure),
+        Code(predictor.statement()),
+        *[Table("The law's symbols.", symbols)] * (len(symbols) > 0),
+        *filter(None, [predictor.guard_note(target.log)]),
+        Table(sizes, front.rename(columns=str.title)),
+    ]

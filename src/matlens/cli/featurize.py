@@ -33,6 +33,7 @@ def featurize(
     from matlens.models.outputs import check_table_output
     from matlens.parallel import row_blocks
     from matlens.tables.inputs.encoding import beside, learn_samples
+    from matlens.tables.inputs.pairs import find_parts
     from matlens.tables.inputs.roles import study_roles
     from matlens.tables.opening import open_table
 
@@ -44,8 +45,11 @@ def featurize(
     named: dict[str, Any] = {
         name: given or getattr(known, name, None) for name, given in vars(chemistry).items()
     }
-    roles = study_roles(source.sound_rows(), **named)
-    if not roles.has_composition:
+    frame = source.sound_rows()
+    roles = study_roles(frame, **named)
+    if roles.formula and (parts := find_parts(frame, chemistry.define)[0]):
+        roles = study_roles(frame, **named | {"formula": roles.formula}, feature=parts)
+    if not (roles.has_composition or roles.parts):
         raise MatlensError(f"{table} has no column of formulas. Name one with --formula.")
     samples, problems = learn_samples(source.frame, roles)
     labels = [feature.label for feature in samples.layout.descriptors]

@@ -8,13 +8,14 @@ import pandas as pd
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.identity import compound_fractions
-from matlens.chemistry.parts.part import member_codes
+from matlens.chemistry.parts.part import member_codes, of_kind
 from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.errors import MatlensError
 from matlens.spelling import option
 from matlens.storage.records import record
-from matlens.tables.inputs.encoding import label_texts
+from matlens.tables.audit.findings import listed
 from matlens.tables.inputs.samples import Samples, equal_rows
+from matlens.tables.reading.cells import label_texts
 
 SplitKind = Literal["system", "composition", "element", "cluster", "random"]
 # Each fold's training rows and held-out rows.
@@ -72,6 +73,14 @@ def make_grouping(samples: Samples, kind: SplitKind | None, folds: int) -> Group
     if compositions is None:
         if kind == "cluster":
             return Grouping(kind, _input_clusters(samples, folds), "clusters of inputs")
+        if parts := of_kind(samples.parts, "column"):
+            roles = samples.layout.roles
+            labels = samples.categories[:, np.isin(roles.label_columns, roles.parts)]
+            groups = equal_rows(np.hstack([labels, member_codes(parts, len(samples))]))
+            sizes, names = np.bincount(groups), listed([part.name for part in parts], 9)
+            suits = len(sizes) >= folds and 3 * sizes.max() <= len(samples)
+            if kind == "system" or (kind is None and suits):
+                return Grouping("system", groups, f"choices of {names}")
         if kind is None:
             return _grouping("inputs", samples.identities())
         raise MatlensError(

@@ -16,11 +16,15 @@ def part_descriptors(materials: Materials) -> Columns:
     """Descriptors of each such part in turn; unknown where it is absent or only a name."""
     if materials.species is None:
         return {}
-    return {
+    columns = {
         descriptor._replace(group=part.name): np.where(part.is_known, values, np.nan)
         for part in of_kind(materials.parts, "column", "phase")
         for descriptor, values in _one_part(part, materials.species.table).items()
     }
+    for metal in of_kind(materials.parts, "phase")[:1]:
+        loading = "The weight of what is loaded on the support, as a share of the whole."
+        columns[Descriptor("metal loading", loading, "wt%", familiar=True)] = metal.amounts
+    return columns
 
 
 def _one_part(part: Part, table: ElementTable) -> Columns:
@@ -41,7 +45,4 @@ def _one_part(part: Part, table: ElementTable) -> Columns:
     columns[Descriptor(f"cation charge of {part.name}", charge)] = weighted_mean(
         part.charges, cations
     )
-    if part.name == "metal" and part.kind == "phase":
-        loading = "The weight of what is loaded on the support, as a share of the whole."
-        columns[Descriptor("metal loading", loading, "wt%")] = part.amounts
     return columns

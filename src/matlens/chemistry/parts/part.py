@@ -21,7 +21,7 @@ class Part:
     ----------
     members : codes of `Species`, and their shares; all zeros where it is absent or unknown
     charges : array shaped like ``members.elements``
-    amounts : array (rows,): how full a site is, or a phase's weight percent; otherwise 1
+    amounts : array (rows,): how full a site is, or a phase's weight percent
     """
 
     name: str
@@ -34,7 +34,7 @@ class Part:
     def of_ions(cls, name: str, kind: PartKind, codes: np.ndarray, charges: np.ndarray) -> Self:
         """A part that is one ion in each row, or none where the code is zero."""
         members = Compositions(codes[:, None].astype(np.uint8), 1.0 * (codes[:, None] > 0))
-        return cls(name, kind, members, charges[:, None], np.ones(len(codes)))
+        return cls(name, kind, members, charges[:, None], 1.0 * (codes > 0))
 
     @classmethod
     def concatenate(cls, blocks: Sequence[Self]) -> Self:

@@ -10,6 +10,7 @@ from matlens.chemistry.elements import MAX_CHARGE
 from matlens.chemistry.parts.occupancy import ROUNDING, Formulas, Occupancy, Pattern
 from matlens.chemistry.parts.part import Part
 from matlens.chemistry.parts.shannon import site_radii
+from matlens.chemistry.symbols import ELEMENT_SLOTS
 from matlens.storage.records import record
 
 PEROVSKITE, SPINEL, BINARY = (1, 1, 3), (1, 2, 4), (1, 1)
@@ -105,7 +106,11 @@ def find_pattern(formulas: Formulas, share: float = NEARLY_ALL) -> Pattern | Non
 def learn_sites(formulas: Formulas, pattern: Pattern) -> Sites:
     """How to assign the sites of a table that fits ``pattern``."""
     last = len(pattern) - 1
-    radii = [site_radii(n, site == last) for site, n in enumerate(_coordinations(pattern))]
+    molecular = formulas.table.cation_radii[ELEMENT_SLOTS:]
+    radii = [
+        np.vstack([site_radii(coordination, site == last), molecular])
+        for site, coordination in enumerate(_coordinations(pattern))
+    ]
     sites = Sites(pattern, np.array(radii), _keeps_order(formulas, pattern))
     codes = [part.members.elements for part in sites.assign(formulas)]
     mixers = [np.unique(members[(members > 0).sum(axis=1) > 1]) for members in codes]

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from matlens.chemistry.elements import MAX_CHARGE
-from matlens.chemistry.parts.species import known_species
+from matlens.chemistry.elements import MAX_CHARGE, element_table
 from matlens.chemistry.symbols import ELEMENT_SLOTS
 
 _NUMERALS = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII")
@@ -19,11 +18,10 @@ _ANION_SWELLING = 0.8
 
 @cache
 def site_radii(coordination: int, is_anion: bool) -> np.ndarray:
-    """Radii in Å by code of species and size of charge, at the nearest listed coordination."""
+    """Radii in Å by atomic number and size of charge, at the nearest listed coordination."""
     from pymatgen.core.periodic_table import Element
 
-    table = known_species().table
-    radii = table.cation_radii.copy()
+    radii = element_table().cation_radii.copy()
     for number in range(1, ELEMENT_SLOTS):
         listed = _listed(Element.from_Z(number), coordination)
         if is_anion:

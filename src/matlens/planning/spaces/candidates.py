@@ -177,7 +177,7 @@ def take_views(views: Views, rows: np.ndarray) -> Views:
 
 def _encode_conditions(conditions: pd.DataFrame, need: Needs) -> Samples:
     layout = need.layout
-    roles = replace(layout.roles, formula=None, alloy=None)
+    roles = replace(layout.roles, formula=None, alloy=None, recipe=None)
     samples, problems = encode(conditions, replace(layout, roles=roles), need.unused)
     if problems:
         raise MatlensError(f"{option('set')} {problems[min(problems)]}")

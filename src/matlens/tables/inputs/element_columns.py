@@ -30,7 +30,7 @@ from matlens.tables.reading.numbers import trimmed
 _BALANCE = re.compile(r"(?i)(?:bal|balance|rem|remainder|rest|base)\.?")
 _TRACE = re.compile(r"(?i)< ?0[.,][0-9]+|tr\.?|trace")
 # Rounded figures and unlisted traces keep a row from adding up exactly.
-_TOLERANCE = 0.03
+TOLERANCE = 0.03
 
 
 @record("element_columns")
@@ -122,7 +122,7 @@ class ElementColumns:
     def read(self, frame: pd.DataFrame) -> tuple[Compositions, dict[int, str]]:
         """Each row's composition, and the reason for each row that has none (all zeros)."""
         names = [find_column(frame.columns, name, "element") for name in self.amount_columns]
-        amounts, is_balance, reasons = _read_cells(frame[names])
+        amounts, is_balance, reasons = read_amounts(frame[names])
         balances = np.full(len(frame), self.balance or "", dtype=object)
         if self.balance_column:
             named = _symbols_in(frame[find_column(frame.columns, self.balance_column, "balance")])
@@ -151,7 +151,7 @@ class ElementColumns:
         return Compositions.from_arrays(np.broadcast_to(numbers, amounts.shape), amounts)
 
     def _faults(self, totals: np.ndarray, balances: np.ndarray) -> dict[int, str]:
-        wrong = (totals > 1 + _TOLERANCE) | ((totals < 1 - _TOLERANCE) & (balances == 0))
+        wrong = (totals > 1 + TOLERANCE) | ((totals < 1 - TOLERANCE) & (balances == 0))
         faults = {
             int(row): f"wrong total: the elements add up to {100 * totals[row]:.4g}%, not 100%. "
             "Check the row. An element that makes up the rest can have 'bal.' in its cell."
@@ -196,14 +196,14 @@ def find_element_columns(
                 "headers such as 'Fe' or 'Cr (wt%)', and the table has none."
             )
         return None
-    amounts, is_balance, _ = _read_cells(frame[[header.column for header in headers]])
+    amounts, is_balance, _ = read_amounts(frame[[header.column for header in headers]])
     balance_column = _balance_column(frame)
     named_balance = bool(balance or balance_column)
     whole = _whole(headers, amounts, named_balance or bool(is_balance.any()))
     basis = _settle_basis(headers, basis, whole)
     scales = tuple(1e-6 if header.unit == "ppm" else 1 / (whole or 1) for header in headers)
     totals = (amounts @ scales)[~is_balance.any(axis=1) & amounts.any(axis=1)]
-    if whole and not named_balance and 2 * (totals < 1 - _TOLERANCE).sum() > len(frame):
+    if whole and not named_balance and 2 * (totals < 1 - TOLERANCE).sum() > len(frame):
         remedy, asks = _remedy_for_rest(headers, basis)
         raise MatlensError(
             f"The columns {_listed(headers)} add up to about {100 * np.median(totals):.3g}%. "
@@ -269,14 +269,14 @@ def _suggest_composition(frame: pd.DataFrame, headers: list[Header]) -> bool:
     """Whether headers that do not add up are elements all the same."""
     # Impurities in ppm are no composition by themselves.
     shares = [h for h in headers if (h.basis or h.unit) and h.unit != "ppm"]
-    has_balance = bool(_read_cells(frame[[h.column for h in headers]].head(2000))[1].any())
+    has_balance = bool(read_amounts(frame[[h.column for h in headers]].head(2000))[1].any())
     symbols = [h for h in headers if h.is_unmistakable or h.symbol == "C"]
     return len(shares) >= 2 or len(symbols) >= 3 or (has_balance and len(headers) >= 2)
 
 
 def _may_be_share(column: pd.Series) -> bool:
     """Whether the values can be percentages, as those of a hardness H cannot."""
-    return bool(np.median(_read_cells(column.to_frame())[0]) <= 100)
+    return bool(np.median(read_amounts(column.to_frame())[0]) <= 100)
 
 
 def _one_basis(headers: list[Header]) -> list[Header]:
@@ -288,14 +288,14 @@ def _one_basis(headers: list[Header]) -> list[Header]:
 
 def _holds_amounts(column: pd.Series) -> bool:
     """Whether it is not mostly words. A range or a bound is an amount, though a faulty one."""
-    faulty = column.iloc[list(_read_cells(column.to_frame())[2])]
+    faulty = column.iloc[list(read_amounts(column.to_frame())[2])]
     words = sum(text[:1].isalpha() for text in trimmed(as_texts(faulty)).to_pylist())
     return 2 * words < len(column)
 
 
 def _adding_up(frame: pd.DataFrame, headers: list[Header]) -> list[Header]:
     """The headers whose cells add up to the whole, leaving out a few doubtful ones if need be."""
-    amounts, _, _ = _read_cells(frame[[header.column for header in headers]].head(2000))
+    amounts, _, _ = read_amounts(frame[[header.column for header in headers]].head(2000))
     amounts[:, [header.unit == "ppm" for header in headers]] = 0
     kept = list(range(len(headers)))
     unsure = [
@@ -310,7 +310,7 @@ def _adding_up(frame: pd.DataFrame, headers: list[Header]) -> list[Header]:
         *([p for p in kept if p not in (a, b)] for a in unsure for b in unsure if a <= b),
     ]
     choices = sorted((choice for choice in choices if len(choice) > 1), key=len, reverse=True)
-    for tolerance in (1e-3, _TOLERANCE):
+    for tolerance in (1e-3, TOLERANCE):
         for choice in choices:
             totals = amounts[:, choice].sum(axis=1)
             if any((abs(totals / whole - 1) <= tolerance).mean() > 0.8 for whole in (1, 100)):
@@ -325,8 +325,8 @@ def _whole(headers: list[Header], amounts: np.ndarray, has_balance: bool) -> flo
     usual = float(np.median(totals)) if totals.size else 0.0
     if "percent" not in units and "fraction" in units:
         return 1.0
-    if not has_balance and abs(usual - 1) <= _TOLERANCE and totals.max() <= 1 + _TOLERANCE:
-        return 1.0 if "percent" not in units or totals.min() > 1 - _TOLERANCE else 100.0
+    if not has_balance and abs(usual - 1) <= TOLERANCE and totals.max() <= 1 + TOLERANCE:
+        return 1.0 if "percent" not in units or totals.min() > 1 - TOLERANCE else 100.0
     if "percent" in units or has_balance or usual > 15:
         return 100.0
     # Ratios are mostly ones and halves; the minor elements of a steel are not.
@@ -365,7 +365,7 @@ def _remedy_for_rest(
     return f"Name the element that makes up the rest{how}{also}.", asks
 
 
-def _read_cells(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
+def read_amounts(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
     """Amounts with blanks as zero, the cells that say "bal.", and each unreadable row's reason."""
     amounts, is_balance = np.zeros(cells.shape), np.zeros(cells.shape, dtype=bool)
     reasons: dict[int, str] = {}

@@ -15,18 +15,20 @@ from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.descriptors.matrix import offered_names
 from matlens.chemistry.elements import element_table
 from matlens.chemistry.formulas.parsing import parse_many
-from matlens.chemistry.parts.part import Part, of_kind
+from matlens.chemistry.parts.part import Part
+from matlens.chemistry.parts.species import known_species
 from matlens.errors import FormulaError, MatlensError
 from matlens.spelling import option
 from matlens.tables.inputs.columns import find_column, input_column, is_condition
 from matlens.tables.inputs.dopant_cells import names_dopant, read_dopant
-from matlens.tables.inputs.formula_parts import with_sites, written_order
+from matlens.tables.inputs.formula_parts import formula_parts, with_formula_parts
+from matlens.tables.inputs.part_columns import column_part, part_labels
 from matlens.tables.inputs.roles import Roles, all_column_roles, find_formula_column
 from matlens.tables.inputs.samples import Category, Layout, Samples
 from matlens.tables.inputs.temperatures import find_temperature
 from matlens.tables.inputs.units import unit_of
 from matlens.tables.inputs.variable_columns import with_variables
-from matlens.tables.reading.cells import is_blank, to_numbers
+from matlens.tables.reading.cells import label_texts, to_numbers
 from matlens.tables.reading.numbers import Unreadable
 
 # Rarer labels count as unseen.
@@ -115,6 +117,8 @@ def learn_samples(frame: pd.DataFrame, roles: Roles) -> tuple[Samples, Problems]
     order = tuple(frame.columns[frame.columns.isin(roles.columns)])
     temperature = find_temperature(roles.numbers)
     layout = Layout(roles, tuple(numbers), (), element_table(), (), order, temperature)
+    if roles.parts:
+        layout = replace(layout, species=known_species(roles.define))
     return encode(frame, layout, learn=True)
 
 
@@ -126,6 +130,8 @@ def check_inputs_vary(samples: Samples) -> None:
             faults[name] = "is empty" if np.isnan(values[0]) else f"is constant, at {values[0]:g},"
     for place, name in enumerate(roles.categories):
         codes, unlisted = samples.categories[:, place], samples.unlisted[:, place]
+        if name in roles.parts:
+            continue
         if unlisted.sum() > _MOST_UNLISTED * (codes >= 0).sum():
             faults[name] = "has labels that seldom or never repeat, as names do,"
         elif len(np.unique(codes)) == 1:
@@ -140,8 +146,10 @@ def check_inputs_vary(samples: Samples) -> None:
 
 
 def formula_cells(frame: pd.DataFrame, roles: Roles) -> pd.Series | None:
-    """The column of written formulas, if the model takes one and the table has one."""
+    """Each row's formula as text, if the model takes one and the table has or spells one."""
     others = frame.drop(columns=roles.conditions, errors="ignore")
+    if roles.recipe and roles.recipe.appears_in(frame):
+        return pd.Series(roles.recipe.formulas(frame, roles.define), frame.index, object)
     if not roles.has_composition or (roles.alloy and roles.alloy.appears_in(others)):
         return None
     name = roles.formula
@@ -151,16 +159,6 @@ def formula_cells(frame: pd.DataFrame, roles: Roles) -> pd.Series | None:
     if name is None:
         return None
     return with_variables(frame[name], frame, roles.variables, roles.define)
-
-
-def label_texts(column: pd.Series) -> np.ndarray:
-    """Labels as text without stray spaces, "" where blank; 1.0 and 1 are the same label."""
-    codes, distinct = pd.factorize(column.mask(is_blank(column)))
-    texts = [
-        f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).split())
-        for cell in distinct
-    ]
-    return np.array([*texts, ""], dtype=object)[codes]
 
 
 def encode(
@@ -181,10 +179,14 @@ def encode(
     is_needed = any(name not in unused for name in roles.composition_columns)
     compositions, cells = _compositions(frame, roles, problems, is_needed)
     if learn and compositions is not None:
-        layout = with_sites(layout, compositions, cells)
+        layout = with_formula_parts(layout, compositions, cells)
     numbers = [_numbers(column(n), {} if n in unused else problems) for n in roles.numbers]
-    labels = [(unit_of(name)[0], label_texts(column(name))) for name in roles.categories]
-    parts = [part.unknown(rows) for part in of_kind(layout.parts, "site")]
+    parts, labels = formula_parts(layout, compositions, cells, rows), []
+    for name in roles.categories:
+        is_named = name in roles.parts and input_column(frame.columns, name) is not None
+        labels.append((unit_of(name)[0], (part_labels if is_named else label_texts)(column(name))))
+        if name in roles.parts and layout.species:
+            parts.append(column_part(*labels[-1], layout.species, roles.define))
     for slot, columns in enumerate(roles.dopants):
         elements, charges, amounts, reasons = read_dopant(
             column(columns.element),
@@ -202,18 +204,15 @@ def encode(
     _note(problems, unused_dopants(frame, roles))
     if learn:
         learned = (
-            Category(name, _levels(texts, are_ions=place >= len(roles.categories)))
-            for place, (name, texts) in enumerate(labels)
+            Category(name, _levels(texts, header in roles.parts or header not in roles.categories))
+            for header, (name, texts) in zip(roles.label_columns, labels, strict=True)
         )
         layout = replace(layout, categories=tuple(learned))
     codes = [_codes(texts, c) for (_, texts), c in zip(labels, layout.categories, strict=True)]
     categories = _stack(codes, rows, np.int64)
     unlisted = _stack([texts != "" for _, texts in labels], rows, bool) & (categories < 0)
-    samples = Samples(layout, None, _stack(numbers, rows, float), categories, unlisted, (*parts,))
-    if compositions is not None:
-        samples = samples.with_compositions(
-            compositions, written_order(layout, compositions, cells)
-        )
+    values = _stack(numbers, rows, float)
+    samples = Samples(layout, compositions, values, categories, unlisted, tuple(parts))
     if learn:
         names = offered_names(samples.materials, compositions is not None)
         layout = replace(layout, descriptor_names=names, parts=samples.materials.without_rows.parts)
@@ -286,12 +285,12 @@ def _ion_labels(elements: np.ndarray, charges: np.ndarray) -> np.ndarray:
     return np.array([ion_label(*ion) if ion[0] else "none" for ion in ions], dtype=object)[codes]
 
 
-def _levels(texts: np.ndarray, are_ions: bool) -> tuple[str, ...]:
+def _levels(texts: np.ndarray, are_substances: bool) -> tuple[str, ...]:
     """The commonest spelling of each label that is worth a column."""
     counts = pd.Series(texts[texts != ""]).value_counts().sort_index()
     counts = counts.sort_values(ascending=False, kind="stable")
     labels = counts.groupby(counts.index.map(_folded), sort=False).agg(["idxmax", "sum"])
-    if len(labels) > _FEW_LEVELS and not are_ions:
+    if len(labels) > _FEW_LEVELS and not are_substances:
         labels = labels[labels["sum"] > 1]
     return tuple(sorted(labels["idxmax"][:MAX_LEVELS]))
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import field, replace
 from itertools import zip_longest
-from typing import Literal
 
 import pandas as pd
 
@@ -16,6 +15,16 @@ from matlens.spelling import option
 from matlens.storage.records import record
 from matlens.tables.inputs.columns import find_column, formula_columns, is_identifier
 from matlens.tables.inputs.element_columns import ElementColumns, find_element_columns
+from matlens.tables.inputs.element_headers import Basis
+from matlens.tables.inputs.pairs import (
+    PairColumns,
+    Pairs,
+    find_parts,
+    named_pairs,
+    pair_composition,
+)
+from matlens.tables.inputs.part_columns import holds_substances
+from matlens.tables.inputs.site_columns import SiteColumns, find_site_columns
 from matlens.tables.inputs.units import UNIT, unit_of
 from matlens.tables.inputs.variable_columns import find_variables, with_variables
 from matlens.tables.reading.cells import as_texts, holds_numbers, is_blank, to_numbers
@@ -46,7 +55,8 @@ class Roles:
 
     ``other_dopants`` name further dopants that the model does not use: a row that has one
     must not pass for a row that has none. ``define`` has the formulas of the user's short names,
-    and ``variables`` the column of each letter in the formulas, such as x.
+    and ``variables`` the column of each letter in the formulas, such as x. A ``recipe`` writes
+    each row's formula from other columns. ``parts`` are the categories that name substances.
     """
 
     formula: str | None = None
@@ -57,11 +67,13 @@ class Roles:
     other_dopants: tuple[str, ...] = ()
     define: dict[str, str] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
+    recipe: SiteColumns | PairColumns | None = None
+    parts: tuple[str, ...] = ()
 
     @property
     def has_composition(self) -> bool:
-        """Whether rows have a formula, written out or one column per element."""
-        return self.formula is not None or self.alloy is not None
+        """Whether rows have a formula, in one column or in several."""
+        return bool(self.composition_columns)
 
     @property
     def conditions(self) -> list[str]:
@@ -71,13 +83,14 @@ class Roles:
 
     @property
     def composition_columns(self) -> list[str]:
-        """The formula's column, or the elements' columns."""
-        return [*self.alloy.columns] if self.alloy else [self.formula] if self.formula else []
+        """The formula's column, or the columns that stand for it."""
+        several = self.alloy or self.recipe
+        return [*several.columns] if several else [] if self.formula is None else [self.formula]
 
     @property
     def columns(self) -> list[str]:
         """Every input."""
-        return [*self.composition_columns, *self.conditions]
+        return [*dict.fromkeys([*self.composition_columns, *self.conditions])]
 
     @property
     def number_columns(self) -> list[str]:
@@ -102,16 +115,18 @@ def all_column_roles(
     dopant_charge: Names = None,
     dopant_amount: Names = None,
     define: Define = None,
+    pair: Pairs = None,
 ) -> Roles:
     """Roles for an estimator's X, in which every column is an input."""
     dopants = _dopant_columns(frame, dopant, dopant_charge, dopant_amount)
     rest = frame.drop(columns=Roles(dopants=dopants).columns)
-    formula = _formula_column(_filled_in(rest, define), formula, bool(dopants), define)
+    taken, implied, _ = _material(rest, Roles(formula, dopants=dopants), [], define, pair)
+    formula = taken.formula
     # A column that spells the same formulas again would only add thousands of labels.
     others = formula_columns(rest, define) if formula else []
     repeats = [name for name in others if _agree(rest[[formula, name]].head(500), define)]
-    inputs = [name for name in rest if name not in [formula, *repeats]]
-    return _with_inputs(Roles(formula, dopants=dopants), rest, inputs, define)
+    inputs = [name for name in rest if name in implied or name not in [*taken.columns, *repeats]]
+    return _with_inputs(taken, rest, inputs, define)
 
 
 def study_roles(
@@ -123,9 +138,10 @@ def study_roles(
     dopant: Names = None,
     dopant_charge: Names = None,
     dopant_amount: Names = None,
-    basis: Literal["atomic", "weight"] | None = None,
+    basis: Basis | None = None,
     balance: str | None = None,
     define: Define = None,
+    pair: Pairs = None,
 ) -> Roles:
     """Roles for a study. ``frame`` holds only the columns that may be inputs.
 
@@ -142,14 +158,11 @@ def study_roles(
                 f"place of a formula. Leave them out, or leave out {option('formula')}."
             )
         formula = find_column(frame.columns, formula, "formula")
-    elif not (basis or balance):
-        unnamed = _filled_in(rest, define).drop(columns=named, errors="ignore")
-        formula = _formula_column(unnamed, None, bool(dopants), define)
-    alloy = None if formula else find_element_columns(rest, basis, balance, named)
-    taken = Roles(formula, alloy, dopants=dopants)
-    if all_columns or not taken.has_composition:
+    given = Roles(formula, dopants=dopants)
+    taken, implied, is_whole = _material(rest, given, named, define, pair, (basis, balance))
+    if all_columns or not is_whole:
         named += [name for name, column in rest.items() if _is_measurement(name, column)]
-    inputs = [name for name in dict.fromkeys(named) if name not in taken.columns]
+    inputs = [*dict.fromkeys([*implied, *(name for name in named if name not in taken.columns)])]
     if not inputs and not taken.has_composition:
         raise MatlensError(
             "The table has no formula column and no numeric column to learn from. Name the "
@@ -158,7 +171,7 @@ def study_roles(
     others = tuple(
         name
         for name, column in rest.items()
-        if dopants and name not in [*inputs, formula] and _holds_dopants(name, column)
+        if dopants and name not in [*inputs, *taken.columns] and _holds_dopants(name, column)
     )
     return _with_inputs(replace(taken, other_dopants=others), frame, inputs, define)
 
@@ -172,6 +185,57 @@ def find_formula_column(frame: pd.DataFrame, define: Define = None) -> list[str]
         and not is_blank(column).all()
         and not _holds_numbers(column)
     ]
+
+
+def _material(
+    frame: pd.DataFrame,
+    given: Roles,
+    named: list[str],
+    define: Define,
+    pair: Pairs,
+    elements: tuple[Basis | None, str | None] | None = None,
+) -> tuple[Roles, list[str], bool]:
+    """The columns that say what a row is made of.
+
+    ``elements`` are the basis and the balance, where there may be one column per element.
+
+    Returns
+    -------
+    roles : ``given``, with the composition's columns and with the ``parts`` that were found
+    implied : the parts and their amounts, which are inputs though nobody named them
+    is_whole : whether they are so much of a material that other columns may be its outcomes
+    """
+    (basis, balance), pairs = elements or (None, None), named_pairs(frame, pair)
+    parts, found = find_parts(frame.drop(columns=[*pairs]), define)
+    formula, alloy = given.formula, None
+    recipe: SiteColumns | PairColumns | None = None
+
+    def formula_beside(others: list[str]) -> str | None:
+        unnamed = _filled_in(frame, define).drop(columns=[*named, *others], errors="ignore")
+        return _formula_column(unnamed, bool(given.dopants), define)
+
+    if formula is not None:
+        formula = find_column(frame.columns, formula, "formula")
+    elif not (recipe := pair_composition(frame, pairs, basis, define)) and not (basis or balance):
+        formula = formula_beside([*parts, *pairs])
+    if formula is not None:
+        parts = []
+    elif not (pairs or balance):
+        pairs, recipe = found, pair_composition(frame, found, basis, define)
+    if formula is None and not pairs:
+        recipe = None if balance or basis == "weight" else find_site_columns(frame, define)
+        if elements and not recipe:
+            alloy = find_element_columns(frame, basis, balance, named)
+        # One compound alone is the material, whatever its header.
+        if not (recipe or alloy) and len(parts) == 1 and (formula := formula_beside([])):
+            parts = []
+    roles = replace(given, formula=formula, alloy=alloy, recipe=recipe)
+    parts = [name for name in dict.fromkeys([*pairs, *parts]) if name not in roles.columns]
+    # Loadings say more than the composition that they make.
+    loadings = [] if isinstance(recipe, PairColumns) and recipe.whole else pairs.values()
+    implied = [*parts, *(name for name in loadings if frame[name].nunique() > 1)]
+    is_whole = bool(roles.has_composition or pairs or formula_columns(frame[parts], define))
+    return replace(roles, parts=tuple(parts)), implied, is_whole
 
 
 def _filled_in(frame: pd.DataFrame, define: Define) -> pd.DataFrame:
@@ -188,24 +252,22 @@ def _with_inputs(roles: Roles, frame: pd.DataFrame, inputs: list[str], define: D
         raise MatlensError(
             f"A dopant needs a host. Name the host's column with {option('formula')}."
         )
-    numbers = tuple(name for name in inputs if _holds_numbers(frame[name]))
+    parts = tuple(n for n in inputs if n in roles.parts or holds_substances(frame[n], define))
+    numbers = tuple(name for name in inputs if name not in parts and _holds_numbers(frame[name]))
     categories = tuple(name for name in inputs if name not in set(numbers))
     for name in categories:
-        if fault := _quantity_fault(frame[name]):
+        if name not in parts and (fault := _quantity_fault(frame[name])):
             raise MatlensError(
                 f"The input {name!r} holds quantities that cannot be read: {fault}. Write plain "
                 "numbers, with any unit in the header, or leave the column out. If the cells "
                 "are labels, start each with a word, as in 'type 3d'."
             )
-    roles = replace(roles, numbers=numbers, categories=categories, define=formulas_by_name(define))
+    roles = replace(roles, numbers=numbers, categories=categories, parts=parts)
+    roles = replace(roles, define=formulas_by_name(define))
     return replace(roles, variables=find_variables(frame)) if roles.formula else roles
 
 
-def _formula_column(
-    frame: pd.DataFrame, named: str | None, doped: bool, define: Define
-) -> str | None:
-    if named is not None:
-        return find_column(frame.columns, named, "formula")
+def _formula_column(frame: pd.DataFrame, doped: bool, define: Define) -> str | None:
     found = find_formula_column(frame, define)
     hosts = [name for name in found if doped and "host" in name.casefold()]
     if len(hosts) == 1:

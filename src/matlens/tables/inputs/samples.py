@@ -72,8 +72,12 @@ class Layout:
 
     def describe(self, basis_given: bool) -> list[str]:
         """Sentences that say how the chemistry was read, where there was a choice."""
-        alloy = [self.roles.alloy.describe(basis_given)] if self.roles.alloy else []
-        return alloy + ([self.sites.describe()] if self.sites else [])
+        several = self.roles.alloy or self.roles.recipe
+        sentences = [several.describe(basis_given)] if several else []
+        sentences += [self.sites.describe()] if self.sites else []
+        if names := [repr(part.name) for part in of_kind(self.parts, "column", "phase")]:
+            sentences.append(f"Described by their elements, as parts: {', '.join(names)}.")
+        return sentences
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:

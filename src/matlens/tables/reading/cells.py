@@ -53,6 +53,16 @@ def is_blank(column: pd.Series) -> np.ndarray:
     return blank
 
 
+def label_texts(column: pd.Series) -> np.ndarray:
+    """Labels as text without stray spaces, "" where blank; 1.0 and 1 are the same label."""
+    codes, distinct = pd.factorize(column.mask(is_blank(column)))
+    texts = [
+        f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).split())
+        for cell in distinct
+    ]
+    return np.array([*texts, ""], dtype=object)[codes]
+
+
 def as_texts(column: pd.Series) -> pa.Array:
     """Every cell as text: empty where missing, and true or false for booleans."""
     if column.dtype.kind in "biuf" or isinstance(column.dtype, pd.StringDtype):

@@ -17,6 +17,8 @@ class Flags(Spelling):
             return f"--no-{flag}" if value is False else f"--{flag}"
         if isinstance(value, dict):
             value = [f"{key}={setting}" for key, setting in value.items()]
+        if isinstance(value, list) and value and isinstance(value[0], list | tuple):
+            return " ".join(f"--{flag} {shlex.join(map(str, words))}" for words in value)
         texts = map(str, value if isinstance(value, list | tuple) else [value])
         return " ".join(
             f"--{flag}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}" for text in texts

@@ -45,9 +45,11 @@ class Chemistry:
     dopant_amount: list[str] | None = None
     """The column of the dopant's concentration."""
     basis: Literal["atomic", "weight"] | None = None
-    """For one column per element: what the percentages are of."""
+    """For one column per element, or pairs: what the percentages are of."""
     balance: str | None = None
     """For one column per element: the element that makes up the rest."""
+    pair: list[tuple[str, str]] | None = None
+    """NAMES AMOUNTS: a column of elements or compounds, then of their amounts. Repeat for each."""
     define: list[str] | None = None
     """NAME=FORMULA: a short name of your own, which the model keeps. Repeat for each."""
 

@@ -19,6 +19,7 @@ from matlens.tables.audit.findings import counted, listed
 from matlens.tables.audit.outliers import wild_rows, wild_values
 from matlens.tables.inputs.encoding import make_samples
 from matlens.tables.inputs.estimator_input import training_frame
+from matlens.tables.inputs.pairs import Pairs
 from matlens.tables.inputs.roles import Names
 from matlens.tables.inputs.samples import Samples
 from matlens.tables.inputs.target import (
@@ -43,7 +44,7 @@ class SupervisedEstimator(BaseEstimator):
 
     Parameters
     ----------
-    formula, dopant, dopant_charge, dopant_amount, define
+    formula, dopant, dopant_charge, dopant_amount, define, pair
         Columns of X and your own short names, as in `Descriptors`.
     log_target : bool, optional
         Whether to fit the logarithm of numbers; by default, if y spans orders of magnitude.
@@ -59,6 +60,7 @@ class SupervisedEstimator(BaseEstimator):
     dopant_charge: Names = None
     dopant_amount: Names = None
     define: Define = None
+    pair: Pairs = None
     log_target: bool | None = None
     random_state: int | np.random.RandomState | None = 0
     n_jobs: int | None = None
@@ -78,7 +80,8 @@ class SupervisedEstimator(BaseEstimator):
         for name, values in (("y", y), ("groups", groups)):
             if values is not None and len(values) != len(frame):
                 raise MatlensError(f"X has {len(frame)} rows but {name} has {len(values)}.")
-        roles = self.formula, self.dopant, self.dopant_charge, self.dopant_amount, self.define
+        dopants = self.dopant, self.dopant_charge, self.dopant_amount
+        roles = self.formula, *dopants, self.define, self.pair
         samples = make_samples(frame, *roles)
         kept = np.delete(np.arange(len(y)), list(wild_rows(samples, y, "y")))
         kept = kept[~np.isnan(y[kept])]

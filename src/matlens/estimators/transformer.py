@@ -13,6 +13,7 @@ from matlens.chemistry.formulas.definitions import Define
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.tables.inputs.encoding import make_samples
 from matlens.tables.inputs.estimator_input import new_samples, training_frame
+from matlens.tables.inputs.pairs import Pairs
 from matlens.tables.inputs.roles import Names
 from matlens.tables.inputs.samples import Samples
 
@@ -30,6 +31,8 @@ class Descriptors(TransformerMixin, BaseEstimator):
         The column of formulas (with a dopant, of hosts). By default it is found by its content.
     dopant, dopant_charge, dopant_amount : str or list of str, optional
         The columns that give the dopant; lists give co-dopants too.
+    pair : list of (str, str), optional
+        Columns of names, each with its column of amounts; by default found by their headers.
     define : dict, optional
         Your own short names in formulas, as in ``{"PZT": "PbZr0.52Ti0.48O3"}``.
 
@@ -44,6 +47,7 @@ class Descriptors(TransformerMixin, BaseEstimator):
     dopant_charge: Names = None
     dopant_amount: Names = None
     define: Define = None
+    pair: Pairs = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Note the columns, elements and labels of ``X``."""

@@ -8,6 +8,7 @@ from matlens.errors import MatlensError
 from matlens.models.contract import Effort
 from matlens.models.kinds import KINDS, METHODS
 from matlens.spelling import current_spelling, option
+from matlens.tables.inputs.pairs import Pairs, as_pairs
 from matlens.tables.inputs.roles import Names, as_list
 from matlens.tables.inputs.target import Task
 from matlens.tables.opening import Table
@@ -39,6 +40,7 @@ class Options:
     basis: Literal["atomic", "weight"] | None = None
     balance: str | None = None
     define: Define = None
+    pair: Pairs = None
     task: Task | None = None
     log_target: bool | None = None
     positive: str | float | None = None
@@ -60,6 +62,8 @@ class Options:
             # Columns of a DataFrame, NumPy numbers and the like become what JSON can hold.
             if hasattr(value := getattr(self, field.name), "tolist"):
                 object.__setattr__(self, field.name, value.tolist())
+        if self.pair:
+            object.__setattr__(self, "pair", as_pairs(self.pair))
         for name, choices in _CHOICES.items():
             for value in as_list(getattr(self, name)):
                 if value not in choices:

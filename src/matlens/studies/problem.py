@@ -18,6 +18,7 @@ from matlens.tables.inputs.encoding import (
     learn_samples,
     unused_dopants,
 )
+from matlens.tables.inputs.part_columns import holds_substances
 from matlens.tables.inputs.roles import Roles, as_list, find_formula_column, study_roles
 from matlens.tables.inputs.samples import Layout, Samples
 from matlens.tables.inputs.target import FEWEST_PER_CLASS, TOO_RARE, Target, find_target
@@ -182,9 +183,12 @@ def input_roles(frame: pd.DataFrame, target: str, group: str | None, options: Op
             raise MatlensError(
                 f"{name!r} is both {other} and a {option(role)}. Leave out one of the two."
             )
-    # A column of groups is an input only if it is named, or holds the formulas.
+    # A column of groups is an input only if it is named, or holds formulas or a part.
+    kept = [*named, *find_formula_column(frame[[group]])] if group else []
     barred = (
-        [group] if group and group not in [*named, *find_formula_column(frame[[group]])] else []
+        [group]
+        if group and group not in kept and not holds_substances(frame[group], options.define)
+        else []
     )
     return study_roles(
         frame.drop(columns=[target, *ignored, *barred]),
@@ -197,6 +201,7 @@ def input_roles(frame: pd.DataFrame, target: str, group: str | None, options: Op
         basis=options.basis,
         balance=options.balance,
         define=options.define,
+        pair=options.pair,
     )
 
 
@@ -308,11 +313,13 @@ def _grouping(rows: Rows, group: str | None, options: Options) -> Grouping:
         grouping = Grouping("group", codes, f"values of {group}")
     count = len(np.unique(grouping.groups))
     if count < options.folds:
+        formula = rows.samples.layout.roles.formula
         remedy = f"Use {option('folds', count)}, or" if count > 1 else "Use"
         held = f"only {count} {grouping.unseen}" if count > 1 else f"no two {grouping.unseen}"
         raise MatlensError(
             f"There are {held} to hold out, too few for {options.folds} folds. {remedy} another "
             f"{option('split')} or {option('group')}."
+            + (f" The column of formulas is {formula!r}." if formula else "")
         )
     return grouping
 

@@ -17,7 +17,7 @@ from matlens.tables.reading.cells import label_texts
 ABSENT = "none"
 PART_WORDS = (
     "support|carrier|promot[eo]r|additive|metal|active|element|component|cation|anion|halide|"
-    "site|substrate|precursor|modifier"
+    "site|precursor|modifier"
 )
 _PART_HEADER = re.compile(
     rf"(?i)(?<![a-z])(?:{PART_WORDS})s?(?![a-z])|^(?:[ABX]|M|El)[ _]?[0-9'′]*(?:[ _-]ions?)?$"

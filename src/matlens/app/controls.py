@@ -83,7 +83,8 @@ class Form:
             field = ui.input(value=value or "", on_change=store)
             field.props("spellcheck=false autocomplete=off")
         field.props("outlined dense stack-label options-dense hide-bottom-space")
-        field.props.update(label=control.label, hint=control.hint or None)
+        field.props["label"] = control.label
+        field.props.set_optional("hint", control.hint or None)
         if choices is None:
             field.props["placeholder"] = control.blank
         elif control.many:

@@ -1,5 +1,6 @@
 """A DataFrame on the page."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,17 @@ from nicegui import ui
 
 from matlens.app.widgets import text
 
-MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 500, 40, 300
-_LONG_TEXT = 40
+MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1000, 40, 300
+# The library's sentences about a row go under it, where they have the whole width.
+_REMARK = re.compile(r"(?!input_)(.+_)?note|why|reason")
+_ROW = """
+<q-tr :props="props" :class="{remarked: props.row.remarks.length}">
+  <q-td v-for="col in props.cols" :key="col.name" :props="props">{{ col.value }}</q-td>
+</q-tr>
+<tr v-if="props.row.remarks.length" class="remarks"><td :colspan="props.cols.length">
+  <div v-for="remark in props.row.remarks">{{ remark }}</div>
+</td></tr>
+"""
 
 
 def cell_text(value: Any, figures: int = 4) -> str:
@@ -19,7 +29,7 @@ def cell_text(value: Any, figures: int = 4) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if isinstance(value, float | np.floating):
-        is_large = 10**figures <= abs(value) < 1e9
+        is_large = 10**figures <= abs(float(value)) < 1e9
         return f"{value:{'.0f' if is_large else f'.{figures}g'}}".replace("-", "−")
     words = str(value)
     return words if len(words) <= _MOST_CHARACTERS else words[:_MOST_CHARACTERS] + "…"
@@ -27,22 +37,23 @@ def cell_text(value: Any, figures: int = 4) -> str:
 
 def grid(frame: pd.DataFrame, per_page: int = 10, total: int = 0, figures: int = 4) -> None:
     """The first rows and columns, a page at a time. ``total`` counts rows beyond the frame too."""
-    shown = frame.iloc[:MOST_ROWS, :_MOST_COLUMNS]
-    lines = [[cell_text(cell, figures) for cell in row] for row in shown.itertuples(index=False)]
-    columns = [
-        {
-            "name": str(place),
-            "field": str(place),
-            "label": str(header),
-            "align": "right" if column.dtype.kind in "iuf" else "left",
-            "classes": "prose" * any(" " in line[place][_LONG_TEXT:] for line in lines),
-        }
-        for place, (header, column) in enumerate(shown.items())
-    ]
-    rows = [{"id": n, **{str(p): cell for p, cell in enumerate(r)}} for n, r in enumerate(lines)]
+    shown, columns = frame.head(MOST_ROWS), []
+    rows: list[dict[str, Any]] = [{"id": n, "remarks": []} for n in range(len(shown))]
+    is_remark = [bool(_REMARK.fullmatch(str(header))) for header in shown]
+    for place, (header, column) in enumerate(shown.items()):
+        if is_remark[place]:
+            for row, cell in zip(rows, column, strict=True):
+                row["remarks"] += [words] if (words := cell_text(cell)) else []
+        elif len(columns) < _MOST_COLUMNS:
+            for row, cell in zip(rows, column, strict=True):
+                row[str(place)] = cell_text(cell, figures)
+            align = "right" if column.dtype.kind in "iuf" else "left"
+            names = dict.fromkeys(("name", "field"), str(place))
+            columns.append({**names, "label": str(header), "align": align})
     table = ui.table(columns=columns, rows=rows, pagination=per_page).props("flat dense")
     table.props.update({"rows-per-page-options": [per_page], "hide-bottom": len(rows) <= per_page})
+    table.add_slot("body", _ROW)
     if (total := max(total, len(frame))) > len(shown):
         text(f"The first {len(shown):,} of {total:,} rows are shown.", "muted small")
-    if frame.shape[1] > _MOST_COLUMNS:
+    if is_remark.count(False) > _MOST_COLUMNS:
         text(f"The first {_MOST_COLUMNS} of {frame.shape[1]:,} columns are shown.", "muted small")

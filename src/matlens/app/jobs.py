@@ -2,7 +2,6 @@
 
 import json
 import multiprocessing
-import os
 import signal
 import threading
 import time
@@ -51,9 +50,9 @@ class Job:
         threading.Thread(target=self._follow, args=(function, spelling), daemon=True).start()
 
     @property
-    def seconds_left(self) -> float | None:
-        """None until a first step is done."""
-        return self._end - time.monotonic() if self.done else None
+    def seconds_left(self) -> float:
+        """By the pace so far, once a first step is done."""
+        return self._end - time.monotonic()
 
     def cancel(self) -> None:
         """Stop now. A fit keeps the steps that it has finished."""
@@ -103,8 +102,6 @@ def _take_worker() -> tuple[BaseProcess, Any]:
 def _work(pipe: Any) -> None:
     # Ctrl-C is for the server, which ends its workers itself.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if hasattr(os, "nice"):
-        os.nice(5)
     lock = threading.Lock()
 
     def progress(step: str, done: float) -> None:

@@ -106,7 +106,9 @@ class _Results:
         if outcome.notes:
             notice(" ".join(outcome.notes))
         if len(outcome.table):
-            grid(outcome.table)
+            # A row's note and its measured value say the same.
+            said = outcome.table.filter(regex="in_domain$|in_training$").columns
+            grid(outcome.table.drop(columns=said).dropna(axis=1, how="all"))
         if outcome.figure:
             picture = f"data:image/svg+xml;base64,{base64.b64encode(outcome.figure).decode()}"
             html.img(src=picture, alt="The predictions over the space that was screened")
@@ -122,6 +124,10 @@ def file_tab(workspace: Workspace, study: str, models: list[Model]) -> None:
         rows = {"model": study, "rows": workspace.table(results.values["candidates"])}
         return rows | filled(results.values, _READING) | conditions()
 
+    def again() -> None:
+        if results.values.get("candidates"):
+            results.start()
+
     results = _Results(workspace, "predict", study, ("model", "rows"), request)
     with box("sides"):
         with box():
@@ -130,7 +136,6 @@ def file_tab(workspace: Workspace, study: str, models: list[Model]) -> None:
             with folded("Conditions that the file lacks") if controls else box():
                 conditions = _conditions(workspace.form("predict", study, "all"), controls)
                 if controls:
-                    again = lambda: results.values.get("candidates") and results.start()  # noqa: E731
                     button("Predict again", again)
         needs = ["a formula"] * any(model.needs_composition for model in models) + [*controls]
         results.show(
@@ -149,10 +154,10 @@ def screen_tab(workspace: Workspace, study: str, models: list[Model]) -> None:
 
     results = _Results(workspace, "screen", study, ["model"], request)
     has_formulas = any(model.layout.roles.has_composition for model in models)
-    more = ["top", "rank_by", "extrapolate", *(_FILTERS if has_formulas else ())]
+    more = ["top", "rank_by", "spacing", "extrapolate", *(_FILTERS if has_formulas else ())]
     with box("sides"):
         with box():
-            targets = {m.target.feature.label: m.target.classes or () for m in models}
+            targets: Aimed = {m.target.feature.label: m.target.classes or () for m in models}
             goals = _goals(results.values, targets)
             sources = ["elements", "template"] if has_formulas else ["conditions"]
             space = _space(results.values, [*sources, "candidates"])

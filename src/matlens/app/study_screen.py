@@ -29,6 +29,12 @@ _TABS = {
     "next": "Next batch",
     "downloads": "Downloads",
 }
+# The report flows with the page, so that there is one thing to scroll.
+_FIT_FRAME = """({target: frame}) => {
+    const page = frame.contentDocument.documentElement;
+    frame.contentDocument.body.style.maxWidth = "none";
+    new ResizeObserver(() => frame.style.height = `${page.offsetHeight + 1}px`).observe(page);
+}"""
 
 
 async def show(workspace: Workspace, name: str, tab: str, ready: Callable[[], None]) -> None:
@@ -43,7 +49,7 @@ async def show(workspace: Workspace, name: str, tab: str, ready: Callable[[], No
     models = await ask_library(_models, name, (folder / RESULTS).stat().st_mtime_ns)
     ready()
     table = results["input"]["name"]
-    with box("heading"):
+    with box("heading slim"):
         html.h1(name)
         text(f"Predicts {', '.join(targets_of(results))}, from {Path(table).name}", "muted")
     here = partial(address, "/study", name=name)
@@ -63,7 +69,8 @@ async def show(workspace: Workspace, name: str, tab: str, ready: Callable[[], No
         case "downloads":
             _downloads(folder, results)
         case _:
-            html.iframe(src=_file(folder / "report.html"), title="The report").classes("report")
+            report = html.iframe(src=_file(folder / "report.html"), title="The report")
+            report.classes("report").on("load", js_handler=_FIT_FRAME)
 
 
 @lru_cache(maxsize=2)

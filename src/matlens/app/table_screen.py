@@ -23,10 +23,10 @@ _READING = ("sheet", "encoding")
 _MORE = {
     "The models": ("model", "task", "log_target", "positive"),
     "Validation": ("split", "group", "folds", "seed"),
-    "Chemistry": ("formula", "basis", "balance", "define"),
+    "Formulas and text": ("formula", "basis", "balance", "define", "encoding"),
     "Dopants": ("dopant", "dopant_charge", "dopant_amount"),
 }
-_OPTIONS = (*_READING, "effort", *(name for names in _MORE.values() for name in names))
+_OPTIONS = ("sheet", "effort", *(name for names in _MORE.values() for name in names))
 # Typed numbers are shown whole.
 _FIGURES = 7
 
@@ -132,7 +132,7 @@ class _Chooser:
 
     @staticmethod
     def _tick(label: str, action: Callable[[], Any]) -> ui.element:
-        return html.input(type="checkbox", **{"aria-label": label}).on("change", action, args=[])
+        return html.input_(type="checkbox", **{"aria-label": label}).on("change", action, args=[])
 
     async def _toggle_target(self, name: str) -> None:
         targets = list(self._values["target"])
@@ -162,10 +162,8 @@ class _Chooser:
             self._asked = self._form.answered()
         with self._more.clear():
             for title, names in _MORE.items():
-                html.h3(title)
-                self._form.add(*(name for name in names if name not in self._asked))
-            if "encoding" not in self._asked and not self._table.dataset:
-                self._form.add("encoding")
+                with folded(title, bool(filled(self._values, set(names) - set(self._asked)))):
+                    self._form.add(*(name for name in names if name not in self._asked))
         self._read_as = filled(self._values, _READING)
 
     async def _preview(self) -> None:
@@ -219,8 +217,9 @@ def _show_preview(preview: Preview, alone: bool) -> None:
     problem = preview.problem
     target, used, left = problem.target, len(problem.rows.lines), len(problem.rows.excluded)
     kind = f"one of {len(target.classes)} classes" if target.classes else "a number"
+    share = f"{used:,} of {used + left:,}" if left else f"All {used:,}"
     with box("heading"):
-        html.h2(f"{used:,} of {used + left:,} rows can be used for {target.feature.label}")
+        html.h2(f"{share} rows can be used for {target.feature.label}")
         text(
             f"It is predicted as {kind}{', by way of its logarithm' * target.log}, and checked on "
             f"{problem.grouping.unseen} that the models have not seen. {' '.join(preview.notes)}",

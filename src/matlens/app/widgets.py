@@ -121,10 +121,11 @@ def progress_panel(job: Job, ended: Callable[[], Any]) -> None:
         if not job.running:
             timer.cancel()
             ended()
+            return
         # Without a value, the bar only shows that work goes on.
         bar.props["value"] = job.done or None
         step.text = f"Finished: {job.step}" if job.done else job.step
-        left.text = f"{job.done:.0%} · {time_left(job.seconds_left)}"
+        left.text = f"{job.done:.0%} · {time_left(job)}" if job.done else "Working…"
 
     with box("progress"):
         left, bar = text("", "strong"), html.progress(max=1).props('aria-label="Progress"')
@@ -133,12 +134,12 @@ def progress_panel(job: Job, ended: Callable[[], Any]) -> None:
     timer = ui.timer(_POLL_SECONDS, refresh)
 
 
-def time_left(seconds: float | None) -> str:
+def time_left(job: Job) -> str:
     """In words, no more exactly than it is known."""
-    if seconds is None:
-        return "working out the time left"
-    if seconds < 5:
-        return "a few seconds left, by the pace so far"
+    if job.done >= 1:
+        return "finishing"
+    if (seconds := job.seconds_left) < 3:
+        return "a little time left"
     if seconds < 100:
         return f"about {5 * round(seconds / 5)} seconds left"
     return f"about {round(seconds / 60)} minutes left"

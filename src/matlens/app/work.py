@@ -51,8 +51,8 @@ def screen(model: str, progress: Progress, **options: Any) -> Outcome:
         figure_kind(search.judge)
     except MatlensError:
         return Outcome(table, search.notes())
-    svg, _ = render(Chart("screen", "", "", table, lambda _: search.figure()))
-    return Outcome(table, search.notes(), svg)
+    files = render(Chart("screen", "", "", table, lambda _: search.figure()))
+    return Outcome(table, search.notes(), files["svg"])
 
 
 def suggest(**options: Any) -> Outcome:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from matlens.chemistry.compositions import Compositions
+from matlens.chemistry.symbols import SYMBOLS
 from matlens.studies.options import Options
 from matlens.studies.problem import Problem
 from matlens.studies.steps import audit_rows
@@ -45,7 +47,7 @@ def _preview(table: Table, options: Options, problem: Problem, most_rows: int) -
     shown = rows.frame[columns].head(most_rows).reset_index(drop=True)
     known = pd.DataFrame({"line": rows.lines[:most_rows]})
     if (compositions := rows.samples.take(slice(most_rows)).compositions) is not None:
-        known["read as (atom fractions)"] = compositions.formulas()
+        known["read as (atomic %)"] = _percentages(compositions)
     both = beside(shown, known)
     typed = list(both)[: len(columns)]
     # One column for each element would push the rest out of sight.
@@ -63,3 +65,11 @@ def _preview(table: Table, options: Options, problem: Problem, most_rows: int) -
         [note for note in notes if note],
         audit_rows(problem),
     )
+
+
+def _percentages(compositions: Compositions) -> list[str]:
+    rows = zip(compositions.elements.tolist(), compositions.fractions.tolist(), strict=True)
+    return [
+        ", ".join(f"{SYMBOLS[z]} {100 * share:.3g}" for z, share in zip(*row, strict=True) if z)
+        for row in rows
+    ]

@@ -1,5 +1,5 @@
-import re
-from dataclasses import dataclass, replace
+from dataclasses import astuple, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -7,209 +7,243 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matlens.chemistry.descriptors.feature import Feature
-from matlens.explain.rules.design_rules import _beyond_luck, _Candidate, find_rules
-from matlens.explain.rules.effects import Change, Effect, Estimate
-from matlens.explain.rules.sentences import Finding, number, word_rule
-from matlens.learners.preparation import column_medians, fill_missing
-from matlens.learners.trees.forests import grow_forest
-from matlens.tables.inputs.encoding import make_samples
-from matlens.tables.inputs.target import Target
-from matlens.validation.splits import fold_pairs, group_folds
+import matlens
+from matlens.explain.rules.cases import Cases, inputs, with_shuffled_elements
+from matlens.explain.rules.contrasts import contrast, trend_score
+from matlens.explain.rules.pair_gains import UNKNOWN, pair_gains
+from matlens.explain.rules.rule import Condition, meets
+from matlens.explain.rules.sentences import condition_words, number
+from matlens.explain.rules.stating import score_rule
+from matlens.explain.rules.thresholds import round_thresholds, tidy
+from matlens.studies.options import Options
+from matlens.studies.problem import pose_problem
+from matlens.studies.steps import design_rules
+from matlens.tables.opening import open_table
 
-EMISSION = Target(Feature("emission", "nm"))
-
-
-@dataclass
-class Forest:
-    features: tuple
-    columns: np.ndarray
-    fills: np.ndarray
-    evaluate: object
-
-    def inputs(self, samples):
-        return fill_missing(samples.matrix, self.fills)[:, self.columns]
+METALS = ["Al", "Ti", "V", "Cr", "Mn", "Fe", "Co", "Ni", "Cu", "Zr", "Nb", "Mo", "Hf", "Ta"]
+PLANTED = (Condition("a", "<=", 0.4), Condition("b (K)", ">", 0.5))
 
 
-def fit_forest(samples, y, rows, columns=None):
-    """A forest on the given columns, or on the six that correlate best with the target."""
-    fills = column_medians(samples.matrix[rows])
-    X = fill_missing(samples.matrix[rows], fills)
-    if columns is None:
-        columns = np.argsort(-abs(np.corrcoef(y[rows], X.T)[0, 1:]))[:6]
-    features = tuple(samples.layout.features[column] for column in columns)
-    return Forest(features, columns, fills, grow_forest(X[:, columns], y[rows], trees=20).predict)
+def pose(table, target=None, **options):
+    return pose_problem(open_table(table), Options(target, **options), None).in_canonical_order()
 
 
-def rules_of(frame, y, target=EMISSION, groups=None, columns=(None,) * 6):
-    samples, groups = make_samples(frame), np.arange(len(y)) if groups is None else groups
-    numbers = group_folds(groups, 5, 0)
-    training = [np.arange(len(y)), *(train for train, _ in fold_pairs(numbers))]
-    final, *folds = (fit_forest(samples, y, *fit) for fit in zip(training, columns, strict=True))
-    return find_rules(final, folds, samples, y, groups, numbers, target)
+def stated(table, target="y", **options):
+    return design_rules(pose(table, target, **options))
 
 
-def uniform_table(seed, rows=400, columns=5):
-    rng = np.random.default_rng(seed)
-    names = [f"x{column}" for column in range(columns)]
-    return pd.DataFrame(rng.random((rows, columns)), columns=names), rng.normal(size=rows)
+def cases_of(problem):
+    rows = problem.rows
+    return Cases.of(rows.samples, rows.measured, problem.grouping.groups, problem.target)
 
 
-@pytest.mark.parametrize("unit", [1, 1e-9, 1e9])
-def test_a_planted_effect_is_stated_rightly(unit):
-    frame, noise = uniform_table(0)
-    frame["Temperature (K)"] = 300 + 200 * frame.pop("x4")
-    y = unit * (500 - 90 * frame["x0"] + 0.2 * frame["Temperature (K)"] + 10 * noise).to_numpy()
-    rules = rules_of(frame, y)
-    assert [(r.feature, r.kind) for r in rules] == [
-        ("x0", "column"),
-        ("Temperature (K)", "condition"),
+def planted(seed, step=2.0, rows=300):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.random((rows, 4)), columns=["a", "b (K)", "c", "d"])
+    inside = (table["a"] <= 0.4) & (table["b (K)"] > 0.5)
+    return table.assign(y=step * inside + random.normal(size=rows))
+
+
+def alloys(random, count=120):
+    return [
+        "".join(f"{m}{random.integers(1, 10)}" for m in random.choice(METALS, 4, replace=False))
+        for _ in range(count)
     ]
-    for rule, slope in zip(rules, (-90, 0.2), strict=True):
-        assert rule.lower < unit * slope * (rule.end - rule.start) < rule.upper
-        assert rule.upper - rule.lower < 0.5 * abs(rule.size)
-        assert (rule.rows, rule.agreeing_folds, rule.folds) == (400, 5, 5)
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(20, 5), (60, 200), (300, 5), (300, 200)])
-def test_pure_noise_yields_no_rule(rows, columns):
-    for seed in range(8):
-        assert rules_of(*uniform_table(seed, rows, columns)) == ()
+@given(st.integers(0, 10_000), st.booleans())
+def test_cumulative_counts_give_what_trying_every_quadrant_gives(seed, either_sign):
+    random = np.random.default_rng(seed)
+    bins = random.choice([0, 1, 2, 3, UNKNOWN], (2, 40)).astype(np.uint8)
+    weights, y = random.uniform(0.2, 1, 40), random.normal(size=40)
+    arguments = np.array([3, 3]), np.zeros(2, bool), np.array([[0, 1]]), weights, weights * y
+    gains, _ = pair_gains(bins, *arguments, 2.0, 0.8, either_sign)
+    known = (bins != UNKNOWN).all(axis=0)
+    (a, b), w, y, best = bins[:, known], weights[known], y[known], 0
+    y = y - np.average(y, weights=w)
+    for i, j, above_a, above_b in product(range(3), range(3), (False, True), (False, True)):
+        first, second = (a > i) == above_a, (b > j) == above_b
+        inside = first & second
+        if 2 <= w @ inside <= min(w.sum() - 2, 0.8 * (w @ first), 0.8 * (w @ second)):
+            means = [np.average(y[side], weights=w[side]) for side in (~inside, inside)]
+            if either_sign or means[1] > 0:
+                best = max(best, w @ y**2 - w @ (y - np.where(inside, *means[::-1])) ** 2)
+    assert gains[0] == pytest.approx(best, abs=1e-9)
 
 
-def test_noise_shared_by_the_rows_of_a_group_yields_no_rule():
-    groups = np.repeat(np.arange(30), 15)
-    for seed in range(8):
-        frame, noise = uniform_table(seed, 30, 20)
-        assert rules_of(frame.iloc[groups], noise[groups], groups=groups) == ()
+@given(st.integers(0, 1000), st.integers(-12, 12))
+def test_thresholds_are_short_rise_and_part_the_values(seed, power):
+    values = np.random.default_rng(seed).normal(size=(200, 1)) * 10.0**power
+    grid = round_thresholds(values, 12)[0][:, 0]
+    assert (np.diff([0, *(values <= grid).sum(axis=0), 200]) > 0).all()
+    assert all(tidy(threshold) == float(f"{threshold:.3g}") for threshold in grid)
 
 
-def test_columns_picked_by_luck_beside_a_real_one_seldom_yield_a_rule():
-    found = []
-    for seed in range(12):
-        frame, noise = uniform_table(seed, 200, 150)
-        found += [rule.feature for rule in rules_of(frame, 4 * frame["x0"].to_numpy() + noise)]
-    assert found.count("x0") == 12
-    # Each table offers five lucky columns, and may let one through with a chance of 5%.
-    assert len(found) - 12 <= 2
+def test_values_that_differ_by_rounding_errors_stay_on_one_side():
+    values = np.repeat([0.0, 7 - 1e-15, 7.0, 7 + 1e-15, 8.0], 10)
+    grid = round_thresholds(values[:, None], 12)[0]
+    assert [tidy(threshold) for threshold in grid[np.isfinite(grid)]] == [0, 7]
+    assert Condition("VEC", "<=", 7.0).holds(values).sum() == 40
 
 
-def test_clear_effects_lower_the_bar_for_a_doubtful_one():
-    def confirmed(column, t):
-        change, support = Change(column, 0, 1, np.ones(5, bool)), Estimate(t, 1.0, 1e6)
-        return _Candidate(change, 1.0), Effect((), np.ones(5), support, support)
-
-    # Among 100 tries, the bar is 3.48 for one rule, 3.29 for two and 3.17 for three.
-    clear, doubtful = [confirmed(0, 9.0), confirmed(1, 9.0)], confirmed(2, 3.2)
-    assert _beyond_luck([*clear, doubtful], 100) == [*clear, doubtful]
-    assert _beyond_luck([clear[0], doubtful], 100) == clear[:1]
-    assert _beyond_luck([doubtful], 100) == []
-
-
-def test_an_effect_under_one_label_is_stated_for_that_label():
-    frame, noise = uniform_table(1, 600, 3)
-    frame["phase"] = np.tile(["cubic", "layered", "glassy"], 200)
-    y = (60 * frame["x0"] * (frame["phase"] == "cubic") + 4 * noise).to_numpy()
-    (rule,) = [r for r in rules_of(frame, y) if r.context and r.feature == "x0"]
-    assert (rule.context, rule.rows) == ("Where phase is cubic", 200)
-    assert rule.lower < 60 * (rule.end - rule.start) < rule.upper
+def test_a_planted_rule_is_found_first_and_alone_in_18_of_20_tables():
+    found = [stated(planted(seed)) for seed in range(20)]
+    right = [
+        [(c.descriptor, c.relation, pytest.approx(c.value, abs=0.06)) for c in rule.conditions]
+        == [(c.descriptor, c.relation, c.value) for c in PLANTED]
+        for (rule,) in found
+    ]
+    assert sum(right) >= 18
+    assert sum(rule.scores["lower"] < 2 < rule.scores["upper"] for (rule,) in found) >= 16
 
 
-def test_a_label_is_compared_with_all_the_other_labels():
-    frame, noise = uniform_table(9, 300, 3)
-    frame["phase"] = np.tile(["cubic", "layered", "glassy"], 100)
-    (rule,) = rules_of(frame, np.tile([0, 50, 10], 100) + noise)
-    assert rule.feature == "phase is layered"
-    assert rule.size == pytest.approx(45, abs=1)
-    assert rule.sentence.endswith("folds).")
+@pytest.mark.parametrize("classes", [False, True])
+def test_at_most_one_of_20_tables_of_noise_gets_a_rule(classes):
+    tables = [planted(seed, step=0, rows=150) for seed in range(20)]
+    assert sum(bool(stated(t.assign(y=t["y"] > 1) if classes else t)) for t in tables) <= 1
 
 
-def test_an_interaction_with_no_main_effect_is_found():
-    frame, noise = uniform_table(2, 600, 3)
-    y = (40 * (frame["x0"] - 0.5) * np.sign(frame["x1"] - 0.5) + 2 * noise).to_numpy()
-    rules = rules_of(frame, y)
-    assert len(rules) == 2
-    for rule in rules:
-        assert re.match(r"Where x[01] is (over|at most) 0\.[45]", rule.context)
-        assert (rule.size > 0) == ("over" in rule.context)
+def test_noise_that_whole_groups_share_gets_no_rule():
+    for seed in range(5):
+        papers = (
+            planted(seed, step=0, rows=25)
+            .assign(paper=range(25))
+            .sample(400, replace=True, random_state=0)
+        )
+        papers[["a", "y"]] += np.random.default_rng(seed).normal(0, 0.02, (400, 2))
+        assert not stated(papers, group="paper")
 
 
-def test_a_peak_is_stated_as_a_rise_and_a_fall():
-    frame, noise = uniform_table(3)
-    y = (-100 * (frame["x0"] - 0.5) ** 2 + noise).to_numpy()
-    rise, fall = sorted(rules_of(frame, y), key=lambda rule: rule.start)
-    assert rise.end == fall.start == pytest.approx(0.5, abs=0.07)
-    assert (rise.size, fall.size) == pytest.approx((16, -16), abs=3)
+def test_a_random_number_per_element_is_stated_by_its_elements():
+    conditions = []
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        formulas, numbers = alloys(random), pd.Series(random.normal(size=len(METALS)), METALS)
+        amounts = pd.DataFrame(map(matlens.parse_formula, formulas)).fillna(0)
+        table = pd.DataFrame({"formula": formulas, "y": amounts @ numbers / amounts.sum(axis=1)})
+        conditions += [each for rule in stated(table) for each in rule.conditions]
+    assert conditions
+    assert all(each.descriptor.startswith("atom fraction of ") for each in conditions)
 
 
-def test_a_fold_may_agree_through_a_near_copy_but_not_by_ignoring_the_descriptor():
-    frame, noise = uniform_table(4)
-    frame["x4"] = -3 * frame["x0"] + 0.05 * frame["x4"]
-    y = (20 * frame["x0"] + 20 * frame["x1"] + noise).to_numpy()
-    rules = rules_of(frame, y, columns=[[0, 1]] * 4 + [[4, 1]] * 2)
-    assert {rule.feature for rule in rules} == {"x0", "x1"}
-    # Unused columns drift with the changed one only by chance.
-    rules = rules_of(frame, y, columns=[[0, 1]] * 5 + [[1]])
-    assert {rule.feature for rule in rules} == {"x1"}
+def test_shuffling_moves_properties_and_leaves_what_counts_atoms():
+    problem = pose(
+        pd.DataFrame({"formula": ["FeNi", "Fe3Ni", "Cu3Al"] * 4, "y": range(12)}), folds=3
+    )
+    cases, names = cases_of(problem), ["VEC", "ΔH_mix", "ΔS_mix", "atom fraction of Fe"]
+    places = [cases.keys.index((name, None)) for name in names]
+    assert cases.properties[places].tolist() == [True, True, False, False]
+    # Each stands in for the one before it: Fe for Al, Ni for Fe, Cu for Ni and Al for Cu.
+    moved = inputs(with_shuffled_elements(problem.rows.samples, None), cases.columns)
+    assert set(moved[:, places[0]].round(9)) == {5.5, 4.25, 10.25}
 
 
-def test_descriptors_that_cannot_vary_apart_yield_one_rule_that_says_so():
-    frame, noise = uniform_table(7)
-    frame["x4"] = frame["x0"] + 0.2 * frame["x4"]
-    (rule,) = rules_of(frame, 20 * frame["x0"].to_numpy() + noise)
-    assert rule.feature == "x0"
-    assert rule.size == pytest.approx(20 * (rule.end - rule.start), rel=0.1)
-    assert rule.sentence.endswith("The shift includes that of “x4”, which cannot be held fixed.")
+def test_the_seed_the_order_and_the_unit_change_no_condition():
+    table = planted(0)
+    (rule,), (other,) = stated(table), stated(table[::-1].assign(y=table["y"] * 1e-7), seed=3)
+    assert rule.summary()["conditions"] == other.summary()["conditions"]
+    assert other.scores["inside"] == pytest.approx(1e-7 * rule.scores["inside"])
 
 
-def test_a_correlated_descriptor_is_held_fixed_and_gets_no_rule():
-    frame, noise = uniform_table(8)
-    frame["x4"] += frame["x0"] * 0.8
-    (rule,) = rules_of(frame, 20 * frame["x0"].to_numpy() + noise)
-    assert rule.feature == "x0"
-    assert "includes" not in rule.sentence
+def test_a_rule_counts_compounds_and_its_figures_are_the_tables():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"formula": alloys(random)})
+    inside = table["formula"].str.contains("Cu")
+    table["y (HV)"] = (400 + 200 * inside + random.normal(0, 20, len(table))).round()
+    table.loc[inside.idxmax(), "y (HV)"] = 300
+    (rule,) = stated(pd.concat([table, *[table[inside][1:3]] * 30]), "y (HV)")
+    medians = table.groupby(inside)["y (HV)"].median()
+    assert [*map(astuple, rule.conditions)] == [("atom fraction of Cu", ">", 0)]
+    assert rule.scores["compounds"] == inside.sum()
+    assert [rule.scores["outside"], rule.scores["inside"]] == medians.tolist()
+    assert f"An exception: {table['formula'][inside.idxmax()]}, 300 HV." in rule.text
 
 
-def test_filled_cells_are_not_counted_as_rows():
-    frame, noise = uniform_table(5)
-    y = 30 * frame["x0"].to_numpy() + noise
-    frame.loc[:99, "x0"] = np.nan
-    assert rules_of(frame, y)[0].rows == 300
+def test_it_is_said_under_which_label_a_rule_holds_and_that_a_slope_is_no_step():
+    table = planted(0, step=0, rows=400).assign(route=["cast", "cast", "cast", "rolled"] * 100)
+    table["y"] += 8 * (table["a"] - 0.5) * (table["route"] == "cast")
+    text = " ".join(rule.text for rule in stated(table, feature=["a", "route"]))
+    assert "It holds for route “cast”; for “rolled” that is not shown." in text
+    assert "The change with a is gradual, not a step." in text
 
 
-def test_a_probability_shifts_in_percentage_points():
-    frame, _ = uniform_table(6, 1500, 2)
-    y = (np.random.default_rng(0).random(1500) < frame["x0"]).to_numpy(float)
-    (rule,) = rules_of(frame, y, Target(Feature("phase"), ("crystal", "glass")))
-    assert rule.lower < 100 * (rule.end - rule.start) < rule.upper
-    assert "probability that phase is glass" in rule.sentence
-    assert "percentage points" in rule.sentence
-
-
-FINDING = Finding(
-    Feature("anion electronegativity", "", "composition"),
-    (), "For Eu²⁺", 3.04, 3.44, -45.3, 14.6, 550.0, 212, 10, 10,
-)  # fmt: skip
-
-
-def test_the_sentence_of_a_rule():
-    assert word_rule(FINDING, EMISSION).sentence == (
-        "For Eu²⁺, raising anion electronegativity from 3.04 to 3.44 is associated with a shift "
-        "in emission of −45 nm (−60 to −31; 212 rows; same sign in 10 of 10 folds)."
+def test_a_rule_that_only_tells_families_apart_says_so():
+    random = np.random.default_rng(0)
+    families = {0: ["Fe", "Co", "Ni", "Mn", "Cr", "Cu"], 5: ["Ti", "Zr", "Nb", "Mo", "Hf", "Ta"]}
+    rows = [
+        (
+            "".join(
+                f"{m}{random.integers(3, 7)}"
+                for m in [metals[0], *random.choice(metals[1:], 3, replace=False)]
+            ),
+            level,
+        )
+        for level, metals in families.items()
+        for _ in range(50)
+    ]
+    table = pd.DataFrame(rows, columns=["formula", "y"])
+    assert (
+        "only tells families apart"
+        in stated(table.assign(y=table["y"] + random.normal(size=100)))[0].text
     )
 
 
-def test_a_log_target_shifts_in_percent_and_in_its_own_unit():
-    finding = replace(FINDING, size=np.log(1.5), margin=np.log(1.2), typical=np.log(40))
-    sentence = word_rule(finding, Target(Feature("lifetime", "ns"), log=True)).sentence
-    assert "of +50%, or +20 ns for a typical row (+25 to +80%;" in sentence
-    steep = replace(finding, size=np.log(5000))
-    sentence = word_rule(steep, Target(Feature("lifetime", "ns"), log=True)).sentence
-    assert "of a factor of 5,000, or" in sentence
-    assert "(factors of 4,200 to 6,000;" in sentence
+def test_rows_with_a_blank_are_on_neither_side():
+    table = planted(0)
+    table.loc[:59, "a"], table.loc[:59, "y"] = np.nan, 3
+    problem = pose(table, "y")
+    sides = cases_of(problem).sides(PLANTED)
+    assert np.isnan(sides).sum() == 60
+    assert (meets(PLANTED, problem.rows.samples) == (sides == 1)).all()
 
 
-@given(st.floats(-1e4, 1e4), st.integers(-15, 15))
+def test_an_interval_and_a_score_count_groups_and_not_their_rows():
+    cases = cases_of(pose(planted(0, rows=400), "y"))
+    groups = np.arange(400) // 20
+    y, sides = np.random.default_rng(0).normal(size=20)[groups], 1.0 * (groups < 10)
+    cases, (first, second) = replace(cases, groups=groups), y[::20].reshape(2, 10)
+    error = np.hypot(first.std(ddof=1), second.std(ddof=1)) / 10**0.5
+    found = contrast(cases, sides, y, median=False)
+    assert found.change == pytest.approx(first.mean() - second.mean())
+    assert found.upper - found.lower == pytest.approx(3.92 * error, rel=0.2)
+    assert trend_score(cases, sides, y, np.zeros(400)) == pytest.approx(
+        found.change / error, rel=0.05
+    )
+
+
+def test_a_given_rule_is_scored_as_it_stands_or_with_thresholds_from_each_fold():
+    table = planted(0)
+    problem, rough = pose(table, "y"), [replace(PLANTED[0], value=0.8), PLANTED[1]]
+    rows = problem.rows
+    cases = Cases.of(rows.samples, rows.measured, problem.grouping.groups, problem.target, rough)
+    medians = table.groupby((table["a"] <= 0.8) & (table["b (K)"] > 0.5))["y"].median()
+    fixed, tuned = (score_rule(cases, rough, pairs) for pairs in ([], problem.pairs))
+    assert fixed.change == pytest.approx(medians[True] - medians[False])
+    assert fixed.upper < tuned.lower < 2 < tuned.upper
+
+
+def test_two_thresholds_on_one_column_read_as_a_range():
+    band = [Condition("b (K)", "<=", 1200.0), Condition("b (K)", ">", -0.5)]
+    assert condition_words(cases_of(pose(planted(0), "y")), band) == "−0.5 < b ≤ 1,200 K"
+
+
+def test_the_alloys_phases_give_a_threshold_of_vec():
+    rules = stated("example-phase", None)
+    found = [(r.label, c) for r in rules for c in r.conditions if c.descriptor == "VEC"]
+    assert [(label, c.relation) for label, c in found] == [("FCC", ">")]
+    assert 6.5 <= found[0][1].value <= 8.2
+    assert {rule.label for rule in rules} == {"BCC", "FCC", "other"}
+
+
+def test_hardness_gets_a_rule():
+    assert stated("example-hardness", None)[0].scores["lower"] > 0
+
+
+def test_the_steels_get_a_rule(data_file):
+    assert stated(data_file("matbench_steels.json.gz"), None)
+
+
+@given(st.floats(-1000, 1000), st.integers(-12, 12))
 def test_a_rounded_number_reads_back_within_its_step(multiple, power):
     step = 3 * 10.0**power
     text = number(multiple * step, step).replace("−", "-").replace(",", "")

@@ -45,8 +45,7 @@ def explained(request):
         training_rows(FRAME, samples, measured),
     )
     model = assemble_model("compact", fit, samples, groups, target, training)
-    folds = [fit_compact(samples.take(r), y[r], groups[r], settings).predictor for r, _ in pairs]
-    return model, samples, explain_compact(model, folds, samples, measured, groups, pairs, settings)
+    return model, samples, explain_compact(model, samples, measured, groups, pairs, settings)
 
 
 def test_the_table_of_contributions_adds_up_to_the_fitted_predictions(explained):
@@ -57,12 +56,9 @@ def test_the_table_of_contributions_adds_up_to_the_fitted_predictions(explained)
     assert sums.to_numpy() == pytest.approx(expected, abs=1e-7)
 
 
-def test_every_measure_and_the_first_rule_name_the_planted_column(explained):
+def test_every_measure_names_the_planted_column(explained):
     _, _, evidence = explained
     assert set(evidence.tables["importances"].set_index("feature").idxmax()) == {"cost"}
-    assert evidence.rules[0].feature == "cost"
-    assert evidence.rules[0].lower > 0
-    assert evidence.tables["design_rules"]["sentence"][0] == evidence.rules[0].sentence
 
 
 def test_saved_evidence_is_drawn_even_with_text_that_is_bad_mathtext(explained):

@@ -127,8 +127,8 @@ def _summarise(study: "Study") -> None:
     say(answers.drivers)
     for headline in answers.headlines:
         say(headline)
-    for rule in study.rules[:_MOST_RULES]:
-        say(f"• {rule}")
+    for number, rule in enumerate(study.evidence.details["rules"][:_MOST_RULES], 1):
+        say(f"Rule {number}. {rule.claim}")
     say()
     say("The data", "bold")
     for sentence in [

@@ -24,7 +24,8 @@ from matlens.report.sections.by_kind import SECTIONS
 from matlens.report.sections.classes_section import class_prefixes, kind_blocks
 from matlens.report.sections.glossary import glossary_blocks
 from matlens.report.sections.methods import citations, methods_paragraph
-from matlens.report.sections.model_sections import guided_blocks, rule_blocks
+from matlens.report.sections.model_sections import guided_blocks
+from matlens.report.sections.rules_section import rule_blocks
 from matlens.report.sections.validation_section import (
     overview_blocks,
     test_table_blocks,

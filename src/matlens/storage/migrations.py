@@ -214,3 +214,12 @@ def _rename_doubt_and_raise_format(results: Plain) -> None:
 @from_1.step("results")
 def _leave_known_groups_unscored(results: Plain) -> None:
     results["summary"]["known_group"] = None
+
+
+@from_1.step("results")
+def _keep_the_words_of_rules(results: Plain) -> None:
+    """They were effects in the compact model, with no thresholds."""
+    earlier = results["details"].get("explanation", {}).pop("rules", ())
+    rest = {"remarks": "", "conditions": (), "label": None, "scores": {}, "points": pd.DataFrame()}
+    rules = tuple(Plain("rule", {"claim": rule["sentence"], **rest}) for rule in earlier)
+    results["details"]["rules"] = rules

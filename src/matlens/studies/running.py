@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from matlens.explain.rules.rule import rules_table
 from matlens.models.contract import HeldOut, Settings
 from matlens.models.kinds import KINDS, import_kinds, source_of_drivers
 from matlens.models.model import Model, assemble_model, training_rows
@@ -24,8 +25,8 @@ from matlens.tables.audit.findings import counted, listed
 # On the scale of `Kind.cost`.
 _EXPLANATION_COST = 0.7
 _AUDIT, _BASELINE, _PROBE = "Audit of the table", "Baseline", "Random split and learning curve"
-_GUIDED, _EXPLANATION = "Analysis of the descriptors", "Explanations and design rules"
-_DRIVERS = "Main drivers"
+_GUIDED, _EXPLANATION = "Analysis of the descriptors", "Explanations"
+_DRIVERS, _RULES = "Main drivers", "Design rules"
 
 
 def run_study(
@@ -61,7 +62,7 @@ def run_study(
     details: dict[str, Any] = {kind: fit.details for kind, fit in fits.items()}
     notes = (*_notes(problem), *(note for fit in fits.values() for note in fit.notes))
     source = source_of_drivers(models)
-    parts = _explain(runner, models[source], folds[source], settings)
+    parts = _explain(runner, models[source], settings)
     notes += tuple(
         dict.fromkeys(
             note for part in parts if "explanation" in part for note in part["explanation"].notes
@@ -83,7 +84,9 @@ def run_study(
     summary, predictions, tables = score_study(
         problem, models, pooled, done[_BASELINE], done[_PROBE], options.seed
     )
+    details["rules"], summary["rules"] = done[_RULES], [rule.summary() for rule in done[_RULES]]
     tables["drivers"] = drivers
+    tables["design_rules"] = rules_table(done[_RULES])
     chosen = summary["recommended"]
     summary["known_group"] = known_group_error(
         runner, problem, chosen, settings, pooled[chosen].predictions
@@ -106,15 +109,13 @@ def run_study(
     return results, models
 
 
-def _explain(
-    runner: Runner, model: Model, folds: list[steps.FoldResult], settings: Settings
-) -> list[dict[str, Any]]:
+def _explain(runner: Runner, model: Model, settings: Settings) -> list[dict[str, Any]]:
     """The ``drivers`` and any ``explanation`` of each of `Model.by_class`."""
     endings = [f" of {name}" for name in model.target.multiclass] or [""]
-    cost, predictors = _EXPLANATION_COST / len(endings), [fold.predictor for fold in folds]
+    cost = _EXPLANATION_COST / len(endings)
     explains = bool(KINDS[model.kind].explanation)
     tasks = [
-        Task(_EXPLANATION + ending, cost, steps.explain_model, (model, predictors, settings, place))
+        Task(_EXPLANATION + ending, cost, steps.explain_model, (model, settings, place))
         if explains
         else Task(_DRIVERS + ending, cost, steps.find_drivers, (model.by_class()[place],))
         for place, ending in enumerate(endings)
@@ -132,6 +133,7 @@ def _tasks(problem: Problem, kinds: list[str], settings: Settings) -> list[Task]
     tasks = [
         Task(_AUDIT, 0.1, steps.audit_rows),
         Task(_BASELINE, 0.2, steps.score_baseline),
+        Task(_RULES, 0.5, steps.design_rules),
         Task(_PROBE, 0.5, steps.probe, (settings,)),
     ]
     if KINDS[source_of_drivers(kinds)].explanation and not settings.multiclass:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from matlens.explain.rules.rule import Rule
 from matlens.explain.shapley.summaries import importance_table
 from matlens.models.baseline import Simple, fit_baseline, name_baselines
 from matlens.models.bounds import fill_bounds
-from matlens.models.classes import OneAgainstRest
 from matlens.models.compact.explanation import Evidence
-from matlens.models.contract import Fit, Predictor, Settings
+from matlens.models.contract import Fit, Settings
 from matlens.models.fitting import fit_kind
 from matlens.models.kinds import KINDS
-from matlens.models.model import Model, predict_rows
+from matlens.models.model import Model, predict_rows, training_rows
 from matlens.storage.records import record
 from matlens.studies.diagnostics import probe_table
 from matlens.studies.problem import Problem
@@ -28,11 +28,10 @@ _DRIVER_ROWS = 30
 
 @record("fold_result")
 class FoldResult:
-    """Predictions for a fold's held-out rows. Only a predictor to be explained is kept."""
+    """Predictions for a fold's held-out rows."""
 
     predictions: np.ndarray
     spreads: np.ndarray
-    predictor: Predictor | None
 
 
 def fit_all_rows(problem: Problem, kind: str, settings: Settings) -> Fit:
@@ -46,7 +45,7 @@ def fit_fold(problem: Problem, kind: str, settings: Settings, fold: int) -> Fold
     predictor = _fit(problem, kind, settings, train).predictor
     held_out = problem.rows.samples.take(test)
     predictions, spreads = predict_rows(predictor, held_out, not settings.classify)
-    return FoldResult(predictions, spreads, predictor if KINDS[kind].explanation else None)
+    return FoldResult(predictions, spreads)
 
 
 def predict_left_out(
@@ -129,18 +128,25 @@ def analyse_descriptors(problem: Problem, settings: Settings) -> dict[str, pd.Da
     )
 
 
-def explain_model(
-    problem: Problem, model: Model, fold_predictors: list[Predictor], settings: Settings, place: int
-) -> Evidence:
-    """A model's importances and design rules; of several classes, for the one at ``place``."""
+def design_rules(problem: Problem) -> tuple[Rule, ...]:
+    """Thresholds that the table bears out. No model has a part in them."""
+    from matlens.explain.rules.cases import Cases
+    from matlens.explain.rules.stating import find_rules, row_names
+
+    rows, grouping = problem.rows, problem.grouping
+    cases = Cases.of(rows.samples, rows.measured, grouping.groups, problem.target)
+    formulas = training_rows(rows.frame, rows.samples, rows.measured).formulas
+    names = row_names(rows.samples, formulas, rows.lines)
+    return find_rules(cases, rows.samples, grouping, problem.pairs, names)
+
+
+def explain_model(problem: Problem, model: Model, settings: Settings, place: int) -> Evidence:
+    """A model's importances; of several classes, for the one at ``place``."""
     problem, model = problem.by_class()[place], model.by_class()[place]
-    fold_predictors = [
-        p.parts[place] if isinstance(p, OneAgainstRest) else p for p in fold_predictors
-    ]
     settings = replace(settings, multiclass=())
     rows, groups = problem.rows, problem.grouping.groups
     evidence: Evidence = resolve_name(KINDS[model.kind].explanation)(
-        model, fold_predictors, rows.samples, rows.measured, groups, problem.pairs, settings
+        model, rows.samples, rows.measured, groups, problem.pairs, settings
     )
     # As in predictions.csv, a row goes by its line.
     for table in (evidence.tables["shapley"], evidence.tables["dependence"]):

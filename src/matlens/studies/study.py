@@ -112,9 +112,8 @@ class Study(_Saved):
 
     @property
     def rules(self) -> list[str]:
-        """The compact model's design rules."""
-        explanation = self.evidence.details.get("explanation")
-        return [rule.sentence for rule in explanation.rules] if explanation else []
+        """The design rules, as sentences. ``results["rules"]`` has their conditions."""
+        return [rule.text for rule in self.evidence.details["rules"]]
 
     @cached_property
     def report(self) -> Report:

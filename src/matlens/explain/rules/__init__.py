@@ -1,1 +1,1 @@
-"""Design rules."""
+"""Design rules: thresholds on one or two inputs, kept only if they survive."""

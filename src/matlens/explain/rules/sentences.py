@@ -1,105 +1,64 @@
 """Design rules as sentences, in the user's units."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from matlens.chemistry.descriptors.feature import Feature
-from matlens.storage.records import record
-from matlens.tables.audit.findings import listed
+from matlens.explain.rules.cases import Cases
+from matlens.explain.rules.contrasts import Contrast
+from matlens.explain.rules.rule import Condition
+from matlens.tables.audit.findings import amount
 from matlens.tables.inputs.target import Target
 
-# A "column" is one of the user's that is not known to be a condition.
-RuleKind = Literal["material", "condition", "column"]
+
+def condition_words(cases: Cases, conditions: Sequence[Condition]) -> str:
+    """What follows "with", such as "VEC ≤ 6.9 and no Cu" or "5 < VEC ≤ 7.5"."""
+    if len({each.descriptor for each in conditions if each.relation != "is"}) < sum(
+        each.relation != "is" for each in conditions
+    ):
+        low, high = sorted(conditions, key=lambda each: each.value)
+        return f"{_figure(float(low.value))} < {_words(cases, high)}"
+    return " and ".join(_words(cases, condition) for condition in conditions)
 
 
-@dataclass(frozen=True)
-class Finding:
-    """An effect on the fitted scale, ``size ± margin``, where the target is ``typical``.
-
-    ``companions`` change along with ``feature``, so that their effects cannot be told from its own.
-    """
-
-    feature: Feature
-    companions: tuple[Feature, ...]
-    context: str
-    start: float
-    end: float
-    size: float
-    margin: float
-    typical: float
-    rows: int
-    agreeing_folds: int
-    folds: int
-
-
-@record("rule")
-class Rule:
-    """Raising ``feature`` from ``start`` to ``end`` goes with a shift of ``size`` in the target.
-
-    ``lower`` and ``upper`` bound a 95% interval. ``unit`` is the target's, or percent for a log
-    target, or percentage points for a probability. ``context`` is empty for a main effect.
-    """
-
-    sentence: str
-    kind: RuleKind
-    feature: str
-    context: str
-    start: float
-    end: float
-    size: float
-    lower: float
-    upper: float
-    unit: str
-    rows: int
-    agreeing_folds: int
-    folds: int
-
-
-def word_rule(finding: Finding, target: Target) -> Rule:
-    """State a finding as an association."""
-    shifts, unit = finding.size + finding.margin * np.array([0, -1, 1]), target.feature.unit
+def claim(
+    cases: Cases,
+    conditions: Sequence[Condition],
+    label: Any,
+    sign: int,
+    found: Contrast,
+    median: bool,
+) -> str:
+    """The rule, and what it comes to in all rows, with no full stop."""
+    target, name = cases.target, cases.target.feature.name
+    subject = f"{cases.noun.title()}s with {condition_words(cases, conditions)}"
     if target.classify:
-        shifts, unit = np.clip(100 * shifts, -100, 100), "percentage points"
-    elif target.log:
-        shifts, unit = 100 * np.expm1(shifts), "%"
-    size, lower, upper = shifts.tolist()
-    # Enough digits to show the interval's width and that it leaves out zero.
-    step = min(abs(size) / 10, abs(lower), abs(upper), max((upper - lower) / 2, abs(size) / 100))
-    texts = [number(shift, step, signed=True) for shift in (size, lower, upper)]
-    shift, ends = _with_unit(texts[0], unit), f"{texts[1]} to {texts[2]}{'%' * target.log}"
-    if target.log and abs(finding.size) >= np.log(10):
-        factors = np.exp(finding.size + finding.margin * np.array([0, -1, 1])).tolist()
-        middle, low, high = (number(factor, factor / 10) for factor in factors)
-        shift, ends = f"a factor of {middle}", f"factors of {low} to {high}"
+        shares = f"{found.inside:.0%} against {found.outside:.0%}"
+        return f"{subject} more often have {name} “{label}”: {shares}"
+    centres = f"{measure(target, found.inside)} against {_signed(amount(found.outside))}"
+    way = "higher" if sign > 0 else "lower"
+    return f"{subject} have {way} {name}: {'median' if median else 'mean'} {centres}"
+
+
+def held_out_sentence(target: Target, unseen: str, found: Contrast) -> str:
+    """The change on held-out rows, with its interval."""
+    figures = np.array([found.change, found.lower, found.upper])
+    opening = f"On {unseen} that the search never saw"
     if target.log:
-        plain = float(np.exp(finding.typical)) * size / 100
-        typical = _with_unit(number(plain, abs(plain) / 10, signed=True), target.feature.unit)
-        shift += f", or {typical} for a typical row"
-    sentence = (
-        f"{finding.context or 'On average'}, {_action(finding)} is associated with a shift in "
-        f"{outcome_name(target)} of {shift} ({ends}; "
-        f"{finding.rows:,} rows; same sign in {finding.agreeing_folds} of {finding.folds} folds)."
-    )
-    if finding.companions:
-        names = listed([f"“{feature.name}”" for feature in finding.companions], 3)
-        sentence += f" The shift includes that of {names}, which cannot be held fixed."
-    return Rule(
-        sentence,
-        _kind(finding.feature),
-        finding.feature.key,
-        finding.context,
-        finding.start,
-        finding.end,
-        size,
-        lower,
-        upper,
-        unit,
-        finding.rows,
-        finding.agreeing_folds,
-        finding.folds,
-    )
+        change, lower, upper = (number(factor, factor / 10) for factor in figures)
+        return f"{opening}, a factor of {change} ({lower} to {upper})."
+    figures, unit = (100 * figures, "points") if target.classify else (figures, target.feature.unit)
+    step = 1 if target.classify else abs(figures).max() / 20
+    change, lower, upper = (number(figure, step, signed=True) for figure in figures)
+    return f"{opening}, {_with_unit(change, unit)} ({lower} to {upper})."
+
+
+def measure(target: Target, value: float) -> str:
+    """A measured value with its unit, or a class."""
+    if target.classes:
+        return f"“{target.classes[int(value)]}”"
+    return _with_unit(_signed(amount(value)), target.feature.unit)
 
 
 def outcome_name(target: Target) -> str:
@@ -107,30 +66,6 @@ def outcome_name(target: Target) -> str:
     if target.classes is None:
         return target.feature.name
     return f"the probability that {target.feature.name} is {target.classes[1]}"
-
-
-def category_context(category: str, level: str) -> str:
-    """The opening of a rule for the rows with one label."""
-    is_ion = category == "dopant" and level != "none"
-    return f"For {level}" if is_ion else f"Where {category} is {level}"
-
-
-def range_context(
-    feature: Feature, values: np.ndarray, given: np.ndarray
-) -> list[tuple[str, np.ndarray]]:
-    """The openings and rows of rules for each half of a descriptor, cut at a round number."""
-    distinct, counts = np.unique(values[given], return_counts=True)
-    if distinct.tolist() == [0, 1]:
-        return [(f"Where {_state(feature, flag)}", values == flag) for flag in (False, True)]
-    below = np.abs(np.cumsum(counts[:-1]) - given.sum() / 2).argmin()
-    low, high = distinct[below : below + 2]
-    # Rounding may move the cut past a few rows, but past no large block of equal ones.
-    few = counts[below : below + 2].max() <= 0.05 * given.sum()
-    spread = np.subtract(*np.quantile(values[given], [0.75, 0.25])) / 10 if few else 0
-    step = max((high - low) / 2, spread)
-    cut = round(float(low + high) / 2, _decimals(step))
-    opening, text = f"Where {_name(feature)} is", _with_unit(number(cut, step), feature.unit)
-    return [(f"{opening} at most {text}", values <= cut), (f"{opening} over {text}", values > cut)]
 
 
 def number(value: float, step: float, signed: bool = False) -> str:
@@ -149,34 +84,26 @@ def _decimals(step: float) -> int:
     return -int(np.floor(np.log10(step) + 1e-9))
 
 
+def _words(cases: Cases, condition: Condition) -> str:
+    column = cases.column(condition)
+    feature, values, above = cases.features[column], cases.X[:, column], condition.relation == ">"
+    if isinstance(condition.value, str):
+        return f"{feature.family} “{condition.value}”"
+    if feature.kind != "fraction" and np.isin(values[~np.isnan(values)], (0, 1)).all():
+        return f"“{feature.name}” {'true' if above else 'false'}"
+    threshold = _with_unit(_figure(condition.value), feature.unit)
+    if feature.kind == "fraction" and condition.value == 0 and not above:
+        return f"{feature.name} = 0"
+    return f"{feature.name} {'>' if above else '≤'} {threshold}"
+
+
+def _figure(threshold: float) -> str:
+    return _signed(f"{threshold:,.12g}")
+
+
+def _signed(text: str) -> str:
+    return "−" + text[1:] if text.startswith("-") else text
+
+
 def _with_unit(text: str, unit: str) -> str:
     return f"{text}{unit}" if unit in ("", "%") else f"{text} {unit}"
-
-
-def _name(feature: Feature) -> str:
-    return f"the condition {feature.name}" if feature.kind == "condition" else feature.name
-
-
-def _state(feature: Feature, flag: bool) -> str:
-    """A clause for one value of a feature that is 0 or 1, such as "dopant is not Eu²⁺"."""
-    if " is " not in feature.name:
-        return f"{_name(feature)} is {flag:d}"
-    return feature.name if flag else feature.name.replace(" is ", " is not ", 1)
-
-
-def _action(finding: Finding) -> str:
-    feature, ends = finding.feature, (finding.start, finding.end)
-    if ends == (0, 1) and " is " in feature.name:
-        return f"“{feature.name}” being true rather than false"
-    step = (finding.end - finding.start) / 10
-    if all(end == round(end) for end in ends) and finding.end - finding.start < 1000:
-        step = 1
-    start, end = (number(end, step) for end in ends)
-    return f"raising {_name(feature)} from {start} to {_with_unit(end, feature.unit)}"
-
-
-def _kind(feature: Feature) -> RuleKind:
-    if feature.kind == "condition":
-        return "condition"
-    is_given = feature.kind in ("column", "category") and feature.dopant is None
-    return "column" if is_given else "material"

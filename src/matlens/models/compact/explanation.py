@@ -1,15 +1,11 @@
-"""What a study says about the compact model: importances, interactions and design rules."""
+"""What a study says about the compact model: importances and interactions."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, fields
 from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from matlens.explain.importances import agreement, refitted_importances, side_by_side
-from matlens.explain.rules.design_rules import RULE_ROWS, find_rules
-from matlens.explain.rules.sentences import Rule
 from matlens.explain.shapley.sampling import enumerates, sampled_shapley
 from matlens.explain.shapley.summaries import (
     dependence_table,
@@ -22,7 +18,7 @@ from matlens.learners.normalisation import Normalisation
 from matlens.learners.trees.forests import grow_forest
 from matlens.learners.trees.nodes import Trees, impurity_importance
 from matlens.models.compact.predictor import CompactPredictor
-from matlens.models.contract import Predictor, Settings
+from matlens.models.contract import Settings
 from matlens.models.model import Model
 from matlens.storage.records import record
 from matlens.tables.inputs.samples import Samples
@@ -41,8 +37,8 @@ class Evidence:
     Attributes
     ----------
     tables
-        ``shapley``, ``shapley_importance``, ``dependence``, ``ablation``, ``importances``,
-        ``importance_agreement`` and ``design_rules``; for trees also ``interactions``.
+        ``shapley``, ``shapley_importance``, ``dependence``, ``ablation``, ``importances`` and
+        ``importance_agreement``; for trees also ``interactions``.
     exact
         Whether the Shapley values are exact rather than sampled.
     interactions_of
@@ -52,7 +48,6 @@ class Evidence:
     """
 
     tables: dict[str, pd.DataFrame]
-    rules: tuple[Rule, ...]
     exact: bool
     interactions_of: str
     notes: tuple[str, ...]
@@ -60,14 +55,13 @@ class Evidence:
 
 def explain_compact(
     model: Model,
-    fold_predictors: Sequence[Predictor],
     samples: Samples,
     measured: np.ndarray,
     groups: np.ndarray,
     pairs: Pairs,
     settings: Settings,
 ) -> Evidence:
-    """Explain ``model``. Each of ``fold_predictors`` was fitted on its pair's training rows."""
+    """Explain ``model``, with refits on the study's folds, ``pairs``."""
     predictor, y = cast(CompactPredictor, model.predictor), model.target.to_fitted(measured)
     names, learner = [f.label for f in predictor.features], predictor.learner
     shown = sample_rows(len(y), _SHAPLEY_ROWS[settings.effort], settings.seed)
@@ -84,15 +78,7 @@ def explain_compact(
         tables[name] = tables[name].assign(row=shown[tables[name]["row"]])
     shapley = abs(contributions).mean(axis=0)
     tables |= _importances(predictor, samples, y, groups, pairs, shapley, settings)
-    fold_numbers = np.full(len(y), -1)
-    for number, (_, test) in enumerate(pairs):
-        fold_numbers[test] = number
-    rules = find_rules(
-        predictor, fold_predictors, samples, y, groups, fold_numbers, model.target, settings.seed
-    )
-    columns = [field.name for field in fields(Rule)]
-    tables["design_rules"] = pd.DataFrame([asdict(rule) for rule in rules], columns=columns)
-    return Evidence(tables, rules, exact, _raw_output(model, learner), _notes(len(y), settings))
+    return Evidence(tables, exact, _raw_output(model, learner), _notes(len(y), settings))
 
 
 def _contributions(model: Model, X: np.ndarray, seed: int) -> tuple[np.ndarray, bool]:
@@ -161,7 +147,6 @@ def _notes(rows: int, settings: Settings) -> tuple[str, ...]:
     limits = {
         "Shapley values": _SHAPLEY_ROWS[settings.effort],
         "ablation and permutation": _REFIT_ROWS[settings.effort],
-        "design rules": RULE_ROWS,
     }
     sampled = [f"{limit:,} for {name}" for name, limit in limits.items() if limit < rows]
     note = f"The compact model is explained on random samples of the rows: {', '.join(sampled)}."

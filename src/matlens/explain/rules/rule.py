@@ -1,0 +1,87 @@
+"""A design rule as data, and the rows that meet it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from matlens.storage.records import record
+from matlens.tables.inputs.samples import Layout, Samples
+
+# A weighted mean that should be 7 may be 7.000000000000001.
+ROUNDING = 1e-9
+
+
+@record("condition")
+class Condition:
+    """A threshold on a descriptor or a column, or one label of a column."""
+
+    descriptor: str
+    relation: Literal["<=", ">", "is"]
+    value: float | str
+
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        """Whether each of its column's values meets it. NaN never does, and a label is 0 or 1."""
+        if isinstance(self.value, str):
+            return np.asarray(values == 1)
+        limit = self.value + ROUNDING * abs(self.value)
+        return values > limit if self.relation == ">" else values <= limit
+
+    def position(self, layout: Layout) -> int:
+        """Its column of `Samples.matrix`."""
+        level = self.value if self.relation == "is" else None
+        return column_keys(layout).index((self.descriptor, level))
+
+
+@record("rule")
+class Rule:
+    """Compounds that meet all ``conditions`` are higher or lower, or more often of class ``label``.
+
+    Attributes
+    ----------
+    claim : the rule with its held-out score
+    remarks : its example, its exception and where it holds
+    scores : the numbers in those sentences, by name
+    points : what its figure shows
+    """
+
+    claim: str
+    remarks: str
+    conditions: tuple[Condition, ...]
+    label: Any
+    scores: dict[str, float]
+    points: pd.DataFrame
+
+    @property
+    def text(self) -> str:
+        """All that is said of it."""
+        return f"{self.claim} {self.remarks}".strip()
+
+    def summary(self) -> dict[str, Any]:
+        """Its entry in results.json."""
+        conditions = [asdict(condition) for condition in self.conditions]
+        return {"text": self.text, "conditions": conditions, "class": self.label, **self.scores}
+
+
+def rules_table(rules: Sequence[Rule]) -> pd.DataFrame:
+    """A line for each rule: its number, its text, its class and its scores."""
+    lines = [{"rule": number, **rule.summary()} for number, rule in enumerate(rules, 1)]
+    table = pd.DataFrame(lines) if lines else pd.DataFrame(columns=["rule", "text", "conditions"])
+    return table.drop(columns="conditions")
+
+
+def column_keys(layout: Layout) -> list[tuple[str, Any]]:
+    """For each column of `Samples.matrix`, what a `Condition` calls it, and its label or None."""
+    labels = [(category.name, level) for category in layout.categories for level in category.levels]
+    numbers = layout.features[: len(layout.features) - len(labels)]
+    # A user's column goes by its header, unless a descriptor has that name.
+    names = [f.name if f.key in layout.descriptor_names else f.key for f in numbers]
+    return [*((name, None) for name in names), *labels]
+
+
+def meets(conditions: Sequence[Condition], samples: Samples) -> np.ndarray:
+    """Which rows meet all the conditions."""
+    met = [each.holds(samples.matrix[:, each.position(samples.layout)]) for each in conditions]
+    return np.asarray(np.logical_and.reduce(met))

@@ -1,3 +1,4 @@
+import json
 from dataclasses import astuple, replace
 from itertools import product
 
@@ -248,3 +249,42 @@ def test_a_rounded_number_reads_back_within_its_step(multiple, power):
     step = 3 * 10.0**power
     text = number(multiple * step, step).replace("−", "-").replace(",", "")
     assert float(text) == pytest.approx(multiple * step, abs=step / 5)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rules") / "study"
+    table = planted(0, step=4, rows=120)
+    options = {"model": "ensemble", "effort": "quick", "folds": 3, "jobs": 1}
+    matlens.study(table, "y", out=folder, **options)
+    return folder, table
+
+
+def test_a_saved_study_gives_its_rules_as_text_data_and_figures(saved):
+    study, results = (
+        matlens.load_study(saved[0]),
+        json.loads((saved[0] / "results.json").read_text()),
+    )
+    (rule,) = results["rules"]
+    assert (study.rules, rule["class"]) == ([rule["text"]], None)
+    assert [(c["descriptor"], c["relation"]) for c in rule["conditions"]] == [
+        ("a", "<="),
+        ("b (K)", ">"),
+    ]
+    panel = study.figure("rule-1").axes[0]
+    assert (panel.get_xlabel(), panel.get_ylabel()) == ("a", "b (K)")
+    assert any(text.get_text() in rule["text"] for text in panel.texts)
+
+
+def test_a_screen_keeps_the_candidates_that_meet_a_rule(saved, cli):
+    folder, table = saved
+    first, second = matlens.load_study(folder).results["rules"][0]["conditions"]
+    table.to_csv("candidates.csv", index=False)
+    assert (
+        cli("screen", folder, "--candidates", "candidates.csv", "--rule", 1, "--out", "o.csv")[0]
+        == 0
+    )
+    expected = table[(table["a"] <= first["value"]) & (table["b (K)"] > second["value"])]
+    assert pd.read_csv("o.csv")["a"].tolist() == pytest.approx(expected["a"].tolist())
+    with pytest.raises(matlens.MatlensError, match=r"no rule 2\. Its study has 1 rule"):
+        matlens.screen(folder / "ensemble.matlens", candidates=table, rule=2)

@@ -28,6 +28,7 @@ def screen(
     extrapolate: Annotated[bool, _GOAL] = False,
     refine: Annotated[bool, _GOAL] = False,
     filters: Annotated[Filters, _FILTERS] = Filters(),
+    rule: Annotated[list[int] | None, _FILTERS] = None,
     out: Annotated[Path | None, _OUTPUT] = None,
     figure: Annotated[Path | None, _OUTPUT] = None,
     jobs: Annotated[int | None, _OUTPUT] = None,
@@ -50,6 +51,8 @@ def screen(
         Also rank candidates outside the model's domain.
     refine
         Improve an equation's best candidates by gradient, between the points of the grid.
+    rule
+        Only candidates that meet the design rule of this number, in the first model's study.
     out
         Write to this file: .csv, .tsv, .xlsx, .parquet, .json or .csv.gz.
     figure

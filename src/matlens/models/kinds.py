@@ -25,7 +25,7 @@ class Kind:
     colour, marker
         How figures draw it. The colours are Okabe and Ito's.
     explanation
-        For the kind that gives a study its drivers and design rules: the function that finds them.
+        For the kind that gives a study its drivers: the function that finds them.
     limit
         The keyword of its fit, and option of a study, that bounds its size.
     differentiable

@@ -8,6 +8,7 @@ import pandas as pd
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.descriptors.feature import Feature
+from matlens.explain.rules.rule import Condition
 from matlens.explain.shapley.sampling import enumerates, sampled_shapley
 from matlens.models.classes import OneAgainstRest
 from matlens.models.contract import BACKGROUND_ROWS, Fit, HeldOut, Predictor
@@ -27,10 +28,11 @@ _BLOCK_ROWS = 4096
 
 @record("origin")
 class Origin:
-    """The tables of the study that made a model, and whether it failed to beat the baseline."""
+    """Of the study that made a model: its tables, its verdict on the model, and its rules."""
 
     tables: tuple[TableMark, ...] = ()
     failed_baseline: bool = False
+    rules: tuple[tuple[Condition, ...], ...] = ()
 
 
 @record("training_rows")

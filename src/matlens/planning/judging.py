@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from matlens.explain.rules.rule import Condition, meets
 from matlens.models.model import Model
 from matlens.planning.filters import Filters
 from matlens.planning.goals import Goal, RankBy, forecast, ranked_goals
@@ -38,6 +39,7 @@ class Judge:
     """Filters, domains and goals. With ``extrapolate`` no domain sets a candidate aside.
 
     With a figure of ``merit`` the one goal is its own, and the models only keep their ``limits``.
+    ``conditions`` are those of design rules, as the first model sees the candidates.
     """
 
     models: Sequence[Model]
@@ -48,6 +50,7 @@ class Judge:
     extrapolate: bool
     merit: Score | None = None
     limits: tuple[Goal, ...] = ()
+    conditions: tuple[Condition, ...] = ()
 
     @property
     def places(self) -> list[int | None]:
@@ -94,7 +97,7 @@ class Judge:
     def passes_filters(self, views: Views) -> np.ndarray:
         """Whether each row passes. Models may know of different dopants, so the fullest decides."""
         fullest = max(views, key=lambda v: (v.compositions is not None, v.dopant_elements.shape[1]))
-        return self.filters.passes(fullest)
+        return np.asarray(self.filters.passes(fullest) & meets(self.conditions, views[0]))
 
     def in_domain(self, views: Views, thorough: bool = True) -> np.ndarray:
         """Whether each row is in every model's domain."""

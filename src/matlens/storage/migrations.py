@@ -57,9 +57,9 @@ def _origin_beside(path: Path) -> Plain:
     """A model of format 1 does not know its study, but may still lie in its folder."""
     results = saved_results(path.parent)
     if path.name not in results.get("files", []):
-        return Plain("origin", {"tables": (), "failed_baseline": False})
+        return Plain("origin", {"tables": (), "failed_baseline": False, "rules": ()})
     tables, failed = tuple(table_marks(results)), not results["beats_baseline"]
-    return Plain("origin", {"tables": tables, "failed_baseline": failed})
+    return Plain("origin", {"tables": tables, "failed_baseline": failed, "rules": ()})
 
 
 @from_1.step("model")

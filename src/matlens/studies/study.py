@@ -199,7 +199,8 @@ def _origin(evidence: Results, kind: str) -> Origin:
     excess = evidence.tables["comparisons"].set_index(["model", "other"])["upper"]
     # The summary judges the study's best model, which may be another.
     beats_baseline = excess[kind, BASELINE] < 0 and evidence.summary["beats_baseline"]
-    return Origin(tuple(table_marks(evidence.summary)), not beats_baseline)
+    rules = tuple(rule.conditions for rule in evidence.details["rules"] if rule.conditions)
+    return Origin(tuple(table_marks(evidence.summary)), not beats_baseline, rules)
 
 
 def study(

@@ -5,16 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
+import numpy as np
+
 from matlens.errors import MatlensError, quoted
+from matlens.explain.rules.rule import Condition
 from matlens.models.file import load_models
 from matlens.models.kinds import KINDS
 from matlens.models.model import Model
+from matlens.models.usage import matrix_sources
 from matlens.planning.goals import RankBy, ranked_goals, read_goal, read_goals, read_limits
 from matlens.planning.judging import Judge
 from matlens.planning.score import read_score
 from matlens.planning.spaces.candidates import Enumerated, Needs
 from matlens.planning.spaces.space_options import SpaceOptions
 from matlens.spelling import option
+from matlens.tables.audit.findings import counted
 
 MAX_TOP = 1_000_000
 
@@ -34,6 +39,7 @@ class ScreenOptions(SpaceOptions):
     spacing: float | None = None
     extrapolate: bool = False
     refine: bool = False
+    rule: int | Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -50,6 +56,10 @@ class ScreenOptions(SpaceOptions):
     def judge(self, models: Sequence[Model]) -> Judge:
         """The candidates, with the filters and goals that they face."""
         needs = [Needs(model.layout, model.unused) for model in models]
+        conditions, layout = self._conditions(models[0]), models[0].layout
+        # A rule may speak of a column that the model does not read.
+        read = matrix_sources(layout, np.array([each.position(layout) for each in conditions]))
+        needs[0] = Needs(layout, models[0].unused - read)
         filters = self.filters(needs)
         aims = self.maximize, self.minimize, self.near, self.between
         targets = [model.target for model in models]
@@ -71,10 +81,31 @@ class ScreenOptions(SpaceOptions):
             goals = read_goals(targets, "max", False, False, None, None)
         candidates = self.numbered(needs, filters)
         judge = Judge(
-            models, candidates, filters, goals, self.rank_by, self.extrapolate, merit, limits
+            models,
+            candidates,
+            filters,
+            goals,
+            self.rank_by,
+            self.extrapolate,
+            merit,
+            limits,
+            conditions,
         )
         self._check_ranking(judge)
         return judge
+
+    def _conditions(self, model: Model) -> tuple[Condition, ...]:
+        """Those of the chosen rules of the model's study."""
+        rules = dict(enumerate(model.origin.rules, 1))
+        numbers = [] if self.rule is None else np.ravel(self.rule).tolist()
+        if unknown := [number for number in numbers if number not in rules]:
+            known = f"Its study has {counted(len(rules), 'rule')}, numbered from 1."
+            none = "It came with none: its study found none, or is of an earlier release."
+            raise MatlensError(
+                f"The model of {model.target.feature.name} has no rule {unknown[0]!r}. "
+                f"{known if rules else none} Change {option('rule')}, or leave it out."
+            )
+        return tuple(condition for number in numbers for condition in rules[number])
 
     def _check_ranking(self, judge: Judge) -> None:
         tuned = self.top is not None or self.spacing is not None or self.rank_by != "prediction"

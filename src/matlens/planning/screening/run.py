@@ -175,6 +175,8 @@ def screen(models: Any, *, progress: Progress | None = None, **options: Any) -> 
     neutral : bool
     require, ban : str or list
         Keep only charge-neutral formulas, with all of some elements and none of others.
+    rule : int or list
+        Keep only candidates that meet these design rules of the first model's study, from 1.
     jobs, scheduler, progress
         As for `matlens.study`.
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matlens.models.equation.export_files import equation_files
 from matlens.models.model import Model
 from matlens.report.figures.stability_plots import stability_charts
-from matlens.report.page import Block, Bullets, Code, Table
+from matlens.report.page import Block, Code, Table
 from matlens.report.results import Results
 from matlens.report.sections.equation_section import equation_charts
 from matlens.report.sections.explanation_section import explanation_charts
@@ -89,20 +89,6 @@ def ensemble_blocks(results: Results, model: Model) -> list[Block]:
     method = results.details[model.kind]["method"]
     purpose = "It cannot be read, but it shows what accuracy the table allows."
     return [" ".join([f"The ensemble {method}.", purpose, *costs])]
-
-
-def rule_blocks(results: Results) -> list[Block]:
-    """What the compact model learned, in sentences."""
-    if "explanation" not in results.details:
-        return []
-    rules = results.details["explanation"].rules
-    if not rules:
-        return ["No effect of the compact model held firmly enough across folds to be stated."]
-    return [
-        "These are associations that the compact model learned and that held across folds. They "
-        "are not causes: descriptors move together in real compounds.",
-        Bullets([rule.sentence for rule in rules]),
-    ]
 
 
 def guided_blocks(results: Results) -> list[Block]:

@@ -97,6 +97,22 @@ def test_an_estimator_names_a_class_too_rare_to_learn():
     assert (model.wild_rows_, list(model.estimators_)) == ([0], NAMES)
 
 
+def test_the_selector_finds_what_parts_each_class():
+    table = phases(120)[0].assign(noise=np.random.default_rng(1).random(120))
+    selector = matlens.StabilitySelector(2, folds=2).fit(table[["noise", "a", "b"]], table["phase"])
+    assert selector.features_ == ["a", "b"]
+
+
+def test_each_class_has_a_law_that_can_be_read_and_exported():
+    table = phases(120)[0]
+    model = matlens.LawClassifier(2, effort="quick").fit(table[["a", "b"]], table["phase"])
+    assert [line.partition(": ")[0] for line in model.text().splitlines()] == NAMES
+    assert (list(model.sympy()), model.latex().count("p_{")) == (NAMES, 3)
+    row = {"a": 0.3, "b": -0.5}
+    own = np.array([float(form.subs(row)) for form in model.sympy().values()])
+    np.testing.assert_allclose(own / own.sum(), model.predict_proba(row)[0])
+
+
 def test_a_study_scores_each_class_and_sets_the_rare_one_aside(folder):
     results = json.loads((folder / "results.json").read_text())
     assert (results["classes"], results["target"]["set_aside"]) == (NAMES, ["sigma"])

@@ -54,6 +54,10 @@ def save_phosphors(folder):
     for kind in KINDS.values():
         model = getattr(matlens, kind.classifier)(effort="quick", **ROLES).fit(X, colours)
         model.save(folder / f"{kind.name}-classes.matlens")
+    # The rare class has no model of its own.
+    shades = ["red", *np.where(X["route"] == "sol-gel", colours, "white")[1:]]
+    model = matlens.EnsembleClassifier(effort="quick", **ROLES).fit(X, shades)
+    model.save(folder / "several-classes.matlens")
     strangers = [
         ("Y3Al5O12", "Ce", 3, 0.02, 300, "sol-gel"),
         ("Ca0.5Sr0.5S", "Eu", 2, 0.03, 900, "melt"),

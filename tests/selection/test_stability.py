@@ -172,7 +172,6 @@ def test_the_selector_takes_formulas_in_a_pipeline(perovskites):
         ({"near_copy": 95}, range(6), "near_copy is 95"),
         ({"learner": "median extra trees"}, [0, 1] * 3, "does not suit"),
         ({"random_state": -1}, range(6), "random_state is -1"),
-        ({}, list("abcabc"), "3 labels"),
         ({}, range(5), "y has 5"),
     ],
 )

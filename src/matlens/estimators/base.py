@@ -94,6 +94,7 @@ class ModelEstimator(SupervisedEstimator):
     @property
     def estimators_(self) -> dict[Any, Self]:
         """Of three or more classes, each one's own two-class estimator against the rest."""
+        check_is_fitted(self)
         model, each = self.model_, {}
         for label, part in zip(model.target.classes or (), model.by_class(), strict=False):
             if part is not model and not isinstance(part.predictor, Absent):

@@ -42,15 +42,24 @@ class ClosedFormEstimator(ModelEstimator):
         return self._predictor.front_table(self.model_.target.log)
 
     def text(self) -> str:
-        """The form as plain text, which is also a Python expression, without `guards_`."""
+        """The form as plain text, which is also a Python expression, without `guards_`.
+
+        Three or more classes have a line each, after their names.
+        """
+        if each := self.estimators_:
+            return "\n".join(f"{label}: {part.text()}" for label, part in each.items())
         return self._predictor.text(self.model_.target.log)
 
     def latex(self) -> str:
-        """The form as LaTeX, without dollar signs and without `guards_`."""
+        """The form as LaTeX, without dollar signs and without `guards_`; a line for each class."""
+        if each := self.estimators_.values():
+            return r" \\ ".join(f"p_{{{n}}} = {part.latex()}" for n, part in enumerate(each, 1))
         return self._predictor.latex(self.model_.target.log)
 
     def sympy(self) -> Any:
-        """The form as a SymPy expression, with its guards."""
+        """The form as a SymPy expression, with its guards; of several classes, a dict of them."""
+        if each := self.estimators_:
+            return {label: part.sympy() for label, part in each.items()}
         return self._predictor.sympy(self.model_.target.log)
 
     def python(self) -> str:

@@ -1,13 +1,14 @@
 """Stability selection as a scikit-learn transformer."""
 
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import chain, zip_longest
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.errors import MatlensError
@@ -16,11 +17,15 @@ from matlens.learners.preparation import column_medians, fill_missing
 from matlens.models.bounds import fill_bounds
 from matlens.parallel import cores
 from matlens.selection.contenders import LEARNERS, MEAN_TREES, suitable_learners
-from matlens.selection.inner_search import search
+from matlens.selection.inner_search import Selection, search
 from matlens.selection.pools import GIVEN, NEAR_COPY, search_table
 from matlens.selection.summary import selection_tables
 from matlens.tables.inputs.estimator_input import new_samples
 from matlens.tables.inputs.samples import Samples
+from matlens.tables.inputs.target import Target
+from matlens.tables.reading.bounds import split_bounds
+from matlens.tables.reading.cells import holds_numbers
+from matlens.validation.scores import against_rest
 from matlens.validation.splits import sample_rows
 
 _MOST_ROWS = 5000
@@ -34,7 +39,9 @@ class StabilitySelector(TransformerMixin, SupervisedEstimator):
     scores every ranker at several sizes. The ranker and size that weigh best in error, stability
     and size are then applied to all rows, or to 5,000 of them.
 
-    y holds numbers or two classes. See `SupervisedEstimator` for X and the other parameters.
+    y holds numbers, which may be bounds, or classes; of three or more, give their names as text.
+    Those take turns to add the best descriptors that part them from the rest.
+    See `SupervisedEstimator` for X and the other parameters.
 
     Parameters
     ----------
@@ -54,7 +61,7 @@ class StabilitySelector(TransformerMixin, SupervisedEstimator):
     ranker_ : str
     descriptors_, stability_, consensus_, recurring_, errors_, larger_ : DataFrame
         See `matlens.selection.summary.selection_tables`. Errors are mean absolute errors, or Brier
-        scores for classes.
+        scores for classes. With three or more classes, each table is indexed by class.
     """
 
     max_features: int = 10
@@ -67,13 +74,15 @@ class StabilitySelector(TransformerMixin, SupervisedEstimator):
         """Select. Folds keep ``groups`` whole; by default these are chemical systems."""
         self._check_parameters()
         frame, y = self._table(X, y)
-        y, classify = _read_target(y)
+        classify = _holds_classes(y)
+        # Any two values are classes here, even those that scikit-learn takes for continuous.
+        y = np.unique(y, return_inverse=True)[1] if classify and y.dtype.kind == "f" else y
         target, y, sides = (self._read_classes if classify else self._read_numbers)(y, Feature("y"))
         self.log_target_ = target.log
         with cores(self.n_jobs):
             rows, samples, groups = self._grouped_rows(frame, y, groups, self.folds)
             y = fill_bounds(samples, target.to_fitted(y[rows]), sides[rows], target.log)
-            self._select(samples, y, groups, classify)
+            self._select(samples, y, groups, target)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -99,28 +108,44 @@ class StabilitySelector(TransformerMixin, SupervisedEstimator):
         given = dict(zip(self.columns_, input_features, strict=True))
         return np.array([given.get(name, name) for name in names], dtype=object)
 
-    def _select(self, samples: Samples, y: np.ndarray, groups: np.ndarray, classify: bool) -> None:
-        seed = self._seed()
+    def _select(self, samples: Samples, y: np.ndarray, groups: np.ndarray, target: Target) -> None:
+        seed, classify = self._seed(), target.classify
         rows = sample_rows(len(y), _MOST_ROWS, seed)
         if self.learner not in (suitable := suitable_learners(len(rows), classify)):
             raise MatlensError(
                 f"The learner {self.learner!r} does not suit this table's size or target. "
                 f"Use one of {suitable}."
             )
-        table = search_table(samples.take(rows), y[rows], groups[rows], classify, seed)
-        # Here the user's columns are favoured, but may be dropped as near-copies like any other.
-        table = replace(table, obscurity=table.obscurity - GIVEN)
-        selection = search(table, self.learner, self.max_features, self.folds, self.near_copy)
+        samples, y, groups = samples.take(rows), y[rows], groups[rows]
+
+        def select(own: np.ndarray) -> Selection:
+            table = search_table(samples, own, groups, classify, seed)
+            # Here the user's columns are favoured, but may be dropped as near-copies like others.
+            table = replace(table, obscurity=table.obscurity - GIVEN)
+            return search(table, self.learner, self.max_features, self.folds, self.near_copy)
+
+        each = zip(target.multiclass or [""], against_rest(y, len(target.multiclass)), strict=True)
+        found = {name: select(own) for name, own in each if own.any() or not name}
+        turns = chain.from_iterable(zip_longest(*(part.columns for part in found.values())))
+        columns = [column for column in dict.fromkeys(turns) if column is not None][
+            : self.max_features
+        ]
         self.layout_ = samples.layout
         names = [feature.key for feature in self.layout_.features]
         self.candidates_ = np.array(names, dtype=object)
-        self.features_ = [names[column] for column in selection.columns]
-        self.support_ = np.isin(np.arange(len(names)), selection.columns)
-        self.fills_ = column_medians(selection.sweep.table.X[:, self.support_])
-        self.ranker_ = selection.choice.ranker
-        scale = 1.0 if classify else float(y[rows].std())
-        for name, found in selection_tables(selection, names, scale).items():
-            setattr(self, f"{name}_", found)
+        self.features_ = [names[column] for column in columns]
+        self.support_ = np.isin(np.arange(len(names)), columns)
+        self.fills_ = column_medians(samples.matrix[:, self.support_])
+        self.ranker_ = "; ".join(dict.fromkeys(part.choice.ranker for part in found.values()))
+        scale = 1.0 if classify else float(y.std())
+        tables = {label: selection_tables(part, names, scale) for label, part in found.items()}
+        for name, first in next(iter(tables.values())).items():
+            by_class = {label: own[name] for label, own in tables.items()}
+            setattr(
+                self,
+                f"{name}_",
+                pd.concat(by_class, names=["class"]) if target.multiclass else first,
+            )
 
     def _check_parameters(self) -> None:
         for name, least in (("max_features", 1), ("folds", 2)):
@@ -133,14 +158,10 @@ class StabilitySelector(TransformerMixin, SupervisedEstimator):
             raise MatlensError(f"near_copy is {limit!r}. Give a number above 0, up to 1, or None.")
 
 
-def _read_target(y: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The target as floats, and whether it has two classes."""
-    codes, labels = pd.factorize(y, sort=True)
-    if len(labels) == 2 and codes.min() == 0:
-        return codes.astype(float), True
-    if any(isinstance(label, str) for label in labels):
-        raise MatlensError(
-            f"y has {len(labels)} labels, such as {labels[0]!r}, and {(codes < 0).sum()} blanks. "
-            "Give numbers or two classes, with no blanks."
-        )
-    return check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), False
+def _holds_classes(y: np.ndarray) -> bool:
+    """Whether ``y`` has two values, or words."""
+    limits, _ = split_bounds(pd.Series(y))
+    if limits.isna().any() and limits.dtype.kind != "f":
+        raise MatlensError(f"y has {limits.isna().sum()} blanks. Leave out those rows.")
+    has_words = any(isinstance(label, str) for label in y) and not holds_numbers(limits)
+    return has_words or (limits.nunique() == 2 and limits.notna().all())

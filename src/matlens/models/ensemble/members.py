@@ -50,6 +50,7 @@ class Budget:
     trees, rounds : the size of the forest and of each booster
     oblique_rows : the largest table of classes that gets an oblique forest
     nodes : the most nodes in the forest, which bounds the size of a model file
+    tuned_share : the share of ``kernel_rows`` up to which a kernel may also tune itself
     """
 
     rows: int
@@ -59,11 +60,12 @@ class Budget:
     rounds: int
     nodes: int
     oblique_rows: int = 0
+    tuned_share: float = 1.0
 
     def scaled(self, work: float) -> Self:
-        """Members of this share of the size."""
+        """A share of this budget."""
         sizes = {name: round(work * getattr(self, name)) for name in ("trees", "rounds", "nodes")}
-        return replace(self, **sizes)
+        return replace(self, **sizes, tuned_share=work)
 
     def for_trials(self) -> Self:
         """Smaller members for the inner folds. Boosters take longer steps to get as far."""
@@ -150,7 +152,7 @@ def candidates(views: Views, rows: int, classify: bool, budget: Budget) -> dict[
     broad, direct = views.broad, views.direct
     plain, small = len(direct) == 0, rows <= _DIRECT_ROWS
     # Kernels that tune themselves cost more, and gain on descriptors only when rows are few.
-    tuned = rows <= budget.kernel_rows * (1.0 if plain else 0.45)
+    tuned = rows <= budget.tuned_share * budget.kernel_rows * (1.0 if plain else 0.45)
     tuned_direct = tuned and 0 < len(direct) <= _MAX_KERNEL_COLUMNS
     table: list[tuple[str, bool, Learner]] = [
         ("extra trees", True, partial(fit_forest, broad)),

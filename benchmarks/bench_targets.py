@@ -54,8 +54,15 @@ def phases():
     folds = fold_pairs(group_folds(default_groups(make_samples(table[["formula"]])), 5))
     ours = held_out_probabilities(matlens.EnsembleClassifier(), formulas, y, folds)
     forest = RandomForestClassifier(500, random_state=0)
-    peer, cuts = held_out_probabilities(forest, magpie(formulas)[0], y, folds)
-    runs = {"Ensemble": ours, "Magpie + forest": (peer, 1.0), "The same, our cut": (peer, cuts)}
+    features = magpie(formulas)[0]
+    peer, cuts = held_out_probabilities(forest, features, y, folds)
+    forest.set_params(class_weight="balanced")
+    runs = {
+        "Ensemble": ours,
+        "Magpie + forest": (peer, 1.0),
+        "with balanced class weights": (held_out_probabilities(forest, features, y, folds)[0], 1.0),
+        "with our cut": (peer, cuts),
+    }
     rows = [
         {"Model": name, **scores(y, p, True, cut), "calibration": calibration_error(y, p)}
         for name, (p, cut) in runs.items()
@@ -91,9 +98,7 @@ def bound_biases(regressor, shape, seed):
     typed = np.where(y < limit, f"<{limit}", y.astype(str))
     tables = {
         "Dropped": (X[y >= limit], y[y >= limit]),
-        "Limit as the value": (X, np.maximum(y, limit)),
         "As bounds": (X, typed),
-        "All values known": (X, y),
     }
     return {
         name: np.mean(regressor(effort="quick").fit(*table).predict(new[near]) - truth[near])
@@ -106,7 +111,7 @@ def bounds():
     for kind in KINDS.values():
         regressor = getattr(matlens, kind.regressor)
         for name, shape in SHAPES.items():
-            biases = pd.DataFrame(bound_biases(regressor, shape, seed) for seed in range(6)).mean()
+            biases = pd.DataFrame(bound_biases(regressor, shape, seed) for seed in range(3)).mean()
             ratio = abs(biases["As bounds"] / biases["Dropped"])
             rows.append({"Model": kind.name, "Truth": name, **biases, "Ratio": ratio})
     print_table("Bias near the limit, where the lowest third is given as a bound", rows)

@@ -40,6 +40,10 @@ class Settings:
     work: float = 1.0
     target_unit: str = ""
 
+    def folds(self, at_full_work: int) -> int:
+        """How many inner folds its ``work`` allows."""
+        return max(min(at_full_work, 3), round(self.work * at_full_work))
+
     @classmethod
     def of(cls, target: Target, effort: Effort, seed: int) -> Self:
         """The settings for a fit to ``target``."""

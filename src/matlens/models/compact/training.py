@@ -11,7 +11,7 @@ from matlens.learners.trees.forests import grow_forest
 from matlens.learners.trees.nodes import Trees
 from matlens.models.compact.details import describe
 from matlens.models.compact.predictor import CompactPredictor, predict_with_spread, read_terms
-from matlens.models.contract import Effort, Fit, HeldOut, Settings
+from matlens.models.contract import Fit, HeldOut, Settings
 from matlens.parallel import map_threads, row_blocks
 from matlens.selection.choice import constant_error, difference, race
 from matlens.selection.contenders import (
@@ -63,7 +63,7 @@ def fit_compact(
     )
     rows, columns = found.rows, found.subset.columns
     terms, sampled = (columns, found.bases[columns], found.factors[columns]), len(rows) < len(y)
-    sweep = _inner_sweep(found.table, columns, settings.effort)
+    sweep = _inner_sweep(found.table, columns, settings)
     choice = Choice(_RECURRING, learner or "", len(columns))
     choice = choice if learner else _best_learner(sweep, choice, len(y))
     name = choice.learner
@@ -103,15 +103,17 @@ def refit_learner(
     return replace(predictor, learner=_fit_learner(name, X, y, groups, settings, _CHEAP_TREES))
 
 
-def _inner_sweep(table: Table, columns: np.ndarray, effort: Effort) -> Sweep:
+def _inner_sweep(table: Table, columns: np.ndarray, settings: Settings) -> Sweep:
     """Inner folds, each with as many descriptors as ``columns``."""
 
     def prepare(part: Table) -> Pool:
-        nested = len(table.y) <= _NESTED_ROWS
-        own = recurring_subset(part, len(columns), _NESTED_HALVES).columns if nested else columns
+        nested, halves = len(table.y) <= _NESTED_ROWS, 2 * round(settings.work * _NESTED_HALVES / 2)
+        own = recurring_subset(part, len(columns), halves).columns if nested else columns
         return Pool(part.X[:, own], part.y, part.groups, part.obscurity[own], columns=own)
 
-    pairs = fold_pairs(group_folds(table.groups, _FOLDS[effort], table.seed))
+    pairs = fold_pairs(
+        group_folds(table.groups, settings.folds(_FOLDS[settings.effort]), table.seed)
+    )
     in_order = {_RECURRING: lambda pool: np.arange(len(pool.columns))}
     return Sweep(table, pairs, prepare, in_order, _TRIAL_TREES)
 

@@ -94,7 +94,7 @@ def fit_law(
         )
         laws = whole.front()
         outputs = np.zeros((len(laws), len(y)))
-        for train, held in fold_pairs(group_folds(groups, folds)):
+        for train, held in fold_pairs(group_folds(groups, settings.folds(folds))):
             found = search(scale, train if len(train) else held).best
             for row, size in zip(outputs, laws, strict=True):
                 row[held] = _outputs(found[max(s for s in found if s <= size)], vocabulary)[held]

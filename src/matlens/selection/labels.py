@@ -9,7 +9,7 @@ import pandas as pd
 
 from matlens.selection.pools import Pool
 
-_ROWS_PER_LABEL = 20
+_ROWS_PER_LABEL, _FIRST_ROWS = 20, 200
 # A new group's label must be known already: this share of rows has one that so many groups have.
 _SHARED_ROWS, _SHARING_GROUPS = 0.9, 3
 
@@ -19,10 +19,15 @@ def without_aliases(pool: Pool) -> np.ndarray:
     codes = np.array([pd.factorize(column)[0] for column in pool.X.T])
     levels, stand_for = codes.max(axis=1) + 1, np.full(len(codes), -1)
     for place in np.argsort(-levels, kind="stable"):
-        few = 2 < levels[place] <= len(pool.y) / _ROWS_PER_LABEL
-        if few and stand_for[place] < 0 and _is_shared(codes[place], pool.groups):
+        if 2 < levels[place] <= len(pool.y) / _ROWS_PER_LABEL and stand_for[place] < 0:
             examples = np.unique(codes[place], return_index=True)[1][codes[place]]
-            stand_for[(codes == codes[:, examples]).all(axis=1) & (stand_for < 0)] = place
+            aliases = np.flatnonzero(stand_for < 0)
+            # A few rows rule out nearly all columns.
+            for rows in (slice(_FIRST_ROWS), slice(None)):
+                own = codes[aliases, rows] == codes[np.ix_(aliases, examples[rows])]
+                aliases = aliases[own.all(axis=1)]
+            if len(aliases) > 1 and _is_shared(codes[place], pool.groups):
+                stand_for[aliases] = place
     return np.asarray(pd.unique(np.where(stand_for < 0, np.arange(len(codes)), stand_for)))
 
 

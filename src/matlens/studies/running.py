@@ -9,7 +9,7 @@ import pandas as pd
 
 from matlens.explain.rules.rule import rules_table
 from matlens.models.contract import HeldOut, Settings
-from matlens.models.kinds import KINDS, import_kinds, source_of_drivers
+from matlens.models.kinds import KINDS, import_kinds
 from matlens.models.model import Model, assemble_model, training_rows
 from matlens.parallel import Progress
 from matlens.report.results import Results
@@ -61,31 +61,27 @@ def run_study(
     }
     details: dict[str, Any] = {kind: fit.details for kind, fit in fits.items()}
     notes = (*_notes(problem), *(note for fit in fits.values() for note in fit.notes))
-    source = source_of_drivers(models)
-    parts = _explain(runner, models[source], settings)
+    parts = _explain(runner, models, settings, len(problem.by_class()))
     notes += tuple(
         dict.fromkeys(
             note for part in parts if "explanation" in part for note in part["explanation"].notes
         )
     )
-    if names := problem.target.multiclass:
+    if problem.target.multiclass:
         details["classes"] = [
             part | {kind: fit.details["classes"][place] for kind, fit in fits.items()}
             for place, part in enumerate(parts)
         ]
-        each = {
-            name: part.pop("drivers") for name, part in zip(names, details["classes"], strict=True)
-        }
-        drivers = pd.concat(each, names=["class"]).reset_index("class").reset_index(drop=True)
     else:
-        drivers = parts[0].pop("drivers")
         details |= parts[0] | ({"guided": done[_GUIDED]} if _GUIDED in done else {})
 
     summary, predictions, tables = score_study(
         problem, models, pooled, done[_BASELINE], done[_PROBE], options.seed
     )
     details["rules"], summary["rules"] = done[_RULES], [rule.summary() for rule in done[_RULES]]
-    tables["drivers"] = drivers
+    # What no model can use on unseen groups may be the luck of many descriptors.
+    tables["drivers"] = done[_DRIVERS][: None if summary["beats_baseline"] else 0]
+    summary["drivers"] = list(dict.fromkeys(tables["drivers"]["feature"]))
     tables["design_rules"] = rules_table(done[_RULES])
     chosen = summary["recommended"]
     summary["known_group"] = known_group_error(
@@ -109,24 +105,20 @@ def run_study(
     return results, models
 
 
-def _explain(runner: Runner, model: Model, settings: Settings) -> list[dict[str, Any]]:
-    """The ``drivers`` and any ``explanation`` of each of `Model.by_class`."""
+def _explain(
+    runner: Runner, models: dict[str, Model], settings: Settings, count: int
+) -> list[dict[str, Any]]:
+    """For each of the ``count`` of `Model.by_class`, the ``explanation`` of a kind that has one."""
+    model = next((model for kind, model in models.items() if KINDS[kind].explanation), None)
+    if model is None:
+        return [{} for _ in range(count)]
     endings = [f" of {name}" for name in model.target.multiclass] or [""]
-    cost = _EXPLANATION_COST / len(endings)
-    explains = bool(KINDS[model.kind].explanation)
     tasks = [
-        Task(_EXPLANATION + ending, cost, steps.explain_model, (model, settings, place))
-        if explains
-        else Task(_DRIVERS + ending, cost, steps.find_drivers, (model.by_class()[place],))
-        for place, ending in enumerate(endings)
+        Task(_EXPLANATION + end, _EXPLANATION_COST / count, steps.explain_model, (model, settings, i))
+        for i, end in enumerate(endings)
     ]
     done = runner.run(tasks)
-    return [
-        {"explanation": found, "drivers": found.tables["shapley_importance"]}
-        if explains
-        else {"drivers": found}
-        for found in (done[task.name] for task in tasks)
-    ]
+    return [{"explanation": done[task.name]} for task in tasks]
 
 
 def _tasks(problem: Problem, kinds: list[str], settings: Settings) -> list[Task]:
@@ -134,9 +126,10 @@ def _tasks(problem: Problem, kinds: list[str], settings: Settings) -> list[Task]
         Task(_AUDIT, 0.1, steps.audit_rows),
         Task(_BASELINE, 0.2, steps.score_baseline),
         Task(_RULES, 0.5, steps.design_rules),
+        Task(_DRIVERS, 0.6, steps.find_drivers, (settings,)),
         Task(_PROBE, 0.5, steps.probe, (settings,)),
     ]
-    if KINDS[source_of_drivers(kinds)].explanation and not settings.multiclass:
+    if any(KINDS[kind].explanation for kind in kinds) and not settings.multiclass:
         tasks.append(Task(_GUIDED, 1.0, steps.analyse_descriptors, (settings,)))
     for kind in kinds:
         cost = KINDS[kind].cost

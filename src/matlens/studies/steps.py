@@ -23,7 +23,6 @@ from matlens.tables.audit.checks import Finding, audit
 from matlens.validation.splits import sample_rows, sampled_pairs
 
 PROBE_ROWS = 5000
-_DRIVER_ROWS = 30
 
 
 @record("fold_result")
@@ -154,11 +153,25 @@ def explain_model(problem: Problem, model: Model, settings: Settings, place: int
     return evidence
 
 
-def find_drivers(problem: Problem, model: Model) -> pd.DataFrame:
-    """The importance of each feature, for a study with no kind that has an explanation."""
-    as_fitted = replace(model, target=replace(model.target, log=False))
-    found = as_fitted.explain(problem.rows.samples.take(sample_rows(len(problem.y), _DRIVER_ROWS)))
-    return importance_table([f.label for f in found.features], found.values, found.contributions)
+def find_drivers(problem: Problem, settings: Settings) -> pd.DataFrame:
+    """What recurs in the compact model's selection, whether or not that model is fitted.
+
+    With several classes, each has its own, against the rest.
+    """
+    from matlens.selection.recurring.descriptors import MOST_DESCRIPTORS, recurring_descriptors
+
+    most = dict(settings.limits).get("max_features", MOST_DESCRIPTORS)
+    options = settings.classify, settings.effort, settings.seed, most, settings.work
+
+    def of(part: Problem) -> pd.DataFrame:
+        rows, groups = part.rows, part.grouping.groups
+        y = fill_bounds(rows.samples, part.y, rows.sides, settings.log)
+        return recurring_descriptors(rows.samples, y, groups, *options).drivers()
+
+    each = [of(part) for part in problem.by_class()]
+    if not (names := problem.target.multiclass):
+        return each[0]
+    return pd.concat(each, keys=names, names=["class"]).reset_index("class").reset_index(drop=True)
 
 
 def _fit(problem: Problem, kind: str, settings: Settings, rows: np.ndarray) -> Fit:

@@ -17,7 +17,6 @@ from matlens.tables.audit.findings import amount, counted, listed, named
 from matlens.tables.inputs.target import Target, may_be_codes
 from matlens.validation.scores import class_cut
 
-_MOST_DRIVERS = 3
 _MOST_NAMES = 8
 
 
@@ -40,7 +39,7 @@ def answer(results: Results, models: dict[str, Model]) -> Answers:
     return Answers(
         _assumption(results) + _choice(results, models),
         _accuracy(results),
-        _drivers(results, models),
+        _drivers(results),
         [line(results, m) for kind, m in models.items() if (line := SECTIONS[kind].headline)],
         _data(results),
         _rows(results),
@@ -159,36 +158,29 @@ def _accuracy(results: Results) -> str:
     return text + f" {random_split_sentence(results)}" * (summary["split"] == "random")
 
 
-def _drivers(results: Results, models: dict[str, Model]) -> str:
-    source = models[source_of_drivers(models)]
-    each = zip(results.by_class(), source.by_class(), strict=True)
-    if not (clauses := [clause for pair in each if (clause := _driver_clause(*pair))]):
-        return f"Nothing: the {source.kind} model is a constant."
-    caution = (
-        "" if results.summary["beats_baseline"] else " As no model beat the baseline, doubt this."
+def _drivers(results: Results) -> str:
+    if not (clauses := [_driver_clause(part) for part in results.by_class() if len(part.tables["drivers"])]):
+        if not results.summary["beats_baseline"]:
+            return "No driver can be named, as no model beat the baseline."
+        return "No descriptor acts in one direction firmly enough to be named as a driver."
+    text = "; ".join(clauses).replace("the chance", "The chance", results.target.classify)
+    firm = " Each recurs, with its sign, in most halves of the groups." * (
+        "recurrence" in results.tables["drivers"]
     )
-    return (
-        f"In the {source.kind} model, {'; '.join(clauses)}. In brackets is how far each typically "
-        f"moves a prediction.{caution}"
-    )
+    return f"{text}. In brackets is the typical effect, with the other descriptors fixed.{firm}"
 
 
-def _driver_clause(results: Results, source: Model) -> str:
-    target = results.target
-    names = {feature.label: feature.name for feature in source.predictor.features}
-    ranked = results.tables["drivers"]
-    ranked = ranked[ranked["importance"] > 0].head(_MOST_DRIVERS)
-    if ranked.empty:
-        return ""
+def _driver_clause(results: Results) -> str:
+    target, table = results.target, results.tables["drivers"]
 
-    def driver(label: str, size: float, trend: float) -> str:
-        way = "rises with" if trend > 0 else "falls with"
+    def driver(name: str, size: float, trend: float) -> str:
         effect = f"{100 * size:.2g} points" if target.classify else _in_unit(target, size)
-        name = f"“{names[label]}”" if " is " in names[label] else names[label]
-        return f"{way if abs(trend) >= CLEAR_TREND else 'varies with'} {name} ({effect})"
+        shown = f"“{name}”" if " is " in name else name
+        return f"{'rises' if trend > 0 else 'falls'} with {shown} ({effect})"
 
     subject = f"the chance of “{target.classes[1]}”" if target.classes else target.feature.name
-    return f"{subject} {listed([driver(*row) for row in ranked.itertuples(index=False)])}"
+    rows = table[["feature", "importance", "trend"]].itertuples(index=False)
+    return f"{subject} {listed([driver(*row) for row in rows])}"
 
 
 def _in_unit(target: Target, size: float) -> str:

@@ -75,16 +75,20 @@ def recurring_descriptors(
     classify: bool,
     effort: str,
     seed: int,
-    most: int = MOST_DESCRIPTORS,
+    most: int,
+    work: float,
 ) -> Descriptors:
-    """At most ``most`` descriptors, chosen on a sample of the rows if they are very many."""
+    """At most ``most`` descriptors, chosen on a sample of the rows if they are very many.
+
+    ``work`` scales the number of halves.
+    """
     rows = sample_rows(len(y), _SEARCH_ROWS[effort], seed)
     samples, y = samples.take(rows) if len(rows) < len(y) else samples, y[rows]
     table = search_table(samples, y, groups[rows], classify, seed)
     features, bases, factors = recast_near_copies(table.X, table.y, samples.layout.features)
     X = table.X - factors * table.X[:, bases] if factors.any() else table.X
     table = replace(table, X=X, obscurity=obscurities(features))
-    halves = max(_FEWEST_HALVES, int(_HALVES[effort] * min(1, _FULL_ROWS / len(y))))
+    halves = max(_FEWEST_HALVES, int(work * _HALVES[effort] * min(1, _FULL_ROWS / len(y))))
     subset = recurring_subset(table, min(most, max(2, len(y) // _ROWS_PER_DESCRIPTOR)), halves)
     scale = 1.0 if classify else float(y.std())
     return Descriptors(rows, table, features, bases, factors, subset, scale)

@@ -25,7 +25,7 @@ class Kind:
     colour, marker
         How figures draw it. The colours are Okabe and Ito's.
     explanation
-        For the kind that gives a study its drivers: the function that finds them.
+        For the kind whose Shapley values and importances a study shows: what finds them.
     limit
         The keyword of its fit, and option of a study, that bounds its size.
     differentiable
@@ -112,12 +112,3 @@ def import_kinds(names: Iterable[str]) -> None:
     """Make the records of these kinds of model known, so that they can be read."""
     for name in KINDS.keys() & names:
         resolve_name(KINDS[name].predictor)
-
-
-def source_of_drivers(names: Iterable[str]) -> str:
-    """Which of a study's kinds, given in the order of `KINDS`, says what drives the property.
-
-    Failing one with an explanation it is the last, whose inputs have names and are not learned.
-    """
-    names = list(names)
-    return next((name for name in names if KINDS[name].explanation), names[-1])

@@ -223,3 +223,12 @@ def _keep_the_words_of_rules(results: Plain) -> None:
     rest = {"remarks": "", "conditions": (), "label": None, "scores": {}, "points": pd.DataFrame()}
     rules = tuple(Plain("rule", {"claim": rule["sentence"], **rest}) for rule in earlier)
     results["details"]["rules"] = rules
+
+
+@from_1.step("results")
+def _name_the_drivers(results: Plain) -> None:
+    """They were the first three of all features, by their labels, even with no clear trend."""
+    table = results["tables"]["drivers"].head(3).query("importance > 0 and abs(trend) >= 0.5")
+    names = table["feature"].str.replace(r" \([^()]*\)$", "", regex=True)
+    results["tables"]["drivers"] = table.assign(feature=names)
+    results["summary"]["drivers"] = names.tolist()

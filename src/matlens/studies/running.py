@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from matlens.explain.rules.rule import rules_table
 from matlens.models.contract import HeldOut, Settings
@@ -114,7 +113,9 @@ def _explain(
         return [{} for _ in range(count)]
     endings = [f" of {name}" for name in model.target.multiclass] or [""]
     tasks = [
-        Task(_EXPLANATION + end, _EXPLANATION_COST / count, steps.explain_model, (model, settings, i))
+        Task(
+            _EXPLANATION + end, _EXPLANATION_COST / count, steps.explain_model, (model, settings, i)
+        )
         for i, end in enumerate(endings)
     ]
     done = runner.run(tasks)

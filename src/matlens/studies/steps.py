@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from matlens.explain.rules.rule import Rule
-from matlens.explain.shapley.summaries import importance_table
 from matlens.models.baseline import Simple, fit_baseline, name_baselines
 from matlens.models.bounds import fill_bounds
 from matlens.models.compact.explanation import Evidence

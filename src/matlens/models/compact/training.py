@@ -59,7 +59,14 @@ def fit_compact(
     """Choose at most ``max_features`` descriptors, and fit ``learner`` or the best one to them."""
     check_options(max_features, learner, len(y), settings.classify)
     found = recurring_descriptors(
-        samples, y, groups, settings.classify, settings.effort, settings.seed, max_features, settings.work
+        samples,
+        y,
+        groups,
+        settings.classify,
+        settings.effort,
+        settings.seed,
+        max_features,
+        settings.work,
     )
     rows, columns = found.rows, found.subset.columns
     terms, sampled = (columns, found.bases[columns], found.factors[columns]), len(rows) < len(y)

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from matlens.explain.shapley.summaries import CLEAR_TREND
-from matlens.models.kinds import source_of_drivers
 from matlens.models.model import Model
 from matlens.report.figures.chart import with_unit
 from matlens.report.results import Results
@@ -159,7 +157,11 @@ def _accuracy(results: Results) -> str:
 
 
 def _drivers(results: Results) -> str:
-    if not (clauses := [_driver_clause(part) for part in results.by_class() if len(part.tables["drivers"])]):
+    if not (
+        clauses := [
+            _driver_clause(part) for part in results.by_class() if len(part.tables["drivers"])
+        ]
+    ):
         if not results.summary["beats_baseline"]:
             return "No driver can be named, as no model beat the baseline."
         return "No descriptor acts in one direction firmly enough to be named as a driver."

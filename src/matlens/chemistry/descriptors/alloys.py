@@ -7,7 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from matlens.chemistry.descriptors.family import Columns, Descriptor, Materials
-from matlens.chemistry.descriptors.ions import marked, row_sums, weighted_mean, weighted_spread
+from matlens.chemistry.descriptors.ions import (
+    marked,
+    row_sums,
+    share_of,
+    weighted_mean,
+    weighted_spread,
+)
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, ELEMENT_SLOTS
 
 # The general descriptor that each of these repeats. A new fit gets only one of the two.
@@ -22,13 +28,13 @@ LARGEST_OMEGA = 100.0
 # An atom fraction up to this is an impurity, as the sulfur of a steel is.
 _IMPURITY = 1e-3
 _SALT_FORMERS = marked("H N O S Se Te F Cl Br I")
-_METALLOIDS = marked("B C Si P Ge As Sb")
+_NON_METALS = _SALT_FORMERS | marked("B C Si P Ge As Sb")
 
 
 def are_alloys(materials: Materials) -> np.ndarray:
     """The rows that are mostly metal, with at most a little oxygen, nitrogen or the like."""
-    shares = materials.compositions.weighted_means(np.column_stack([_SALT_FORMERS, _METALLOIDS]))
-    return np.asarray((shares[:, 0] < 0.05) & (shares.sum(axis=1) < 0.499))
+    salt_formers = share_of(_SALT_FORMERS, materials.compositions)
+    return (salt_formers < 0.05) & (share_of(_NON_METALS, materials.compositions) < 0.499)
 
 
 def alloy_descriptors(materials: Materials) -> Columns:
@@ -75,7 +81,11 @@ def alloy_descriptors(materials: Materials) -> Columns:
 
 def are_heated_alloys(materials: Materials) -> np.ndarray:
     """`are_alloys`, if the table gives their temperature."""
-    return are_alloys(materials) & (materials.temperatures is not None)
+    return (
+        np.zeros(len(materials.compositions), bool)
+        if materials.temperatures is None
+        else are_alloys(materials)
+    )
 
 
 def homologous_temperature(materials: Materials) -> Columns:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from matlens.chemistry.descriptors.family import Columns, Descriptor, Materials
-from matlens.chemistry.descriptors.ions import marked, row_sums, weighted_mean
+from matlens.chemistry.descriptors.ions import marked, share_of, weighted_mean
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 
 # The optical basicity of each element's usual oxide. Saved models rely on these figures.
@@ -20,8 +20,8 @@ _OXYGEN, _TETRAHEDRAL = marked("O"), marked("Si Al B P Ge")
 
 def are_glasses(materials: Materials) -> np.ndarray:
     """The oxides in which a quarter of the other atoms can form a network."""
-    kinds = np.column_stack([_OXYGEN, _TETRAHEDRAL | marked("Te")])
-    oxygen, formers = materials.compositions.weighted_means(kinds).T
+    oxygen = share_of(_OXYGEN, materials.compositions)
+    formers = share_of(_TETRAHEDRAL | marked("Te"), materials.compositions)
     return np.asarray((oxygen >= 0.5) & (formers >= 0.25 * (1 - oxygen)))
 
 
@@ -34,7 +34,7 @@ def glass_descriptors(materials: Materials) -> Columns:
     ferric = (ions.elements == ATOMIC_NUMBERS["Fe"]) * np.clip(ions.states - 2, 0, 1)
     basicities = by_element[ions.elements] * (1 - ferric) + _FERRIC_BASICITY * ferric
     oxygen, tetrahedra = (
-        np.where((share := row_sums(ions.fractions * kind[ions.elements])) > 0, share, np.nan)
+        np.where((share := share_of(kind, materials.formula_units[0])) > 0, share, np.nan)
         for kind in (_OXYGEN, _TETRAHEDRAL)
     )
     basicity = weighted_mean(basicities, ions.fractions * np.maximum(ions.states, 0))

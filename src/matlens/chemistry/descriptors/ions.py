@@ -15,6 +15,11 @@ def marked(symbols: str) -> np.ndarray:
     return np.isin(SYMBOLS, symbols.split())
 
 
+def share_of(kind: np.ndarray, compositions: Compositions) -> np.ndarray:
+    """The atom fraction in each row of the elements that are `marked`."""
+    return row_sums(compositions.fractions * kind.take(compositions.elements))
+
+
 def row_sums(values: np.ndarray) -> np.ndarray:
     """Sums over each row's elements, added in order so that padding cannot change them."""
     total = np.zeros(len(values))

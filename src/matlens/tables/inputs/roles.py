@@ -123,7 +123,7 @@ def all_column_roles(
     taken, implied, _ = _material(rest, Roles(formula, dopants=dopants), [], define, pair)
     formula = taken.formula
     # A column that spells the same formulas again would only add thousands of labels.
-    others = formula_columns(rest, define) if formula else []
+    others = formula_columns(rest.drop(columns=formula), define) if formula else []
     repeats = [name for name in others if _agree(rest[[formula, name]].head(500), define)]
     inputs = [name for name in rest if name in implied or name not in [*taken.columns, *repeats]]
     return _with_inputs(taken, rest, inputs, define)

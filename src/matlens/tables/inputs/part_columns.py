@@ -23,6 +23,7 @@ _PART_HEADER = re.compile(
     rf"(?i)(?<![a-z])(?:{PART_WORDS})s?(?![a-z])|^(?:[ABX]|M|El)[ _]?[0-9'′]*(?:[ _-]ions?)?$"
 )
 _ABSENT_WORDS = ("", "0", "0.0", "none", "no", "nil", "undoped", "unsupported", "blank")
+_ANSWERS = {"Y", "N", "yes", "Yes"}
 # P25 is a grade of titania.
 _LARGEST_MOLECULE = 8
 _SAMPLE_LABELS = 100
@@ -52,16 +53,19 @@ def is_part_header(name: str) -> bool:
 
 
 def holds_substances(column: pd.Series, define: Define) -> bool:
-    """Whether most of the cells that are not absent name an element or a compound."""
+    """Whether a column names elements or compounds: mostly, or at all under a part's header."""
     if column.dtype.kind in "biufcmM":
         return False
     counts = pd.Series(part_labels(column)).value_counts()
-    counts = counts.drop(ABSENT, errors="ignore").head(_SAMPLE_LABELS)
-    named = [label for label in counts.index if substance(label, define)]
+    labels = counts.index.drop(ABSENT, errors="ignore")[:_SAMPLE_LABELS]
+    named = [label for label in labels if substance(label, define)]
+    if is_part_header(str(column.name)) and not {*labels} <= _ANSWERS:
+        # Words among zeros are names too, where numbers among them would be amounts.
+        has_zeros = (column == 0).any() or (column == "0").any()
+        return bool(named or (has_zeros and all(label[0].isalpha() for label in labels)))
     # Grades such as B, C and CW spell elements too, but chemistry soon shows a small letter.
     is_plain = any(re.search(r"[A-Z][a-z]|O[0-9₀-₉]", label) for label in named)
-    is_plain = is_part_header(str(column.name)) or (is_plain and len(named) > 1)
-    return is_plain and bool(2 * counts[named].sum() > counts.sum())
+    return is_plain and len(named) > 1 and bool(2 * counts[named].sum() > counts[labels].sum())
 
 
 def column_part(name: str, labels: np.ndarray, species: Species, define: Define) -> Part:

@@ -77,7 +77,7 @@ def _measure_amounts(model: Plain) -> None:
 
 @from_1.step("roles")
 def _define_nothing(roles: Plain) -> None:
-    roles.update(define={}, variables={})
+    roles.update(define={}, variables={}, recipe=None, parts=())
 
 
 @from_1.step("layout")
@@ -98,7 +98,7 @@ def _dopant_parts(elements: np.ndarray, charges: np.ndarray) -> tuple[Plain, ...
                 "kind": "dopant",
                 "members": Plain("compositions", {"elements": z, "fractions": 1.0 * (z > 0)}),
                 "charges": charges[:, [slot]],
-                "amounts": np.ones(len(z)),
+                "amounts": 1.0 * (z[:, 0] > 0),
             },
         )
         for slot in range(elements.shape[1])

@@ -239,9 +239,13 @@ def test_a_released_studys_evidence_is_renamed_too():
     fields = {
         "summary": {"models": {"compact": {"features": [old]}}},
         "samples": {"layout": {"descriptor_names": (new,)}},
-        "tables": {"drivers": pd.DataFrame({"feature": [old, "T (K)"], old: [1.0, 2.0]})},
+        "tables": {
+            "errors": pd.DataFrame({"feature": [old, "T (K)"], old: [1.0, 2.0]}),
+            "drivers": pd.DataFrame({"feature": [old, "T (K)"], "importance": 1, "trend": 1}),
+        },
         "details": {},
     }
     results = from_1(Plain("results", fields))
     assert results["summary"]["models"]["compact"]["features"] == [new]
-    assert results["tables"]["drivers"].to_dict("list") == {"feature": [new, "T (K)"], new: [1, 2]}
+    assert results["summary"]["drivers"] == [new, "T"]
+    assert results["tables"]["errors"].to_dict("list") == {"feature": [new, "T (K)"], new: [1, 2]}

@@ -17,8 +17,8 @@ from matlens.validation.splits import sample_rows
 MOST_DESCRIPTORS = 10
 _SEARCH_ROWS = {"quick": 2500, "normal": 5000, "thorough": 10_000}
 # The most halves to draw. A large table needs fewer, so their rows are bounded too.
-_HALVES = {"quick": 1000, "normal": 3000, "thorough": 10_000}
-_FEWEST_HALVES, _FULL_ROWS = 250, 500
+_HALVES = {"quick": 1500, "normal": 7000, "thorough": 20_000}
+_FEWEST_HALVES, _FULL_ROWS = 250, 300
 _ROWS_PER_DESCRIPTOR = 4
 # A driver is chosen by this share of the halves, and has one sign in this share.
 RECURS, _KEEPS_SIGN, _MOST_DRIVERS = 0.6, 0.975, 3

@@ -22,7 +22,9 @@ def draw_halves(
 ) -> np.ndarray:
     """The rows' weights in ``count`` random halves of the groups; each line sums to 1."""
     codes = np.unique(groups, return_inverse=True)[1]
-    drawn = random.random((count, codes.max() + 1), np.float32) < 0.5
+    drawn = random.random((count // 2, codes.max() + 1), np.float32) < 0.5
+    # With each half comes the other, so that every group counts equally whatever the seed.
+    drawn = np.vstack([drawn, ~drawn])
     drawn[~drawn.any(axis=1)] = True
     halves = drawn[:, codes] * weights.astype(np.float32)
     return np.asarray(halves / halves.sum(axis=1, keepdims=True))

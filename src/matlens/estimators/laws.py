@@ -67,3 +67,8 @@ class LawRegressor(ModelRegressor, _LawEstimator):
 
 class LawClassifier(ModelClassifier, _LawEstimator):
     """A law for the log-odds of the positive class. See `LawRegressor`."""
+
+    @property
+    def threshold_(self) -> str:
+        """If the law has one term, the inequality under which that class is called; else ""."""
+        return self._predictor.threshold()

@@ -131,9 +131,10 @@ class Front(Generic[Form]):
         """In words, what keeps the form from blowing up far from the training rows."""
         law, clauses = self.equation.shown_tree(), []
         for extreme, limit, part in added_guards(self.equation.tree, law):
-            is_result = part == law or law == ("max", 0.0, part)
+            is_result = law in (part, ("max", 0.0, part), ("exp", part))
             subject = "the result" if is_result else to_text(part)
-            size = f"exp({to_text(limit)})" if is_result and log else to_text(limit)
+            is_exponent = log or law == ("exp", part)
+            size = f"exp({to_text(limit)})" if is_result and is_exponent else to_text(limit)
             clauses.append(
                 f"{subject} is taken as at {'least' if extreme == 'max' else 'most'} {size}"
             )

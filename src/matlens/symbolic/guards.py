@@ -39,14 +39,21 @@ def write_floors(tree: Tree, value_of: ValueOf) -> Tree:
     return (operator, *children)
 
 
-def guard(tree: Tree, value_of: ValueOf, ranges: Mapping[Any, Interval]) -> Tree:
-    """Add the guards that inputs within ``ranges`` need, well clear of the rows' own values."""
+def guard(
+    tree: Tree, value_of: ValueOf, ranges: Mapping[Any, Interval], roots_reach_zero: bool = False
+) -> Tree:
+    """Add the guards that inputs within ``ranges`` need, well clear of the rows' own values.
+
+    A root is held above zero, where its slope is infinite, unless ``roots_reach_zero``.
+    """
     if not isinstance(tree, tuple):
         return tree
     operator, *children = tree
-    children = [guard(child, value_of, ranges) for child in children]
+    children = [guard(child, value_of, ranges, roots_reach_zero) for child in children]
     if operator in NEEDS_POSITIVE or (operator == "^" and not _is_natural(children[0])):
         floor = significant(float(np.min(evaluate(children[-1], value_of))) / 10, 1)
+        if roots_reach_zero and (operator == "sqrt" or (operator == "^" and children[0] > 0)):
+            floor = 0.0
         if not interval(children[-1], ranges)[0] >= floor / 10:
             children[-1] = ("max", floor, children[-1])
     elif operator == "exp":

@@ -1,20 +1,28 @@
 """From fitted terms to the law that is printed, and that predicts: symbols, units and rounding."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from matlens.learners.normalisation import Normalisation
-from matlens.models.contract import BACKGROUND_ROWS, HeldOut
-from matlens.models.law.dimensions import TO_KELVIN, dimension, find_units, times, unit_text
-from matlens.models.law.predictor import INTERCEPT, Law, Link, Quantity, sum_of_terms
+from matlens.models.contract import BACKGROUND_ROWS, HeldOut, Settings
+from matlens.models.law.dimensions import (
+    TO_KELVIN,
+    dimension,
+    find_units,
+    standard_spelling,
+    times,
+    unit_text,
+)
+from matlens.models.law.left_side import Scale
+from matlens.models.law.predictor import INTERCEPT, Law, Quantity, sum_of_terms
 from matlens.models.law.quantities import Quantities
 from matlens.models.law.regression import Regression, Solution
 from matlens.models.law.terms import Constant, as_tree
 from matlens.symbolic.expressions import Tree, evaluate, prefix, substitute, variables
 from matlens.symbolic.finishing import ANY_NUMBER, Scaling, guard_result, usual_range
-from matlens.symbolic.guards import guard, interval, significant
+from matlens.symbolic.guards import EXP_CEILING, guard, interval, significant
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.splits import sample_rows
 
@@ -22,23 +30,23 @@ from matlens.validation.splits import sample_rows
 _SHARE_OF_ERROR, _SHARE_OF_RANGE = 0.02, 1e-6
 
 
-@dataclass(frozen=True)
 class Drafter:
-    """Writes out the solutions of a regression on ``samples``.
+    """Writes out the solutions of a regression on ``samples``, whose target is ``y``."""
 
-    Its outputs become the left side of the law by ``restore``. With ``exponential`` the model's
-    target is the exponential of that side; ``y`` is that target.
-    """
-
-    quantities: Quantities
-    regression: Regression
-    samples: Samples
-    y: np.ndarray
-    restore: Normalisation
-    link: Link
-    exponential: bool
-    target: str
-    unit: str
+    def __init__(
+        self,
+        quantities: Quantities,
+        regression: Regression,
+        samples: Samples,
+        y: np.ndarray,
+        scale: Scale,
+        settings: Settings,
+    ) -> None:
+        self.quantities, self.regression, self.samples = quantities, regression, samples
+        self.y, self.scale = y, scale
+        name = "y" if settings.target_name in ("", "target") else settings.target_name
+        self.target = quantities.free_symbol("p" if settings.classify else name)
+        self.unit = "" if settings.classify else standard_spelling(settings.target_unit)
 
     def draft(self, solution: Solution, error: float, held_out: HeldOut) -> Law:
         """The law of a solution."""
@@ -51,12 +59,12 @@ class Drafter:
         columns = {q.symbol: q.values(self.samples) for q in named.values()}
         terms = {name: substitute(tree, symbols) for name, tree in terms.items()}
         constants = self._rounded(terms, constants, columns, solution)
-        ranges = dict.fromkeys(columns, ANY_NUMBER)
         law = sum_of_terms(terms, constants, lambda _, value: value)
-        tree, law = self._linked(guard(law, columns.__getitem__, ranges), law, columns)
-        safe = [
-            guard(substitute(t, constants), columns.__getitem__, ranges) for t in terms.values()
-        ]
+        is_empirical = any(
+            q.position < len(self.samples.layout.descriptors) for q in named.values()
+        )
+        tree, law = self._linked(law, columns, is_empirical)
+        safe = [_guarded(substitute(term, constants), columns) for term in terms.values()]
         rows = sample_rows(len(self.y), BACKGROUND_ROWS)
         background = np.reshape([v[rows] for v in columns.values()], (len(columns), len(rows))).T
         units = self._units(terms, constants, list(named.values()))
@@ -84,10 +92,10 @@ class Drafter:
     def _coefficients(self, solution: Solution, columns: np.ndarray) -> list[float]:
         """In the target's unit. An intercept that the rows cannot tell from zero is zero."""
         coefficients = solution.coefficients
-        if self.link == "identity" and solution.terms:
+        if self.scale.link == "identity" and solution.terms:
             coefficients = self.regression.through_origin(solution, columns)
-        intercept = float(self.restore.restore(coefficients[0]))
-        return [intercept, *(self.restore.scale * coefficients[1:]).tolist()]
+        intercept = float(self.scale.unit.restore(coefficients[0]))
+        return [intercept, *(self.scale.unit.scale * coefficients[1:]).tolist()]
 
     def _as_given(self, tree: Any) -> Tree:
         """A tree over kelvin as one over the temperatures that the table has."""
@@ -121,7 +129,9 @@ class Drafter:
             return np.zeros(len(self.y)) + evaluate(tree, columns.__getitem__)
 
         exact, rounded = outputs(constants), dict(constants)
-        error = 1.0 if self.link == "logit" else self.restore.scale * np.exp(solution.loss / 2)
+        error = (
+            1.0 if self.scale.link == "logit" else self.scale.unit.scale * np.exp(solution.loss / 2)
+        )
         tolerance = _SHARE_OF_ERROR * error + _SHARE_OF_RANGE * np.ptp(exact)
         # The intercept goes last, and makes up for what the others have shifted.
         for name in reversed(constants):
@@ -136,33 +146,44 @@ class Drafter:
                     break
         return rounded
 
-    def _linked(self, tree: Tree, law: Tree, columns: dict[str, np.ndarray]) -> tuple[Tree, Tree]:
-        """The model's output from the right side: with its guards, and as it is shown."""
-        if self.link == "logit":
-            return ("logistic", tree), ("logistic", law)
+    def _linked(
+        self, law: Tree, columns: dict[str, np.ndarray], is_empirical: bool
+    ) -> tuple[Tree, Tree]:
+        """The model's output from the right side: with its guards, and as it is shown.
+
+        A law of the user's columns may extrapolate. One of descriptors stays near the data, as an
+        unusual element can take a descriptor anywhere.
+        """
         value_of, low, high = columns.__getitem__, float(self.y.min()), float(self.y.max())
-        ranges = dict.fromkeys(columns, ANY_NUMBER)
-        if self.exponential:
-            tree, law = ("exp", tree), ("exp", law)
-            ceiling = float(np.ceil(np.log(high)) + 40)
-            tree = ("exp", ("min", ceiling, tree[1])) if columns else tree
-        floor = 0.0 if low >= 0 and self.link == "identity" else -np.inf
-        fitted, scaling = (
-            evaluate(tree, value_of),
-            Scaling(False, floor=floor, observed=(low, high)),
-        )
-        needs_floor = not interval(tree, ranges)[0] >= floor and floor == 0
-        tree = guard_result(tree, scaling, usual_range(tree, value_of), fitted)
-        if needs_floor:
+        tree = _guarded(law, columns)
+        if self.scale.link == "logit":
+            return ("logistic", tree), ("logistic", law)
+        fitted = evaluate(tree, value_of)
+        reach = (-np.inf, np.inf) if is_empirical else usual_range(tree, value_of)
+        if self.scale.exponential:
+            is_wild = reach[1] > np.log(high + 3 * (high - low))
+            most = np.log(high + (high - low) / 2) if is_wild else np.log(high) + 2 * EXP_CEILING
+            ceiling = math.ceil(100 * max(most, np.max(fitted))) / 100
+            return ("exp", ("min", ceiling, tree) if columns else tree), ("exp", law)
+        floor = 0.0 if self.scale.floored else -np.inf
+        needs_floor = not interval(tree, dict.fromkeys(columns, ANY_NUMBER))[0] >= 0
+        tree = guard_result(tree, Scaling(False, floor=floor, observed=(low, high)), reach, fitted)
+        if self.scale.floored and needs_floor:
             return ("max", 0.0, tree), ("max", 0.0, law) if np.min(fitted) < 0 else law
         return tree, law
 
     def _units(
         self, terms: dict[str, Tree], constants: dict[str, float], quantities: list[Quantity]
     ) -> dict[str, str]:
-        whole = dimension(self.unit if self.link == "identity" else "")
+        whole = dimension(self.unit if self.scale.link == "identity" else "")
         known, units = {q.symbol: q.feature.unit for q in quantities}, {INTERCEPT: whole}
         for name, term in terms.items():
             own, inner = find_units(term, known, constants)
             units |= inner | {name: times(whole, own, -1)}
         return {name: unit_text(units.get(name, ())) for name in constants}
+
+
+def _guarded(tree: Tree, columns: dict[str, np.ndarray]) -> Tree:
+    return guard(
+        tree, columns.__getitem__, dict.fromkeys(columns, ANY_NUMBER), roots_reach_zero=True
+    )

@@ -13,7 +13,6 @@ from matlens.models.law.vocabulary import unit_scale
 
 # Beyond this many members, pairs are made only of quantities and their reciprocals.
 _MOST_PAIRED = 1000
-_PATIENCE = 2
 
 
 class Breadth(NamedTuple):
@@ -24,6 +23,7 @@ class Breadth(NamedTuple):
     beam: int
     finalists: int  # subsets of each size that are fitted exactly
     rounds: int  # further rounds, once the largest size is reached
+    patience: int  # sizes that are tried beyond the best
 
 
 class LawSearch:
@@ -52,7 +52,7 @@ class LawSearch:
 
     def run(self, most: int) -> Self:
         """Grow laws to this size, or until they stop paying for themselves; then vary the best."""
-        while self._size < min(most, count_constants(self.leader.terms) + _PATIENCE):
+        while self._size < min(most, count_constants(self.leader.terms) + self.breadth.patience):
             largest = self.best[max(self.best)]
             self._size += 1
             self._round(largest, extend=True)

@@ -1,13 +1,15 @@
 """A law's symbols and units, as a paper would set them."""
 
 import re
+from typing import Any
 
 from matlens.symbolic.export import Measure, Written, to_latex, to_text
 from matlens.symbolic.expressions import Tree, map_leaves
 
 _UNIT_COMMANDS = {"Å": r"\text{Å}", "°": r"{}^{\circ}", "·": r"\,", "%": r"\%", " ": r"\,"}
 _UNIT_COMMANDS |= {"µ": r"{\mu}", "μ": r"{\mu}", "Ω": r"{\Omega}"}
-_SIGNS = {
+_RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+_SIGNS: dict[str, Any] = {
     r"\*\*2(?![\d.])": "²",
     r"\*\*3(?![\d.])": "³",
     r"\*\*": "^",
@@ -15,6 +17,11 @@ _SIGNS = {
     r"\blog\(": "ln(",
 }
 _SIGNS |= {r"\bsqrt\((\w+)\)": r"√\1", r"\bsqrt\(": "√(", r"\babs\(([^()]*)\)": r"|\1|"}
+_SIGNS |= {
+    r"(?<=\d)e\+?(-?)(?<=[+-])0*(\d+)\b": lambda found: (
+        "×10" + (found[1] + found[2]).translate(_RAISED)
+    )
+}
 _SIGNS |= {r"(?<![^\s(^])-": "−"}
 _LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 

@@ -1,5 +1,6 @@
 """A fitted law, as it is saved and as it is printed."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
@@ -100,7 +101,7 @@ class LawPredictor(Front[Law]):
     """The best law of each size. See `Front`.
 
     ``target`` is the symbol on the left, and ``unit`` its unit. A class is called where the
-    log-odds are above ``cut``.
+    probability is above ``cut``.
     """
 
     front: tuple[Law, ...]
@@ -152,9 +153,16 @@ class LawPredictor(Front[Law]):
             return ""
         [(name, term)] = law.terms.items()
         slope = law.constants[name]
-        limit, above = (self.cut - law.constants.get(INTERCEPT, 0.0)) / slope, slope > 0
+        limit, above = (
+            (math.log(self.cut / (1 - self.cut)) - law.constants.get(INTERCEPT, 0.0)) / slope,
+            slope > 0,
+        )
         if isinstance(term, tuple) and term[:2] == ("/", 1.0) and limit > 0:
             term, limit, above = term[2], 1 / limit, not above
+        if isinstance(term, tuple) and term[0] == "log":
+            term, limit = term[1], math.exp(min(limit, 700))
+        elif isinstance(term, tuple) and term[0] == "sqrt" and limit > 0:
+            term, limit = term[1], limit**2
         inner = {key: with_unit(law.constants[key], law.units[key], latex) for key in law.units}
         side = printed(substitute(term, inner), latex)
         known = {v.symbol: v.feature.unit for v in law.variables}

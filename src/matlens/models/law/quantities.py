@@ -18,8 +18,8 @@ from matlens.tables.inputs.samples import Samples
 # These need charges, orbitals or a ranking of the elements, which no small table gives.
 _NOT_BY_HAND = {"ions", "electrons", "host", "packing", "periodic groups", "second elements"}
 _NOT_BY_HAND |= {"stoichiometry"}
-# A quantity that fewer rows than this share have is mostly its fill value.
-_LEAST_KNOWN = 0.5
+# Beyond this share of blanks, a quantity is mostly its fill value.
+_MOST_BLANK = 0.8
 _LETTERS = {
     "electronegativity": "χ",
     "atomic number": "Z",
@@ -65,12 +65,10 @@ class Quantities:
         # Of quantities that are multiples of each other, the user's own or the most familiar stays.
         ranks = [(not feature.column, feature.obscurity) for feature in self.given]
         for position in sorted(range(len(ranks)), key=ranks.__getitem__):
-            feature, values = self.given[position], matrix[:, position]
-            if not feature.column and not (
-                _is_by_hand(feature) and np.isfinite(values).mean() > _LEAST_KNOWN
-            ):
+            if not self.is_usable(position) or np.isnan(matrix[:, position]).mean() > _MOST_BLANK:
                 continue
-            values = fill_missing(values, self.fills[position])
+            feature = self.given[position]
+            values = fill_missing(matrix[:, position], self.fills[position])
             if feature.unit in TO_KELVIN:
                 offset, factor = TO_KELVIN[feature.unit]
                 feature, values = replace(feature, unit="K"), (values + offset) * factor
@@ -82,6 +80,15 @@ class Quantities:
                 shapes.add(shape)
                 self.features[f"#{position}"], self.columns[f"#{position}"] = feature, values
 
+    def is_usable(self, position: int) -> bool:
+        """Whether a feature is the user's, or can be worked out from a small table of elements."""
+        feature = self.given[position]
+        if position >= len(self.layout.descriptors):
+            return True
+        is_plain = feature.obscurity < 2 and feature.statistic != "one element"
+        is_plain &= feature.family not in _NOT_BY_HAND and not feature.unit.startswith("log")
+        return is_plain or feature.obscurity < 0 or feature.name in TWINS.values()
+
     def given_unit(self, name: str) -> str:
         """A quantity's unit in the table."""
         return self.given[int(name[1:])].unit
@@ -92,7 +99,7 @@ class Quantities:
         for name in names:
             position = int(name[1:])
             feature, taken = self.given[position], {q.symbol for q in found.values()} | {target}
-            symbol = self.free_symbol(_usual_symbol(feature), taken, feature)
+            symbol = self.free_symbol(self._usual_symbol(feature), taken, feature)
             found[name] = Quantity(symbol, feature, position, float(self.fills[position]))
         return found
 
@@ -103,23 +110,20 @@ class Quantities:
         others = {f.name for f in self.given if f.column and f is not own}
         return symbol_for(name, {*taken, *others})
 
-
-def _usual_symbol(feature: Feature) -> str:
-    if feature.column:
-        return feature.name
-    if feature.name in ELEMENT_OF_FRACTION:
-        return f"x_{ELEMENT_OF_FRACTION[feature.name]}"
-    if feature.family == "property statistics" and feature.element_property in _LETTERS:
-        return f"{_LETTERS[feature.element_property]}_{_SUBSCRIPTS[feature.statistic]}"
-    return _NAMED.get(feature.name, feature.name)
-
-
-def _is_by_hand(feature: Feature) -> bool:
-    """Whether a descriptor can be worked out from a small table of the elements."""
-    if feature.kind == "category" or feature.obscurity < 0 or feature.name in TWINS.values():
-        return True
-    is_plain = feature.obscurity < 2 and feature.statistic != "one element"
-    return is_plain and feature.family not in _NOT_BY_HAND and not feature.unit.startswith("log")
+    def _usual_symbol(self, feature: Feature) -> str:
+        if feature.column:
+            return feature.name
+        if feature.family == "property statistics" and feature.element_property in _LETTERS:
+            return f"{_LETTERS[feature.element_property]}_{_SUBSCRIPTS[feature.statistic]}"
+        symbols = _NAMED | {name: f"x_{element}" for name, element in ELEMENT_OF_FRACTION.items()}
+        if (sites := self.layout.sites) and (species := self.layout.species):
+            for site, mixers in zip(sites.letters, sites.mixers, strict=True):
+                for name, letter in (_LETTERS | {"radius": "r", "charge": "n"}).items():
+                    symbols[f"{site}-site {name}"] = f"{letter}_{site}"
+                    symbols[f"{site}-site {name} spread"] = f"{letter}_{site}_sd"
+                for name in (species.names[code] for code in mixers):
+                    symbols[f"{site}-site fraction of {name}"] = f"x_{name}"
+        return symbols.get(feature.name, feature.name)
 
 
 def _with_units(features: tuple[Feature, ...], units: dict[str, str]) -> list[Feature]:

@@ -1,5 +1,6 @@
 """Fitting a law's constants to rows, and judging the result on groups left out."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from matlens.symbolic.expressions import FUNCTIONS
 
 # However long the table, a part of a law must gain as if it had no more rows than this.
 _MOST_EVIDENCE = 400
-_PER_GROUP = 1000
+# Terms whose variance the others inflate more than so many times cancel each other, at a charge.
+_FREE_INFLATION, _CANCELLING = 20, 3.0
+# Errors count by their square up to about this many mean errors, and then by their size.
 _ROBUST = 1.5
 # Errors under this share of the target's deviation are all as good as exact.
 _EXACT = 1e-6
@@ -34,7 +37,7 @@ class Solution(NamedTuple):
 
 
 class Regression:
-    """Least squares on some of a vocabulary's rows, or logistic regression for classes.
+    """Robust regression on some of a vocabulary's rows, or logistic regression for classes.
 
     With ``floored``, a row that measures zero is met by any output below zero.
     """
@@ -52,12 +55,10 @@ class Regression:
         self.rows = rows[np.argsort(groups[rows], kind="stable")]
         self.y, self.floored = y[self.rows], floored and bool((y[rows] == 0).any())
         _, self._starts, self._groups = np.unique(groups[self.rows], True, True)
-        self.evidence = 1 / (
-            1 / min(len(rows), _PER_GROUP * len(self._starts)) + 1 / _MOST_EVIDENCE
-        )
+        self.evidence = 1 / (1 / len(rows) + 1 / _MOST_EVIDENCE)
         self._exact = (_EXACT * self.y.std()) ** 2 + 1e-300
 
-    def columns(self, terms: tuple[Term, ...] | list[Term]) -> np.ndarray:
+    def columns(self, terms: Sequence[Term]) -> np.ndarray:
         """The terms' values, (terms, rows)."""
         values = [self.vocabulary.values(term) for term in terms]
         return np.reshape(values, (len(terms), self.vocabulary.rows))[:, self.rows]
@@ -69,57 +70,49 @@ class Regression:
             weights = np.maximum(chances * (1 - chances), _LEAST_WEIGHT)
             return outputs + (self.y - chances) / weights, weights
         met = self.floored & (self.y == 0) & (outputs < 0)
-        targets, weights = np.where(met, outputs, self.y), np.where(met, _LEAST_WEIGHT, 1.0)
-        if _ROBUST:
-            errors = abs(targets - outputs)
-            weights = weights / np.hypot(1, errors / (_ROBUST * errors.mean() + 1e-300))
-        return targets, weights
+        targets = np.where(met, outputs, self.y)
+        return targets, np.where(met, _LEAST_WEIGHT, 1 / _softened(targets - outputs)[0])
 
     def _loss(self, outputs: np.ndarray) -> float:
         """The deviance of a row, on average."""
         if self.classify:
             return float(2 * np.logaddexp(0, (1 - 2 * self.y) * outputs).mean())
         errors = self.y - (np.where(self.y, outputs, outputs.clip(0)) if self.floored else outputs)
-        if _ROBUST:
-            scale = _ROBUST * abs(errors).mean() + 1e-300
-            return float(
-                np.log(2 * scale**2 * (np.hypot(1, errors / scale).mean() - 1) + self._exact)
-            )
-        return float(np.log(errors @ errors / len(errors) + self._exact))
+        sizes, scale = _softened(errors)
+        return float(np.log(2 * scale**2 * (sizes.sum() / len(sizes) - 1) + self._exact))
 
     def solve(self, terms: tuple[Term, ...], start: np.ndarray | None = None) -> Solution:
         """Fit the coefficients, from outputs near the answer if any are known."""
         design, to_raw = _standardised(self.columns(terms))
         ridge = np.eye(len(design)) * (_LOGISTIC_RIDGE if self.classify else 1e-10)
-        outputs, loss = (
-            np.zeros(len(self.y))
-            if start is None
-            else start.clip(-4, 4)
-            if self.classify
-            else start,
-            np.inf,
-        )
-        for _ in range(_REWEIGHTINGS if self.classify or self.floored or _ROBUST else 1):
+        outputs, loss = np.zeros(len(self.y)) if start is None else start, np.inf
+        # From confident log-odds, Newton's method overshoots.
+        outputs = outputs.clip(-4, 4) if self.classify else outputs
+        for _ in range(_REWEIGHTINGS):
             targets, weights = self.linearised(outputs)
             weighted = design * weights
             inverse = np.linalg.inv(weighted @ design.T + ridge)
             slopes = inverse @ (weighted @ targets)
-            outputs, before, loss = slopes @ design, loss, self._loss(slopes @ design)
+            outputs, before = slopes @ design, loss
+            loss = self._loss(outputs)
             if abs(before - loss) < 0.1 / self.evidence:
                 break
-        # One Newton step takes each row's group out of the fit.
-        reach = inverse @ design
-        pulls = np.add.reduceat(weighted * (targets - outputs), self._starts, axis=1)
-        shifts = (reach * pulls[:, self._groups]).sum(axis=0)
-        own, whole = (
-            np.add.reduceat(weights * shifts * v, self._starts) for v in (shifts, targets - outputs)
-        )
+        unseen = outputs - self._own_share(design, inverse, weights, targets - outputs)
+        inflations = inverse.diagonal()[1:] * weights.sum()
+        charge = _CANCELLING * np.log(np.maximum(inflations / _FREE_INFLATION, 1)).sum()
+        charge += sum(map(self.vocabulary.charge, terms))
+        score = self.evidence * self._loss(unseen) + charge
+        return Solution(terms, to_raw @ slopes, outputs, unseen, loss, np.fmin(score, np.inf))
+
+    def _own_share(
+        self, design: np.ndarray, inverse: np.ndarray, weights: np.ndarray, errors: np.ndarray
+    ) -> np.ndarray:
+        """How far each row's own group has drawn its output; exact for a group of one row."""
+        pulls = np.add.reduceat(design * (weights * errors), self._starts, axis=1)
+        shifts = ((inverse @ design) * pulls[:, self._groups]).sum(axis=0)
+        own, whole = (np.add.reduceat(weights * shifts * v, self._starts) for v in (shifts, errors))
         leverages = (own / np.maximum(whole, 1e-300)).clip(0, 0.999)
-        unseen = outputs - shifts / (1 - leverages[self._groups])
-        score = self.evidence * self._loss(unseen) + sum(map(self.vocabulary.charge, terms))
-        return Solution(
-            terms, to_raw @ slopes, outputs, unseen, loss, score if score < np.inf else np.inf
-        )
+        return np.asarray(shifts / (1 - leverages[self._groups]))
 
     def through_origin(self, solution: Solution, columns: np.ndarray) -> np.ndarray:
         """The coefficients refitted with an intercept of zero, if that fits nearly as well."""
@@ -159,6 +152,12 @@ class Regression:
             if gain * self.evidence < 0.1:
                 break
         return solution
+
+
+def _softened(errors: np.ndarray) -> tuple[np.ndarray, float]:
+    """√(1 + (error/scale)²), as in the pseudo-Huber loss, and that scale."""
+    scale = _ROBUST * float(abs(errors).sum()) / len(errors) + 1e-150
+    return np.sqrt(1 + (errors / scale) ** 2), scale
 
 
 def _standardised(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,22 +1,20 @@
 """Fitting a law: search on all rows, then let searches in inner folds choose its size."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from matlens.errors import MatlensError
-from matlens.learners.normalisation import Normalisation
 from matlens.models.contract import Fit, HeldOut, Settings
-from matlens.models.law.dimensions import standard_spelling
 from matlens.models.law.drafting import Drafter
 from matlens.models.law.law_search import Breadth, LawSearch
-from matlens.models.law.predictor import LawPredictor, Link
+from matlens.models.law.left_side import Scale, possible_scales
+from matlens.models.law.predictor import LawPredictor
 from matlens.models.law.quantities import Quantities
 from matlens.models.law.regression import Regression, Solution
 from matlens.models.law.vocabulary import Vocabulary
 from matlens.spelling import option
-from matlens.symbolic.expressions import FUNCTIONS
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.scores import class_cut
 from matlens.validation.splits import fold_pairs, group_folds, sample_rows
@@ -24,31 +22,17 @@ from matlens.validation.splits import fold_pairs, group_folds, sample_rows
 MOST_TERMS = 12
 _USUAL_SIZE = 6
 _MOST_ROWS, _ROWS_PER_CONSTANT = 2000, 3
-# Each effort's inner folds and search.
+# Each effort's search on all rows, its inner folds, and their search.
+_NARROW, _USUAL = Breadth(200, 24, 12, 2, 1, 1), Breadth(400, 48, 24, 4, 2, 2)
 _PLANS = {
-    "quick": (3, Breadth(200, 24, 12, 2, 1)),
-    "normal": (5, Breadth(400, 48, 24, 4, 2)),
-    "thorough": (10, Breadth(1000, 120, 60, 8, 4)),
+    "quick": (_NARROW, 3, _NARROW),
+    "normal": (_USUAL, 4, _USUAL),
+    "thorough": (Breadth(1000, 120, 60, 8, 4, 6), 8, _USUAL),
 }
-
-
-class _Scale(NamedTuple):
-    """What a law's left side may be: its ``values`` without their unit, and how to restore it.
-
-    With ``exponential``, the side is the logarithm of the target that the fit was given.
-    """
-
-    link: Link
-    values: np.ndarray
-    unit: Normalisation
-    exponential: bool = False
-
-    def predictions(self, outputs: np.ndarray, floor: float) -> np.ndarray:
-        """Of the target that the fit was given."""
-        if self.link == "logit":
-            return np.asarray(FUNCTIONS["logistic"](outputs))
-        side = self.unit.restore(outputs)
-        return np.asarray(np.exp(side.clip(max=200)) if self.exponential else side.clip(floor))
+# In standard errors of the inner folds: what overrules the search's own score, what a smaller law
+# may lose, and what any law must gain on a constant.
+_OVERRULING, _AFFORDABLE, _ABOVE_CHANCE = 2.0, 0.3, 1.5
+_NEGLIGIBLE = 1e-5
 
 
 def fit_law(
@@ -72,84 +56,58 @@ def fit_law(
         raise MatlensError(
             f"{option('max_terms')} is {max_terms!r}. Use a whole number from 1 to {MOST_TERMS}."
         )
-    used, (folds, breadth) = sample_rows(len(y), _MOST_ROWS), _PLANS[settings.effort]
-    notes = (f"The law was fitted on a sample of {len(used):,} rows.",) * (len(used) < len(y))
-    floor = 0.0 if y.min() >= 0 and not settings.log else -np.inf
+    used, (breadth, folds, inner_breadth) = sample_rows(len(y), _MOST_ROWS), _PLANS[settings.effort]
+    folds, notes = max(2, round(folds * settings.work)), tuple[str, ...]()
+    scales = [scale._replace(values=scale.values[used]) for scale in possible_scales(y, settings)]
     if len(used) < len(y):
         samples, y, groups = samples.take(used), y[used], groups[used]
+        notes = (f"The law was fitted on a sample of {len(used):,} rows.",)
     quantities = Quantities(samples, units)
     most = min(max(max_terms, _USUAL_SIZE), (len(y) - 1) // _ROWS_PER_CONSTANT)
 
-    def search(scale: _Scale, rows: np.ndarray) -> LawSearch:
-        floored = scale.link == "identity" and floor == 0
-        regression = Regression(vocabulary, rows, scale.values, groups, settings.classify, floored)
-        return LawSearch(regression, breadth, max_terms).run(most if vocabulary.members else 0)
+    def search(scale: Scale, rows: np.ndarray, breadth: Breadth, size: int) -> LawSearch:
+        task = settings.classify, scale.floored
+        regression = Regression(vocabulary, rows, scale.values, groups, *task)
+        return LawSearch(regression, breadth, max_terms).run(size if vocabulary.members else 0)
 
-    # Most candidates overflow or divide by zero somewhere, and are dropped for it.
+    # Some candidates overflow, and are dropped for it.
     with np.errstate(all="ignore"):
         vocabulary = Vocabulary(quantities.features, quantities.columns, len(y))
         scale, whole = min(
-            ((scale, search(scale, np.arange(len(y)))) for scale in _scales(y, settings)),
-            key=lambda pair: _score_on_target(*pair, y, floor),
+            ((scale, search(scale, np.arange(len(y)), breadth, most)) for scale in scales),
+            key=lambda pair: _score_on_target(*pair, y),
         )
-        laws = whole.front()
+        laws, drafter = (
+            whole.front(),
+            Drafter(quantities, whole.regression, samples, y, scale, settings),
+        )
         outputs = np.zeros((len(laws), len(y)))
-        for train, held in fold_pairs(group_folds(groups, settings.folds(folds))):
-            found = search(scale, train if len(train) else held).best
+        for train, held in fold_pairs(group_folds(groups, folds)):
+            found = search(scale, train if len(train) else held, inner_breadth, max(laws)).best
             for row, size in zip(outputs, laws, strict=True):
                 row[held] = _outputs(found[max(s for s in found if s <= size)], vocabulary)[held]
-        predictions = scale.predictions(outputs, floor)
+        predictions = scale.predictions(outputs, y)
         losses = _losses(predictions, y, settings.classify)
-        name = "p" if settings.classify else {"": "y", "target": "y"}.get(settings.target_name)
-        target = quantities.free_symbol(name or settings.target_name)
-        unit = "" if settings.classify else standard_spelling(settings.target_unit)
-        drafter = Drafter(
-            quantities,
-            whole.regression,
-            samples,
-            y,
-            scale.unit,
-            scale.link,
-            scale.exponential,
-            target,
-            unit,
-        )
         front = tuple(
             drafter.draft(law, error, HeldOut(used, values, np.full(len(y), error)))
             for law, values, error in zip(
                 laws.values(), predictions, losses.mean(axis=1).tolist(), strict=True
             )
         )
-    chosen, cut = (
-        _choose(list(laws.values()), losses, groups),
-        class_cut(y) if settings.classify else 0.5,
-    )
-    predictor = LawPredictor(
-        front, chosen, scale.link, target, unit, float(np.log(cut / (1 - cut)))
-    )
+    chosen = _choose(np.array([law.score for law in laws.values()]), losses, groups)
+    cut = class_cut(y) if settings.classify else 0.5
+    predictor = LawPredictor(front, chosen, scale.link, drafter.target, drafter.unit, cut)
     method = (
         f"is the best that a search of products among {len(quantities.columns):,} quantities "
-        f"found, at the size that the same search in {folds} inner folds supported"
+        f"found, at a size chosen by repeating the search in {folds} inner folds"
     )
     return Fit(predictor, predictor.equation.held_out, {"method": method}, notes)
 
 
-def _scales(y: np.ndarray, settings: Settings) -> list[_Scale]:
-    """The target as it was given, and its logarithm too if it is positive."""
-    if settings.classify:
-        return [_Scale("logit", y, Normalisation())]
-    unit = Normalisation.of(y, settings.log)
-    scales = [_Scale("log" if settings.log else "identity", values := unit.apply(y), unit)]
-    if not settings.log and y.min() > 0:
-        restore = Normalisation(1.0, float(np.log(unit.scale)), True)
-        scales.append(_Scale("log", np.log(values), restore, True))
-    return scales
-
-
-def _score_on_target(scale: _Scale, search: LawSearch, y: np.ndarray, floor: float) -> float:
+def _score_on_target(scale: Scale, search: LawSearch, y: np.ndarray) -> float:
     """The leading law's score, with its errors measured on the target itself."""
     regression, law = search.regression, search.leader
-    errors = abs(scale.predictions(law.unseen, floor) - y[regression.rows])
+    errors = abs(scale.predictions(law.unseen, y) - y[regression.rows])
     charges = sum(map(search.vocabulary.charge, law.terms))
     return float(
         2 * regression.evidence * np.log(errors.mean() + 1e-6 * y.std() + 1e-300) + charges
@@ -167,9 +125,18 @@ def _losses(predictions: np.ndarray, y: np.ndarray, classify: bool) -> np.ndarra
     return np.asarray(-np.log((1 - errors).clip(1e-3)) if classify else errors)
 
 
-def _choose(laws: list[Solution], losses: np.ndarray, groups: np.ndarray) -> int:
-    """The smallest law within a standard error of the best, or a smaller that outscores it."""
-    excess = losses - losses[losses.mean(axis=1).argmin()]
-    by_group = np.array([np.bincount(groups, row - row.mean()) for row in excess])
-    supported = int(np.argmax(excess.sum(axis=1) <= np.sqrt((by_group**2).sum(axis=1))))
-    return int(np.argmin([law.score for law in laws[: supported + 1]]))
+def _choose(scores: np.ndarray, losses: np.ndarray, groups: np.ndarray) -> int:
+    """The place of the smallest law that does as well in the inner folds as the leading one.
+
+    The leader has the best of the search's ``scores`` among those that the folds do not rule out.
+    """
+
+    def is_within(errors: Any, of: int) -> np.ndarray:
+        excess = losses - losses[of]
+        by_group = np.array([np.bincount(groups, row - row.mean()) for row in excess])
+        margins = errors * np.sqrt((by_group**2).sum(axis=1)) + _NEGLIGIBLE * losses[0].sum()
+        return np.asarray(excess.sum(axis=1) <= margins)
+
+    possible = np.flatnonzero(is_within(_OVERRULING, int(losses.sum(axis=1).argmin())))
+    margins = np.where(np.arange(len(scores)), _AFFORDABLE, _ABOVE_CHANCE)
+    return int(is_within(margins, possible[scores[possible].argmin()]).argmax())

@@ -1,5 +1,6 @@
 """What a law may be made of: its quantities, the pool of factors, and what each costs a reader."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -16,9 +17,9 @@ from matlens.symbolic.guards import Interval, interval
 
 # Charges are in units of deviance: a part of a law must gain this much to be worth reading.
 _OPERATOR, _OBSCURITY, _COEFFICIENT, _INNER_CONSTANT = 1.5, 2.0, 2.0, 4.0
-_QUANTITY, _PER_LOG_CHOICE = 1.0, 1.0
 _MOST_QUANTITIES, _MOST_INNER_CONSTANTS, _STEEPEST = 4, 2, 3
-_CROWD, _SPREAD = 0.0, 1.0
+# A generic descriptor is charged this much more, and takes the room of two quantities in a term.
+_GENERIC = 3.0
 _MOST_MEMBERS = 3000
 # These statistics are zero for some material, whatever the training rows show.
 _VANISHING = {"spread", "range", "mismatch", "difference", "skew"}
@@ -40,7 +41,11 @@ class Vocabulary:
         self, features: dict[str, Feature], columns: dict[str, np.ndarray], rows: int
     ) -> None:
         self.features, self.columns, self.rows = features, columns, rows
-        self._naming = _QUANTITY + _PER_LOG_CHOICE * np.log(len(columns) or 1)
+        generic = {name for name, feature in features.items() if _is_generic(feature)}
+        self._weights = {name: 1 + (name in generic) for name in features}
+        self._naming = {
+            name: _naming(f, len(features), len(generic)) for name, f in features.items()
+        }
         self._ranges = {name: _plausible(features[name], columns[name]) for name in columns}
         self.base_values = lru_cache(1024)(self._base_values)
         self.charge, self.least = lru_cache(2**15)(self._charge), lru_cache(2**13)(self._least)
@@ -73,7 +78,7 @@ class Vocabulary:
 
     def _charge(self, term: Term) -> float:
         """What a term costs, or infinity if it is too long to read."""
-        names = sum(len(variables(base)) for base, _ in term)
+        names = sum(self._weights[name] for base, _ in term for name in variables(base))
         inner = len(inner_constants(term))
         steepest = max((abs(power) for _, power in term), default=np.inf)
         if names > _MOST_QUANTITIES or inner > _MOST_INNER_CONSTANTS or steepest > _STEEPEST:
@@ -82,29 +87,10 @@ class Vocabulary:
         powers = sum(1 + (p not in (0.5, 2)) for p in {abs(power) for _, power in term} - {1})
         operators = powers + (term[0][1] < 0) / 2
         bases = sum(self._base_charge(base) for base, _ in term)
-        return float(
-            _CROWD * (names - 1) ** 2
-            + _COEFFICIENT
-            + bases
-            + _OPERATOR * operators
-            + _INNER_CONSTANT * inner
-        )
+        return float(_COEFFICIENT + bases + _OPERATOR * operators + _INNER_CONSTANT * inner)
 
     def _charge_of_base(self, base: Tree) -> float:
-        named = [
-            self._naming
-            + _OBSCURITY
-            * (
-                self.features[n].obscurity
-                + _SPREAD
-                * (
-                    self.features[n].obscurity >= 0
-                    and not self.features[n].column
-                    and self.features[n].statistic in _VANISHING
-                )
-            )
-            for n in variables(base)
-        ]
+        named = [self._naming[name] for name in variables(base)]
         operators = [n for n in prefix(base) if isinstance(n, tuple) and n[0] not in ("*", "/")]
         return float(sum(named) + _OPERATOR * len(operators))
 
@@ -190,6 +176,19 @@ def unit_scale(values: np.ndarray) -> np.ndarray:
     """Each line of values over its root mean square; zeros for a line that overflows."""
     sizes = np.sqrt(np.mean(values * values, axis=-1, keepdims=True))
     return np.where(np.isfinite(sizes) & (sizes > 0), values / sizes, 0.0)
+
+
+def _is_generic(feature: Feature) -> bool:
+    """Whether a quantity is one that neither the user nor the field's papers have singled out."""
+    return not feature.column and feature.kind != "category" and feature.obscurity >= 0
+
+
+def _naming(feature: Feature, quantities: int, generic: int) -> float:
+    """The charge for a quantity: the more there were to choose from, the likelier is luck."""
+    if not _is_generic(feature):
+        return 1 + math.log(quantities - generic)
+    obscurity = feature.obscurity + (feature.statistic in _VANISHING)
+    return 1 + math.log(quantities) + _GENERIC + _OBSCURITY * obscurity
 
 
 def _is_switch(values: np.ndarray) -> bool:

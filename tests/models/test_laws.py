@@ -136,7 +136,7 @@ def test_each_of_three_classes_has_its_own_law():
     model = quick(matlens.LawClassifier).fit(X, np.array(list("-abc"))[X[:, 0].astype(int)])
     assert not hasattr(model, "constants_")
     with pytest.raises(MatlensError, match=r"estimators_\['a'\]"):
-        model.text()
+        model.python()
     assert model.estimators_["a"].threshold_
 
 

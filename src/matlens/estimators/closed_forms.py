@@ -53,8 +53,11 @@ class ClosedFormEstimator(ModelEstimator):
     def latex(self) -> str:
         """The form as LaTeX, without dollar signs and without `guards_`; a line for each class."""
         if each := self.estimators_.values():
-            return r" \\ ".join(f"p_{{{n}}} = {part.latex()}" for n, part in enumerate(each, 1))
+            return r" \\ ".join(part._latex_line(n) for n, part in enumerate(each, 1))
         return self._predictor.latex(self.model_.target.log)
+
+    def _latex_line(self, number: int) -> str:
+        return f"p_{{{number}}} = {self.latex()}"
 
     def sympy(self) -> Any:
         """The form as a SymPy expression, with its guards; of several classes, a dict of them."""

@@ -34,11 +34,16 @@ class _LawEstimator(ClosedFormEstimator):
 
     def statement(self) -> str:
         """The law as a paper would print it: with its left side, and each constant's unit."""
+        if each := self.estimators_:
+            return "\n".join(f"{label}: {part.statement()}" for label, part in each.items())
         return self._predictor.statement()
 
     def terms(self, X: Any) -> pd.DataFrame:
         """The value of each term in each row, without its coefficient."""
         return self._predictor.term_columns(self.encode(X))
+
+    def _latex_line(self, number: int) -> str:
+        return rf"\text{{class {number}:}}\quad {self.latex()}"
 
     def _background(self, predictor: LawPredictor) -> np.ndarray:
         return predictor.equation.background

@@ -124,7 +124,7 @@ def best_subsets(
         bases, new, overlaps, errors, own = map(np.concatenate, list(zip(*recent, strict=True))[1:])
         room = total - np.array([sizes[list(subset)].sum() for subset in members], int)
         room[[len(subset) == most_members for subset in members]] = 0
-        after = (errors[:, None] - overlaps**2 / new).clip(_TINY)
+        after = (errors[:, None] - overlaps**2 / new.clip(_TINY)).clip(_TINY)
         fits = (new > _LEAST_NEW) & (sizes == room[:, None])
         ranked = lowest(np.where(fits, after * own[:, None] * handicaps, np.inf).ravel(), 6 * width)
         # Subsets of equal error are one span, reached in another order or by other names.

@@ -33,6 +33,8 @@ _PLANS = {
 # may lose, and what any law must gain on a constant.
 _OVERRULING, _AFFORDABLE, _ABOVE_CHANCE = 2.0, 0.3, 1.5
 _NEGLIGIBLE = 1e-5
+# In deviance. A sum inside an exponential can mimic most laws, and is harder to read.
+_EXPONENTIAL_SUM = 8.0
 
 
 def fit_law(
@@ -109,6 +111,7 @@ def _score_on_target(scale: Scale, search: LawSearch, y: np.ndarray) -> float:
     regression, law = search.regression, search.leader
     errors = abs(scale.predictions(law.unseen, y) - y[regression.rows])
     charges = sum(map(search.vocabulary.charge, law.terms))
+    charges += _EXPONENTIAL_SUM * (scale.exponential and len(law.terms) != 1)
     return float(
         2 * regression.evidence * np.log(errors.mean() + 1e-6 * y.std() + 1e-300) + charges
     )

@@ -17,9 +17,8 @@ from matlens.symbolic.guards import Interval, interval
 
 # Charges are in units of deviance: a part of a law must gain this much to be worth reading.
 _OPERATOR, _OBSCURITY, _COEFFICIENT, _INNER_CONSTANT = 1.5, 2.0, 2.0, 4.0
-_MOST_QUANTITIES, _MOST_INNER_CONSTANTS, _STEEPEST = 4, 2, 3
-# A generic descriptor is charged this much more, and takes the room of two quantities in a term.
-_GENERIC = 3.0
+# A term has room for four columns, three familiar descriptors or two generic ones.
+_ROOM, _MOST_INNER_CONSTANTS, _STEEPEST = 12, 2, 3
 _MOST_MEMBERS = 3000
 # These statistics are zero for some material, whatever the training rows show.
 _VANISHING = {"spread", "range", "mismatch", "difference", "skew"}
@@ -41,10 +40,11 @@ class Vocabulary:
         self, features: dict[str, Feature], columns: dict[str, np.ndarray], rows: int
     ) -> None:
         self.features, self.columns, self.rows = features, columns, rows
-        generic = {name for name, feature in features.items() if _is_generic(feature)}
-        self._weights = {name: 1 + (name in generic) for name in features}
+        self._widths = {name: _width(feature) for name, feature in features.items()}
+        singled_out = sum(width < _ROOM / 2 for width in self._widths.values())
         self._naming = {
-            name: _naming(f, len(features), len(generic)) for name, f in features.items()
+            name: _naming(f, len(features)) if _is_generic(f) else _naming(f, singled_out)
+            for name, f in features.items()
         }
         self._ranges = {name: _plausible(features[name], columns[name]) for name in columns}
         self.base_values = lru_cache(1024)(self._base_values)
@@ -78,10 +78,10 @@ class Vocabulary:
 
     def _charge(self, term: Term) -> float:
         """What a term costs, or infinity if it is too long to read."""
-        names = sum(self._weights[name] for base, _ in term for name in variables(base))
+        width = sum(self._widths[name] for base, _ in term for name in variables(base))
         inner = len(inner_constants(term))
         steepest = max((abs(power) for _, power in term), default=np.inf)
-        if names > _MOST_QUANTITIES or inner > _MOST_INNER_CONSTANTS or steepest > _STEEPEST:
+        if width > _ROOM or inner > _MOST_INNER_CONSTANTS or steepest > _STEEPEST:
             return np.inf
         # A power that all factors share is written once.
         powers = sum(1 + (p not in (0.5, 2)) for p in {abs(power) for _, power in term} - {1})
@@ -183,12 +183,14 @@ def _is_generic(feature: Feature) -> bool:
     return not feature.column and feature.kind != "category" and feature.obscurity >= 0
 
 
-def _naming(feature: Feature, quantities: int, generic: int) -> float:
-    """The charge for a quantity: the more there were to choose from, the likelier is luck."""
-    if not _is_generic(feature):
-        return 1 + math.log(quantities - generic)
-    obscurity = feature.obscurity + (feature.statistic in _VANISHING)
-    return 1 + math.log(quantities) + _GENERIC + _OBSCURITY * obscurity
+def _width(feature: Feature) -> int:
+    return _ROOM // (2 if _is_generic(feature) else 3 if feature.obscurity < 0 else 4)
+
+
+def _naming(feature: Feature, choices: int) -> float:
+    """The charge for a quantity: about what the luckiest of so many gains by chance."""
+    is_vague = _is_generic(feature) and feature.statistic in _VANISHING
+    return max(2 * math.log(choices) - 1, 1) + _OBSCURITY * (max(feature.obscurity, 0) + is_vague)
 
 
 def _is_switch(values: np.ndarray) -> bool:

@@ -39,7 +39,7 @@ def screened(layout, **options):
 
 def test_a_glass_is_screened_in_its_oxides():
     written = screened(layout_of(GLASS), elements="SiO2,Na2O,CaO,PbO", ban="Pb", step=0.25)
-    assert len(written) == 15
+    assert (len(written), written["formula"][0]) == (15, "SiO2")
     row = written.set_index("formula").loc["50SiO2-25Na2O-25CaO (mol%)"]
     assert row.to_dict() == dict(zip(GLASS, [50, 25, 25], strict=True))
 
@@ -101,3 +101,20 @@ def test_variations_of_a_perovskite_move_whole_ions():
         sites = [["FA", "TMA"], ["Pb"], ["I", "Br"]]
         assert [terms.reindex(site).sum() for site in sites] == pytest.approx([1, 1, 3])
         assert terms.sum() == pytest.approx(5)
+
+
+def test_fractions_by_site_are_screened_and_varied_in_their_columns():
+    rows = [(x / 4, 1 - x / 4, 1, y / 2, 1 - y / 2) for x in range(5) for y in range(3)]
+    table = pd.DataFrame(rows, columns=["FA", "Cs", "Pb", "Br", "I"])
+    written = screened(layout_of(table), template="FA{x}Cs{1-x}PbBr0.6I2.4", set={"x": 0.8})
+    assert written[list(table)].iloc[0].tolist() == [0.8, 0.2, 1, 0.2, 0.8]
+    batch = matlens.suggest(table.assign(gap=table.Br - table.FA / 5), "gap", near=0.3, vary=True)
+    assert not len(batch.merge(table))
+    np.testing.assert_allclose([batch.FA + batch.Cs, batch.Pb, batch.Br + batch.I], 1)
+
+
+def test_pairs_of_name_and_amount_are_varied_together():
+    table = pd.DataFrame({"M1": ["Li", "Na", "K"] * 4, "M1 mol%": [10, 20, 30] * 4})
+    table = table.assign(M2=["Mn", "W", "La", "Ce"] * 3, **{"M2 mol%": [5, 6, 7, 8] * 3})[:10]
+    batch = matlens.suggest(table.assign(rate=range(10)), "rate", maximize=True, vary=True, batch=2)
+    assert sorted(batch["M1"] + batch["M2"]) == ["KCe", "NaLa"]

@@ -45,7 +45,7 @@ def test_a_column_of_short_names_is_found_by_its_content():
 def test_a_saved_model_keeps_the_users_names(tmp_path):
     shares = np.linspace(0.1, 0.9, 12).round(2)
     formulas = [f"{share}PZT-{1 - share:.2f}BaTiO3" for share in shares]
-    model = matlens.CompactRegressor(define={"PZT": "PbZr0.5Ti0.5O3"}, effort="quick", n_jobs=1)
+    model = matlens.LawRegressor(define={"PZT": "PbZr0.5Ti0.5O3"}, max_terms=1, n_jobs=1)
     model.fit(formulas, shares).save(tmp_path / "model.matlens")
     found = matlens.load(tmp_path / "model.matlens").predict(["0.5PZT-0.5BaTiO3"])
     assert found == pytest.approx(model.predict(["0.5PbZr0.5Ti0.5O3-0.5BaTiO3"]))

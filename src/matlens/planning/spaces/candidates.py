@@ -20,6 +20,7 @@ from matlens.spelling import option
 from matlens.tables.inputs.columns import check_conditions, input_column
 from matlens.tables.inputs.encoding import beside, encode, formula_cells
 from matlens.tables.inputs.samples import Layout, Samples
+from matlens.tables.inputs.site_columns import SiteColumns
 from matlens.tables.reading.reader import Source
 
 # The same rows as each model sees them.
@@ -61,6 +62,7 @@ class Enumerated:
         self.conditions = without_respellings(conditions, [need.layout for need in needs])
         self.size = space.size * len(conditions)
         self._alloy = element_columns([need.layout for need in needs])
+        self._recipe = needs[0].layout.roles.recipe
         self._settings = [_encode_conditions(conditions, need) for need in needs]
 
     def locate(self, numbers: np.ndarray) -> tuple[Points, np.ndarray]:
@@ -100,9 +102,16 @@ class Enumerated:
     def _written(self, points: Points, settings: np.ndarray) -> pd.DataFrame:
         free = {name: points.free[:, column] for column, name in enumerate(self.space.names)}
         mixtures, space = self.space.mix(points), self.space
+        if isinstance(self._recipe, SiteColumns):
+            terms = mixtures.codes, mixtures.amounts
+            columns = space.substances.in_site_columns(*terms, space.members, self._recipe)
+        else:
+            columns = space.substances.in_columns(
+                mixtures.compositions(), space.members, self._alloy
+            )
         blocks = [
             pd.DataFrame({"formula": mixtures.formulas(), **free}),
-            space.substances.in_columns(mixtures.compositions(), space.members, self._alloy),
+            columns,
             self.conditions.iloc[settings].reset_index(drop=True),
         ]
         return pd.concat(blocks, axis=1)

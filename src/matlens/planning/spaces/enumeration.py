@@ -55,9 +55,12 @@ class Mixtures:
     def formulas(self) -> np.ndarray:
         """Text that `parse_formula` reads back as `compositions`."""
         if self.substances.is_blend:
-            percent = 100 * self.amounts / self.amounts.sum(axis=1, keepdims=True)
+            percent = 100 * (self.amounts / self.amounts.sum(axis=1, keepdims=True))
             texts = replace(self, amounts=percent.round(DECIMALS))._written("{amount}{name}-")
-            return np.asarray(texts + (" (wt%)" if self.substances.by_weight else " (mol%)"))
+            texts += " (wt%)" if self.substances.by_weight else " (mol%)"
+            pure, places = np.nonzero(percent == 100)
+            texts[pure] = np.array(self.substances.names, dtype=object)[self.codes[pure, places]]
+            return texts
         texts = self._written("{name}{count}")
         read, meant = parse_many(texts, self.substances.define)[0], self.compositions()
         both = Compositions.concatenate([read, meant])

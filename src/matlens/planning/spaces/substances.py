@@ -13,6 +13,7 @@ from matlens.chemistry.formulas.parsing import molecular_ions, parse_formula
 from matlens.chemistry.symbols import ATOMIC_NUMBERS, ELEMENT_SLOTS, SYMBOLS
 from matlens.tables.inputs.element_columns import ElementColumns
 from matlens.tables.inputs.samples import Layout
+from matlens.tables.inputs.site_columns import SiteColumns
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +98,23 @@ class Substances:
         )
         named = {alloy.balance_column: alloy.balance or ""} if alloy.balance_column else {}
         return columns.assign(**named)
+
+    def in_site_columns(
+        self, codes: np.ndarray, amounts: np.ndarray, members: np.ndarray, sites: SiteColumns
+    ) -> pd.DataFrame:
+        """Formulas of these ``members`` as fractions of each site; empty if one has no column."""
+        ions = [ion for site in sites.ions for ion in site]
+        if self.is_blend or any(ions.count(self.names[code]) != 1 for code in members):
+            return pd.DataFrame()
+        names = np.array(self.names)[codes]
+        columns = {
+            header: (amounts * (names == ion)).sum(axis=1) * total / size
+            for *site, total, size in zip(
+                sites.headers, sites.ions, sites.totals, sites.pattern, strict=True
+            )
+            for header, ion in zip(*site, strict=True)
+        }
+        return pd.DataFrame(columns).round(8)
 
     @cached_property
     def _masses(self) -> np.ndarray:

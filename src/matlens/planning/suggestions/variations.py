@@ -15,7 +15,10 @@ from matlens.planning.spaces.amount_limits import Limits, Range, table_shares
 from matlens.planning.spaces.enumeration import Mixtures
 from matlens.planning.spaces.substances import Substances
 from matlens.planning.suggestions.logbook import Logbook
+from matlens.tables.inputs.element_columns import read_amounts
 from matlens.tables.inputs.encoding import formula_cells
+from matlens.tables.inputs.pairs import PairColumns
+from matlens.tables.inputs.site_columns import SiteColumns
 from matlens.validation.proportions import constant_combinations
 from matlens.validation.splits import sample_rows
 
@@ -101,6 +104,8 @@ class Variations:
         table = tried.loc[self._parents, inputs].reset_index(drop=True)
         numbers = dict(zip(roles.number_columns, self._samples.numbers.T, strict=False))
         ions = [[dopant.element, dopant.charge] for dopant in roles.dopants]
+        if isinstance(recipe := roles.recipe, PairColumns):
+            ions += map(list, zip(recipe.name_columns, recipe.amount_columns, strict=True))
         for names in [*([name] for name in roles.categories), *ions]:
             kinds = tried[names].drop_duplicates().index
             donors = np.where(
@@ -116,9 +121,12 @@ class Variations:
             numbers = {name: values for name, values in numbers.items() if name not in names}
         for name, column in numbers.items():
             table[name] = self._shifted(column, self._limits.columns.get(name, _OPEN))
-        if roles.has_composition:
+        if isinstance(recipe, SiteColumns):
+            for names in ([*site] for site in recipe.headers if len(site) > 1):
+                table[names] = self._mixed(read_amounts(tried[names])[0], [_OPEN] * len(names))
+        elif roles.has_composition and not recipe:
             table = table.assign(**self._compositions(filters))
-        is_possible = table[roles.composition_columns].notna().all(axis=1)
+        is_possible = table[[] if recipe else roles.composition_columns].notna().all(axis=1)
         return table[is_possible].drop_duplicates().reset_index(drop=True)
 
     def _changes(self, weight: float = 1.0) -> np.ndarray:

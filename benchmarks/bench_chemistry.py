@@ -11,7 +11,6 @@ import pandas as pd
 from common import print_table, run_parts
 
 import matlens
-from matlens.validation.splits import fold_pairs, group_folds, label_groups
 
 DATA = Path(os.environ.get("MATLENS_DATA", "."))
 CATALYST_PARTS = [
@@ -22,10 +21,8 @@ CATALYST_PARTS = [
     "Name of Support2",
     "Name of Support 3",
 ]
-CATALYST_NUMBERS = [
-    "Metal Loading [wt.%]",
-    "Promoter 1 loading [wt.%]",
-    "Promoter 2 loading [wt.%]",
+LOADINGS = ["Metal Loading [wt.%]", "Promoter 1 loading [wt.%]", "Promoter 2 loading [wt.%]"]
+CONDITIONS = [
     "Temperature [K]",
     "Pressure [Mpa]",
     "GHSV [cm3 h-1 gcat-1]",
@@ -82,20 +79,14 @@ def gaps():
 
 def catalysts():
     table = matlens.read_table(DATA / "methanol_catalysts.xlsx")
-    y, papers = table.iloc[:, 0].to_numpy(float), label_groups(table["Reference DOI"])
-    parts = table[CATALYST_PARTS + CATALYST_NUMBERS]
     # A word in front of each cell makes it a plain label.
-    labels = parts.assign(**{c: "type " + parts[c].map(str).str.strip() for c in CATALYST_PARTS})
+    labels = table.assign(**{c: "type " + table[c].map(str).str.strip() for c in CATALYST_PARTS})
+    labels = labels[[table.columns[0], "Reference DOI", *CATALYST_PARTS, *LOADINGS, *CONDITIONS]]
     rows = []
-    for name, X in (("parts", parts), ("labels", labels)):
-        predictions = np.zeros(len(y))
-        for train, test in fold_pairs(group_folds(papers, 5)):
-            model = matlens.EnsembleRegressor().fit(X.iloc[train], y[train], groups=papers[train])
-            predictions[test] = model.predict(X.iloc[test])
-        errors = predictions - y
-        rows.append(
-            {"Columns as": name, "MAE": abs(errors).mean(), "RMSE": np.sqrt(np.mean(errors**2))}
-        )
+    for name, frame, named in (("parts", table, []), ("labels", labels, CATALYST_PARTS + LOADINGS)):
+        options = {"feature": named + CONDITIONS, "group": "Reference DOI", "model": "ensemble"}
+        scores = matlens.study(frame, table.columns[0], **options).scores
+        rows.append({"Columns as": name, **scores.loc["ensemble", ["mae", "rmse"]]})
     print_table("Methanol yield (mg/h/g), with whole papers held out", rows)
 
 

@@ -5,7 +5,9 @@ from typing import Literal
 from matlens.storage.records import record
 
 # "condition" and "column" are the user's numeric columns; "category" is 0 or 1 for one label.
-Kind = Literal["composition", "fraction", "dopant", "condition", "column", "category", "variable"]
+Kind = Literal[
+    "composition", "fraction", "dopant", "part", "condition", "column", "category", "variable"
+]
 # The obscurity of what a field's papers name, such as VEC: below that of any other descriptor.
 FAMILIAR = -0.5
 

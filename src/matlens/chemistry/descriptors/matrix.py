@@ -22,7 +22,7 @@ from matlens.chemistry.descriptors.stoichiometry import stoichiometry_descriptor
 from matlens.errors import MatlensError
 
 PART_FAMILIES = ("sites", "site fractions", "parts")
-_PARTS = ColumnFamily("parts", part_descriptors)
+_PARTS = ColumnFamily("parts", part_descriptors, "part")
 FAMILIES: list[Family] = [
     ColumnFamily("sites", site_descriptors),
     ColumnFamily("site fractions", site_fractions, "fraction"),

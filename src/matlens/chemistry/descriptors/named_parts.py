@@ -7,9 +7,9 @@ from matlens.chemistry.descriptors.ions import weighted_mean
 from matlens.chemistry.elements import ElementTable, property_in_words
 from matlens.chemistry.parts.part import Part, of_kind
 
-_OF_ATOMS = ("electronegativity", "ionisation energy", "electron affinity", "atomic mass")
+_OF_ATOMS = ("electronegativity",)
 # Over all atoms, these would say little more of an oxide than how much oxygen it has.
-_OF_CATIONS = ("atomic radius", "group", "period", "valence d electrons", "melting point")
+_OF_CATIONS = ("atomic radius", "group", "period", "valence d electrons", "ionisation energy")
 
 
 def part_descriptors(materials: Materials) -> Columns:

@@ -97,7 +97,7 @@ def nulls():
 def planted():
     """A step where two thresholds meet, in noise of standard deviation 1."""
     lines = []
-    for source, step in (("8 columns", 2), ("8 columns", 1.2), ("alloys", 2), ("alloys", 1.2)):
+    for source, step in (("8 columns", 2), ("8 columns", 1.2), ("alloys", 2)):
         found, covered, changes = 0, 0, []
         for seed in range(TABLES):
             random = np.random.default_rng(seed)

@@ -32,7 +32,7 @@ def phosphors():
     table["amount"] = rng.choice([0.01, 0.05], len(table))
     kelvin = table["temperature (K)"] = rng.integers(80, 400, len(table)) * 1.0
     route = table["route"] = rng.choice(["solid state", "sol-gel"], len(table))
-    chemistry = 80 * (table["ion"] == "Eu") + 90 * table["host"].str.endswith("S")
+    chemistry = 160 * (table["ion"] == "Eu") + 90 * table["host"].str.endswith("S")
     noise = rng.normal(0, 3, len(table))
     table[TARGET] = (400 + chemistry + kelvin / 10 + 25 * (route == "sol-gel") + noise).round()
     table.loc[3, "temperature (K)"], table.loc[7, "host"] = np.nan, "SiOx"
@@ -50,7 +50,7 @@ def save_phosphors(folder):
             for path in Path(whole).glob(pattern):
                 shutil.copy(path, folder)
     X = table.drop(index=7)
-    colours = np.where(X.pop(TARGET) > 490, "green", "blue")
+    colours = np.where(X.pop(TARGET) > 530, "green", "blue")
     for kind in KINDS.values():
         model = getattr(matlens, kind.classifier)(effort="quick", **ROLES).fit(X, colours)
         model.save(folder / f"{kind.name}-classes.matlens")

@@ -35,6 +35,8 @@ class Scope:
         sides = self._cases.sides(conditions)
         sentences = [self._family_sentence(sides, y)] if len(set(self._families)) > 1 else []
         for name, labels in self._labels.items():
+            if name in [condition.descriptor for condition in conditions]:
+                continue
             holds, fails = (
                 [f"“{each}”" for each in part] for part in self._within(labels, sides, y)
             )
@@ -56,7 +58,7 @@ class Scope:
         elif trend_score(self._cases, sides, y, self._families) >= _CLEAR:
             places, fails = ["families taken together", *places], []
         if not places:
-            names = listed(sorted(set(self._families)))
+            names = listed(sorted(set(self._families) - {""}))
             return f"As far as these rows show, it only tells families apart ({names})."
         doubt = f"; for {listed(fails)} that is not shown" if holds and fails else ""
         return f"It holds within {', and within '.join(places)}{doubt}."
@@ -94,7 +96,7 @@ class Scope:
 
 
 def _families(fractions: np.ndarray) -> np.ndarray:
-    """Each row's cluster of compositions, named by the main elements that most members have."""
+    """Each row's cluster of compositions, named by the main elements that most members have, if any."""
     from sklearn.cluster import KMeans
     from threadpoolctl import threadpool_limits
 
@@ -106,5 +108,5 @@ def _families(fractions: np.ndarray) -> np.ndarray:
     for family, centre in enumerate(means.cluster_centers_):
         shared = np.flatnonzero((distinct[means.labels_ == family] > 0).mean(axis=0) > 0.5)
         main = sorted(SYMBOLS[z] for z in shared[np.argsort(-centre[shared])][:_NAMING_ELEMENTS])
-        names.append("–".join(main) + "-based" if main else "mixed")
+        names.append("–".join(main) + "-based" if main else "")
     return np.asarray(np.array(names)[means.labels_[places.ravel()]])

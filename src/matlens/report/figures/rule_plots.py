@@ -27,6 +27,14 @@ Axis = tuple[str, Sequence[Condition]]
 def rule_figure(points: pd.DataFrame, axes: Sequence[Axis], target: Target) -> Figure:
     """A `Rule`'s points: a map of two descriptors, or the target against one or against a label."""
     figure, panel = new_figure(width=6.5, height=2.1)
+    points, axes = points.copy(), list(axes)
+    for place, (label, conditions) in enumerate(axes):
+        values = points[column := ("first", "second")[place]]
+        points[column] = _pulled_in(values, [float(each.value) for each in conditions])
+        axes[place] = (
+            label + ", far ones at the edge" * (not values.equals(points[column])),
+            conditions,
+        )
     jitter = np.random.default_rng(0).uniform(-0.28, 0.28, (2, len(points)))
     x = points["first"] if axes else points["meets"] + jitter[0]
     y = points["second"] if len(axes) == 2 else points["measured"] + target.classify * jitter[1]
@@ -58,6 +66,13 @@ def rule_figure(points: pd.DataFrame, axes: Sequence[Axis], target: Target) -> F
     panel.plot(x[named], y[named], "o", mfc="none", color="black", markersize=6)
     label_points(panel, zip(x[named], y[named], points["name"][named], strict=True))
     return figure
+
+
+def _pulled_in(values: pd.Series, thresholds: list[float]) -> pd.Series:
+    """A few far values, as of a ratio near its pole, must not crowd the rest into a corner."""
+    ends = [*values.quantile([0.1, 0.9]), *thresholds]
+    reach = 2 * (max(ends) - min(ends)) or np.inf
+    return values.clip(min(ends) - reach, max(ends) + reach)
 
 
 def _draw_region(panel: Any, axes: Sequence[Axis]) -> None:

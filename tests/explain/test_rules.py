@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import matlens
-from matlens.explain.rules.cases import Cases, inputs, with_shuffled_elements
+from matlens.explain.rules.cases import Cases, with_shuffled_elements
 from matlens.explain.rules.contrasts import contrast, trend_score
 from matlens.explain.rules.pair_gains import UNKNOWN, pair_gains
-from matlens.explain.rules.rule import Condition, meets
+from matlens.explain.rules.rule import Condition, inputs, meets
 from matlens.explain.rules.sentences import condition_words, number
 from matlens.explain.rules.stating import score_rule
 from matlens.explain.rules.thresholds import round_thresholds, tidy

@@ -9,15 +9,14 @@ import numpy as np
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.parts.part import Part, member_codes
-from matlens.explain.rules.rule import Condition, column_keys
-from matlens.parallel import map_threads, row_blocks
+from matlens.explain.rules.rule import Condition, column_keys, inputs
 from matlens.tables.inputs.samples import Samples, equal_rows
 from matlens.tables.inputs.target import Target
 from matlens.validation.splits import composition_groups, sample_rows
 
 # With fewer compounds than this, a table is a study of conditions, and each setting counts.
 _FEWEST_COMPOUNDS = 20
-_BLOCK_ROWS = 4096
+_PROBED_ROWS = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,7 @@ class Cases:
         if compounds.max() + 1 < _FEWEST_COMPOUNDS:
             compounds, noun = samples.identities(), "sample"
         features, keys = [every[c] for c in columns], [keys[c] for c in columns]
-        X, some = inputs(samples, columns), sample_rows(len(y), _BLOCK_ROWS)
+        X, some = inputs(samples, columns), sample_rows(len(y), _PROBED_ROWS)
         moved = inputs(with_shuffled_elements(samples.take(some), None), columns)
         properties = ~np.isclose(moved, X[some], equal_nan=True).all(axis=0)
         properties &= np.array([feature.kind != "fraction" for feature in features])
@@ -93,21 +92,6 @@ class Cases:
         values = self.X[:, [self.column(condition) for condition in conditions]].T
         met = np.all([each.holds(v) for each, v in zip(conditions, values, strict=True)], axis=0)
         return np.where(np.isnan(values).any(axis=0), np.nan, met)
-
-
-def inputs(samples: Samples, columns: np.ndarray) -> np.ndarray:
-    """Some columns of `Samples.matrix`, unknown where a label is blank or a dopant absent."""
-    blocks = row_blocks(len(samples), _BLOCK_ROWS)
-    X = np.vstack(map_threads(lambda rows: samples.take(rows).matrix[:, columns], blocks))
-    layout = samples.layout
-    blank = (samples.categories < 0) & ~samples.unlisted
-    categories = [category.name for category in layout.categories]
-    for place, feature in enumerate(layout.features[column] for column in columns):
-        if feature.kind == "category":
-            X[blank[:, categories.index(feature.family)], place] = np.nan
-        elif feature.kind == "dopant":
-            X[samples.dopant_elements[:, feature.dopant] == 0, place] = np.nan
-    return X
 
 
 def with_shuffled_elements(samples: Samples, seed: int | None) -> Samples:

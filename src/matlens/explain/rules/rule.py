@@ -7,11 +7,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from matlens.parallel import map_threads, row_blocks
 from matlens.storage.records import record
 from matlens.tables.inputs.samples import Layout, Samples
 
 # A weighted mean that should be 7 may be 7.000000000000001.
 ROUNDING = 1e-9
+_BLOCK_ROWS = 4096
 
 
 @record("condition")
@@ -81,7 +83,26 @@ def column_keys(layout: Layout) -> list[tuple[str, Any]]:
     return [*((name, None) for name in names), *labels]
 
 
+def inputs(samples: Samples, columns: np.ndarray) -> np.ndarray:
+    """Some columns of `Samples.matrix`, unknown where a label is blank or a dopant absent."""
+    blocks = row_blocks(len(samples), _BLOCK_ROWS)
+    X = np.vstack(map_threads(lambda rows: samples.take(rows).matrix[:, columns], blocks))
+    layout = samples.layout
+    blank = (samples.categories < 0) & ~samples.unlisted
+    categories = [category.name for category in layout.categories]
+    for place, feature in enumerate(layout.features[column] for column in columns):
+        if feature.kind == "category":
+            X[blank[:, categories.index(feature.family)], place] = np.nan
+        elif feature.kind == "dopant":
+            X[samples.dopant_elements[:, feature.dopant] == 0, place] = np.nan
+    return X
+
+
 def meets(conditions: Sequence[Condition], samples: Samples) -> np.ndarray:
     """Which rows meet all the conditions."""
-    met = [each.holds(samples.matrix[:, each.position(samples.layout)]) for each in conditions]
-    return np.asarray(np.logical_and.reduce(met))
+    met = np.ones(len(samples), bool)
+    if conditions and len(samples):
+        X = inputs(samples, np.array([each.position(samples.layout) for each in conditions]))
+        for condition, values in zip(conditions, X.T, strict=True):
+            met &= condition.holds(values)
+    return met

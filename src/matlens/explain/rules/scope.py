@@ -96,7 +96,7 @@ class Scope:
 
 
 def _families(fractions: np.ndarray) -> np.ndarray:
-    """Each row's cluster of compositions, named by the main elements that most members have, if any."""
+    """Each row's cluster of compositions, named by any main elements that most members have."""
     from sklearn.cluster import KMeans
     from threadpoolctl import threadpool_limits
 

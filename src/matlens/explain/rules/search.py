@@ -97,11 +97,13 @@ class Search:
                 continue
             values = self.cases.X[:, [self.cases.column(condition)]]
             grid, steps = (each[np.isfinite(each)] for each in round_thresholds(values, _FINE_CUTS))
+            if not len(grid):
+                continue
             trials = [replace(condition, value=tidy(threshold)) for threshold in grid]
             others = conditions[:place] + conditions[place + 1 :]
             sides = np.array([self.cases.sides([trial, *others]) for trial in trials])
             gains = found.sign * self._signed_gains(sides, left)
-            if len(trials) and gains.max() > 0:
+            if gains.max() > 0:
                 good = np.flatnonzero(gains >= _NEARLY_AS_GOOD * gains.max())
                 conditions[place] = trials[max(good, key=lambda t: (steps[t], gains[t].round(9)))]
         self.found.append(self._turned(replace(found, conditions=tuple(conditions))))
@@ -113,11 +115,7 @@ class Search:
         return outcome, self.residuals(self.cases, outcome), taken
 
     def _best(
-        self,
-        outcome: int,
-        left: np.ndarray,
-        taken: Sequence[np.ndarray],
-        properties: bool,
+        self, outcome: int, left: np.ndarray, taken: Sequence[np.ndarray], properties: bool
     ) -> Found | None:
         columns = np.flatnonzero((properties | ~self.cases.properties) & (self._cuts[:-1] > 0))
         variance, total = self.weights @ left**2, self.weights.sum()
@@ -140,16 +138,11 @@ class Search:
         singles = np.column_stack([columns, np.full(len(columns), len(self._cuts) - 1)])
         alone = scored(singles, tries := self._cuts[columns].sum(), np.inf, 1.0)
         paired = np.sort(columns[np.argsort(-alone[3].round(6), kind="stable")[:_MOST_PAIRED]])
-        both = scored(
-            paired[np.column_stack(np.triu_indices(len(paired)))],
-            tries**2,
-            _MOST_KEPT,
-            _SECOND_CONDITION,
-        )
+        twos = paired[np.column_stack(np.triu_indices(len(paired)))]
+        both = scored(twos, tries**2, _MOST_KEPT, _SECOND_CONDITION)
         pairs, choices, gains, scores = map(np.concatenate, zip(alone, both, strict=True))
-        for pair in np.argsort(-scores.round(6), kind="stable")[
-            : min(_MOST_TRIED, (gains > 0).sum())
-        ]:
+        ranked = np.argsort(-scores.round(6), kind="stable")
+        for pair in ranked[gains[ranked] > 0][:_MOST_TRIED]:
             parts = zip(pairs[pair], choices[pair], strict=True)
             conditions = tuple(self._condition(c, *at) for c, at in parts if c in columns)
             sides = self.cases.sides(conditions)[None]

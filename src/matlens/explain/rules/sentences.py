@@ -14,9 +14,8 @@ from matlens.tables.inputs.target import Target
 
 def condition_words(cases: Cases, conditions: Sequence[Condition]) -> str:
     """What follows "with", such as "VEC ≤ 6.9 and no Cu" or "5 < VEC ≤ 7.5"."""
-    if len({each.descriptor for each in conditions if each.relation != "is"}) < sum(
-        each.relation != "is" for each in conditions
-    ):
+    thresholds = [each.descriptor for each in conditions if each.relation != "is"]
+    if len(set(thresholds)) < len(thresholds):
         low, high = sorted(conditions, key=lambda each: each.value)
         return f"{_figure(float(low.value))} < {_words(cases, high)}"
     return " and ".join(_words(cases, condition) for condition in conditions)
@@ -37,8 +36,9 @@ def claim(
         shares = f"{found.inside:.0%} against {found.outside:.0%}"
         return f"{subject} more often have {name} “{label}”: {shares}"
     centres = f"{measure(target, found.inside)} against {_signed(amount(found.outside))}"
+    centre = "median" if median else "geometric mean" if target.log else "mean"
     way = "higher" if sign > 0 else "lower"
-    return f"{subject} have {way} {name}: {'median' if median else 'mean'} {centres}"
+    return f"{subject} have {way} {name}: {centre} {centres}"
 
 
 def held_out_sentence(target: Target, unseen: str, found: Contrast) -> str:

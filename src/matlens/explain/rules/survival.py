@@ -6,8 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from matlens.explain.rules.cases import Cases, inputs, with_shuffled_elements
+from matlens.explain.rules.cases import Cases, with_shuffled_elements
 from matlens.explain.rules.contrasts import trend_score
+from matlens.explain.rules.rule import inputs
 from matlens.explain.rules.search import Found, Search
 from matlens.parallel import map_threads
 from matlens.tables.inputs.samples import Samples
@@ -78,7 +79,7 @@ def rerun(cases: Cases, pairs: Pairs, steps: Steps) -> list[Rerun]:
                 calls.append(found.sign * held.sides(found.conditions))
         return Rerun(*pair, search.found, calls, residuals)
 
-    return map_threads(one, pairs)
+    return map_threads(one, [pair for pair in pairs if len(pair[0])])
 
 
 def survivors(cases: Cases, rules: Sequence[Found], steps: Steps) -> list[Found]:
@@ -86,7 +87,7 @@ def survivors(cases: Cases, rules: Sequence[Found], steps: Steps) -> list[Found]
 
     The folds are fixed, so that what is stated does not depend on a study's seed.
     """
-    if not rules:
+    if not rules or len(np.unique(cases.groups)) < _FEWEST_GROUPS:
         return []
     dealt = [fold_pairs(group_folds(cases.groups, _FOLDS, seed)) for seed in range(_REPEATS)]
     repeats, kept = [rerun(cases, pairs, steps) for pairs in dealt], []

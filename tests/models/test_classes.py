@@ -15,6 +15,7 @@ from matlens.models.fitting import fit_kind
 from matlens.models.model import predict_rows
 from matlens.studies.options import Options
 from matlens.studies.problem import pose_problem
+from matlens.studies.targets import pose_problems
 from matlens.tables.audit.leaks import find_leaks
 from matlens.tables.inputs.encoding import make_samples
 from matlens.tables.inputs.target import find_target
@@ -176,6 +177,12 @@ def test_whole_numbers_are_not_regressed_in_silence():
     choice = matlens.study(table, "phase", model="ensemble", **QUICK).report.answers.choice
     assert choice.startswith("phase has only the whole numbers 0, 1 and 2")
     assert "task='classes'" in choice.replace('"', "'")
+
+
+def test_among_several_targets_the_task_applies_where_it_can(perovskites):
+    table = open_table(perovskites.assign(code=[0, 1, 2] * 24))
+    problems = pose_problems(table, Options(["code", "gap"], task="classes"), None)
+    assert [problem.target.classes for problem in problems] == [(0, 1, 2), None]
 
 
 def test_a_leak_parts_every_class_from_every_other():

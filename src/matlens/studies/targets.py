@@ -14,8 +14,10 @@ from matlens.studies.problem import Problem, fold_rows, group_rows, pose_problem
 from matlens.tables.inputs.columns import find_column
 from matlens.tables.inputs.encoding import learn_samples
 from matlens.tables.inputs.roles import as_list
+from matlens.tables.inputs.target import may_be_codes
 from matlens.tables.inputs.units import unit_of
 from matlens.tables.opening import Table
+from matlens.tables.reading.cells import to_numbers
 from matlens.validation.splits import group_folds
 
 MAX_TARGETS = 20
@@ -42,6 +44,10 @@ def pose_problems(table: Table, options: Options, test: Table | None) -> list[Pr
     for header in headers:
         others = [other for other in headers if other != header]
         own = replace(options, target=header, ignore=[*as_list(options.ignore), *others])
+        numbers = to_numbers(table.source.sound_rows()[header])[0]
+        # Only a few whole numbers can be either classes or values.
+        if not may_be_codes(numbers[~np.isnan(numbers)]):
+            own = replace(own, task=None)
         try:
             problem = pose_problem(table, own, test)
         except MatlensError as error:

@@ -190,7 +190,7 @@ def rare_classes(measured: np.ndarray, count: int) -> np.ndarray:
 def may_be_codes(values: np.ndarray) -> bool:
     """Whether values are a few whole numbers that repeat, as the codes of classes are."""
     distinct = np.unique(values)
-    return bool(len(distinct) <= min(_FEW_VALUES, len(values) / 2) and not (distinct % 1).any())
+    return bool(0 < len(distinct) <= min(_FEW_VALUES, len(values) / 2) and not (distinct % 1).any())
 
 
 def wants_logarithm(values: np.ndarray) -> bool:

@@ -249,10 +249,10 @@ def held_intervals(target: Target, training: TrainingRows, held: HeldOut) -> Int
     if target.classify:
         return None
     y, sides = target.to_fitted(training.measured)[held.rows], training.sides[held.rows]
-    non_negative = is_non_negative(training.measured, target)
+    non_negative = is_non_negative(training.measured, training.sides, target)
     return fit_intervals(y, held.predictions, held.spreads, non_negative, sides)
 
 
-def is_non_negative(measured: np.ndarray, target: Target) -> bool:
+def is_non_negative(measured: np.ndarray, sides: np.ndarray, target: Target) -> bool:
     """Whether intervals on the fitted scale should stop at zero."""
-    return not target.log and bool(measured.min() >= 0)
+    return not target.log and bool(np.where(sides < 0, measured > 0, measured >= 0).all())

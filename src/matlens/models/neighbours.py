@@ -56,7 +56,7 @@ def nearest_rows(model: Model, samples: Samples, count: int = 5) -> pd.DataFrame
 def _typical(model: Model, repeats: np.ndarray) -> Any:
     measured, sides = model.training.measured[repeats], model.training.sides[repeats]
     if model.target.classify:
-        return model.target.labels(np.bincount(measured.astype(int)).argmax(keepdims=True))[0]
+        return model.target.labels(np.bincount(measured.astype(int)).argmax(0, keepdims=True))[0]
     median = np.median(measured)
     signs = set(bound_signs(sides[measured == median]))
     return f"{signs.pop()}{median:g}" if signs in ({"<"}, {">"}) else median

@@ -85,7 +85,7 @@ def _predictions(
     columns = {"row": rows.lines, "fold": problem.folds + 1, **_measured_columns(rows, target)}
     for name, values in fitted.items():
         columns |= _model_columns(name, target.to_shown(values), target, _fold_cuts(problem))
-    non_negative = is_non_negative(rows.measured, target)
+    non_negative = is_non_negative(rows.measured, rows.sides, target)
     for kind, held in ({} if target.classify else pooled).items():
         ends = held_out_intervals(
             problem.y, held.predictions, held.spreads, problem.folds, non_negative, rows.sides

@@ -186,9 +186,10 @@ def _points(
     colour = _COLOURS.get(name, BLUE)
     style: dict[str, Any] = {"ms": size, "mew": 0, "alpha": alpha, "rasterized": many}
     panel.plot(x[sides == 0], y[sides == 0], "o", color=colour, **style)
+    style["ms"] = size + 1
     for side, marker, label in ((-1, "<", "Below a limit"), (1, ">", "Above a limit")):
         if (own := sides == side).any():
-            panel.plot(x[own], y[own], marker, color="black", label=label, **style | {"ms": 5})
+            panel.plot(x[own], y[own], marker, color="black", label=label, **style)
     if log:
         panel.set(xscale="log", yscale="log")
         for axis in (panel.xaxis, panel.yaxis):

@@ -35,10 +35,10 @@ def find_rules(
     runs = rerun(cases, [(np.intersect1d(train, rows), test) for train, test in pairs], steps)
     scope, outcomes, rules = Scope(searched, samples), Search(searched).outcomes(searched), []
     for each in kept:
-        held, likeness = np.full(len(cases.y), np.nan), []
-        for run in runs:
-            sides, alike = counterpart(cases, run, each)
-            held[run.test], likeness = sides[run.test], [*likeness, alike]
+        held, likeness = np.full(len(cases.y), np.nan), np.zeros(len(runs))
+        for number, run in enumerate(runs):
+            sides, likeness[number] = counterpart(cases, run, each)
+            held[run.test] = sides[run.test]
         where = scope.sentences(each.conditions, each.sign * outcomes[:, each.outcome])
         recurrence = float(np.mean(likeness))
         rules.append(_state(cases, each, held, grouping, names, where, recurrence))

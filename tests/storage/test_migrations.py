@@ -97,12 +97,20 @@ def test_a_first_format_model_knows_its_study_only_in_its_folder(tmp_path):
     assert (renamed.tables, renamed.failed_baseline) == ((), False)
 
 
+def assert_holds(after, before):
+    """A later format may add keys, but changes and drops none."""
+    if not isinstance(before, dict):
+        assert after == before
+    for key in before if isinstance(before, dict) else ():
+        assert_holds(after[key], before[key])
+
+
 @each_format
 def test_released_studies_open_whole_and_save_again(folder, tmp_path):
     study = matlens.load_study(folder)
     study.save(tmp_path)
     before, after = (json.loads((path / "results.json").read_text()) for path in (folder, tmp_path))
-    assert after | {"files": []} == before | {"files": [], "format": FORMAT}
+    assert_holds(after | {"files": []}, before | {"files": [], "format": FORMAT})
     for name in ("predictions.csv", "excluded.csv"):
         assert pd.read_csv(tmp_path / name).equals(pd.read_csv(folder / name))
     # Every table and figure is made again, from the evidence alone.

@@ -10,6 +10,7 @@ from matlens.chemistry.descriptors.feature import Feature
 from matlens.errors import MatlensError
 from matlens.explain.shapley.games import shapley_from_coalitions
 from matlens.models.contract import HeldOut
+from matlens.models.python_module import Program, module_source
 from matlens.parallel import map_threads, row_blocks
 from matlens.symbolic.export import to_latex, to_sympy, to_text
 from matlens.symbolic.expressions import Tree, evaluate, prefix
@@ -151,6 +152,10 @@ class Front(Generic[Form]):
 
     def python(self, layout: Layout, log: bool = False) -> str:
         """The source of a module whose ``predict`` has the guards, and reads labels as we do."""
+        return module_source(self.program(layout, log), layout)
+
+    def program(self, layout: Layout, log: bool = False) -> Program:
+        """The steps from a table's row to the guarded form's value."""
         raise NotImplementedError
 
     def front_table(self, log: bool = False) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """A law or an equation as a Python module that needs only the standard library."""
 
+import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from matlens.symbolic.export import symbol_for
 from matlens.tables.inputs.samples import Layout
@@ -132,24 +133,33 @@ _PIECES = {
 }
 
 
-def module_source(
-    expression: str,
-    steps: Mapping[str, str],
-    keywords: Keywords,
-    tables: Mapping[str, Mapping[str, Any]],
-    layout: Layout,
-) -> str:
-    """A module whose ``predict`` takes a composition such as ``{"Ga": 1, "As": 1}``, and keywords.
+class Program(NamedTuple):
+    """How to work out a formula, in Python's notation, for a module or a spreadsheet.
 
     ``steps`` gives the source of each symbol's value, in order, and may read ``TABLES``. The user's
     text enters only through `repr`, and symbols are plain identifiers.
     """
+
+    expression: str
+    steps: Mapping[str, str]
+    keywords: Keywords
+    tables: Mapping[str, Mapping[str, Any]]
+
+    @property
+    def reads_composition(self) -> bool:
+        """Whether any step needs the amounts of the elements."""
+        return any(re.search(r"composition[),]", step) for step in self.steps.values())
+
+
+def module_source(program: Program, layout: Layout) -> str:
+    """A module whose ``predict`` takes a composition, as ``{"Ga": 1, "As": 1}``, and keywords."""
+    expression, steps, keywords, tables = program
     charges, lines = _ion_lines(keywords, layout, {*steps, *keywords.values()})
     lines += [f"{symbol} = {value}" for symbol, value in steps.items()]
     body = "".join(f"    {line}\n" for line in [*lines, f"return {expression}"])
     arguments = [name for name in keywords.values() if name not in charges]
     arguments += [f"{name}=None" for name in charges]
-    has_elements = "composition)" in body or "composition, " in body
+    has_elements = program.reads_composition
     first = "composition" if has_elements else "composition=None"
     entries = "".join(
         f"    {name!r}: {{\n"

@@ -11,6 +11,7 @@ from matlens.report.page import (
     Block,
     Bullets,
     Code,
+    Files,
     Folded,
     Page,
     Section,
@@ -98,17 +99,18 @@ class Report:
             for name, content in self._model_files(results, {m.kind: m for m in models}).items()
         }
         for name, content in files.items():
-            if isinstance(content, str):
-                (folder / "tables" / name).write_text(content, encoding="utf-8")
+            path = folder / "tables" / name
+            if isinstance(content, pd.DataFrame):
+                write_csv(with_labels(content), path)
             else:
-                write_csv(with_labels(content), folder / "tables" / name)
+                path.write_bytes(content.encode() if isinstance(content, str) else content)
 
     @staticmethod
-    def _model_files(results: Results, models: dict[str, Model]) -> dict[str, str | pd.DataFrame]:
+    def _model_files(results: Results, models: dict[str, Model]) -> Files:
         """The evidence about each model, and its exports, by file name."""
         details = results.details
         sources = {kind: details[kind] for kind in models} | {"analysis": details.get("guided", {})}
-        files: dict[str, str | pd.DataFrame] = {
+        files: Files = {
             f"{source}_{name}.csv": table
             for source, entries in sources.items()
             for name, table in entries.items()
@@ -118,7 +120,7 @@ class Report:
             files |= {f"{name}.csv": table for name, table in details["explanation"].tables.items()}
         for kind, model in models.items():
             if exports := SECTIONS[kind].exports:
-                files |= exports(model)
+                files |= exports(results, model)
         return files
 
     def _model_sections(self) -> list[Section]:

@@ -69,6 +69,10 @@ class Folded:
 Block = str | Table | Bullets | Code | Links | Folded | Chart
 
 
+# The content of files in tables/, by name.
+Files = dict[str, str | bytes | pd.DataFrame]
+
+
 def unfolded(blocks: Iterable[Block]) -> Iterator[Block]:
     """Every block, with the folded ones opened."""
     for block in blocks:

@@ -212,8 +212,10 @@ def _rename_doubt_and_raise_format(results: Plain) -> None:
 
 
 @from_1.step("results")
-def _leave_known_groups_unscored(results: Plain) -> None:
+def _add_no_known_group_error_or_folds(results: Plain) -> None:
     results["summary"]["known_group"] = None
+    for entry in results["summary"]["models"].values():
+        entry["folds"] = []
 
 
 @from_1.step("results")

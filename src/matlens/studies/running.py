@@ -26,6 +26,7 @@ _EXPLANATION_COST = 0.7
 _AUDIT, _BASELINE, _PROBE = "Audit of the table", "Baseline", "Random split and learning curve"
 _GUIDED, _EXPLANATION = "Analysis of the descriptors", "Explanations"
 _DRIVERS, _RULES = "Main drivers", "Design rules"
+_FOUND = ("expression", "statement", "term_forms", "features")
 
 
 def run_study(
@@ -82,6 +83,8 @@ def run_study(
     tables["drivers"] = done[_DRIVERS][: None if summary["beats_baseline"] else 0]
     summary["drivers"] = list(dict.fromkeys(tables["drivers"]["feature"]))
     tables["design_rules"] = rules_table(done[_RULES])
+    for kind, entry in summary["models"].items():
+        _add_folds(entry, [fold.summary for fold in folds[kind]])
     chosen = summary["recommended"]
     summary["known_group"] = known_group_error(
         runner, problem, chosen, settings, pooled[chosen].predictions
@@ -102,6 +105,13 @@ def run_study(
         notes,
     )
     return results, models
+
+
+def _add_folds(entry: dict[str, Any], folds: list[dict[str, Any]]) -> None:
+    """Give a model's entry in results.json, and each class's in it, what the folds found."""
+    for name, own in entry.get("classes", {}).items():
+        _add_folds(own, [fold["classes"][name] for fold in folds])
+    entry["folds"] = [{key: fold[key] for key in _FOUND if key in fold} for fold in folds]
 
 
 def _explain(

@@ -26,10 +26,11 @@ PROBE_ROWS = 5000
 
 @record("fold_result")
 class FoldResult:
-    """Predictions for a fold's held-out rows."""
+    """Predictions for a fold's held-out rows, and the `Predictor.summary` of what made them."""
 
     predictions: np.ndarray
     spreads: np.ndarray
+    summary: dict[str, Any]
 
 
 def fit_all_rows(problem: Problem, kind: str, settings: Settings) -> Fit:
@@ -43,7 +44,7 @@ def fit_fold(problem: Problem, kind: str, settings: Settings, fold: int) -> Fold
     predictor = _fit(problem, kind, settings, train).predictor
     held_out = problem.rows.samples.take(test)
     predictions, spreads = predict_rows(predictor, held_out, not settings.classify)
-    return FoldResult(predictions, spreads)
+    return FoldResult(predictions, spreads, predictor.summary(settings.log))
 
 
 def predict_left_out(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from matlens.chemistry.symbols import SYMBOLS
-from matlens.models.python_module import Keywords, module_source
+from matlens.models.python_module import Keywords, Program
 from matlens.symbolic.export import symbol_for
 from matlens.tables.inputs.samples import Layout
 from matlens.tables.inputs.target import Target
@@ -47,8 +47,8 @@ def equation_files(
     return files
 
 
-def python_source(expression: str, variables: Sequence["Variable"], layout: Layout) -> str:
-    """The equation as a module; see `module_source`."""
+def equation_program(expression: str, variables: Sequence["Variable"]) -> Program:
+    """The equation as a `Program`."""
     # An input has one keyword, even if it has several tables.
     keywords: Keywords = {}
     for variable in variables:
@@ -61,7 +61,7 @@ def python_source(expression: str, variables: Sequence["Variable"], layout: Layo
     }
     # A category's first table takes over the name of its keyword, so it comes last.
     steps = {variable.symbol: _value(variable, keywords) for variable in reversed(variables)}
-    return module_source(expression, steps, keywords, tables, layout)
+    return Program(expression, steps, keywords, tables)
 
 
 def _value(variable: "Variable", keywords: Keywords) -> str:

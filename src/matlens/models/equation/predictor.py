@@ -10,7 +10,8 @@ from matlens.chemistry.symbols import SYMBOLS
 from matlens.errors import MatlensError
 from matlens.models.closed_form import ClosedForm, Front
 from matlens.models.contract import HeldOut
-from matlens.models.equation.export_files import python_source
+from matlens.models.equation.export_files import equation_program
+from matlens.models.python_module import Program
 from matlens.storage.records import record
 from matlens.symbolic.export import to_text
 from matlens.symbolic.expressions import Tree, differentiate
@@ -122,9 +123,9 @@ class EquationPredictor(Front[Equation]):
                 gradient += inner * np.reshape(slopes[variable.symbol], (-1, 1))
         return np.asarray(gradient * (shares.members > 0))
 
-    def python(self, layout: Layout, log: bool = False) -> str:
+    def program(self, layout: Layout, log: bool = False) -> Program:
         expression = to_text(self.equation.shown_tree(log, guarded=True))
-        return python_source(expression, self.equation.variables, layout)
+        return equation_program(expression, self.equation.variables)
 
     def sources(self, layout: Layout) -> set[str]:
         """The headers of the table's columns that it reads."""

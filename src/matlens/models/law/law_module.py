@@ -8,7 +8,7 @@ import numpy as np
 from matlens.chemistry.descriptors.alloys import GAS_CONSTANT, LARGEST_OMEGA, pair_enthalpies
 from matlens.chemistry.descriptors.atom_fractions import ELEMENT_OF_FRACTION
 from matlens.chemistry.symbols import SYMBOLS
-from matlens.models.python_module import Keywords, module_source
+from matlens.models.python_module import Keywords, Program
 from matlens.symbolic.export import symbol_for
 from matlens.tables.inputs.samples import Layout
 
@@ -35,8 +35,8 @@ _NAMED = {
 }
 
 
-def law_source(expression: str, quantities: Sequence["Quantity"], layout: Layout) -> str:
-    """See `module_source`. A descriptor that needs sites or charges is a keyword too."""
+def law_program(expression: str, quantities: Sequence["Quantity"], layout: Layout) -> Program:
+    """See `Program`. A descriptor that needs sites or charges is a keyword too."""
     first_number = len(layout.descriptors)
     labels = [(at, level) for at, c in enumerate(layout.categories) for level in c.levels]
     keywords: Keywords = {
@@ -76,7 +76,7 @@ def law_source(expression: str, quantities: Sequence["Quantity"], layout: Layout
         steps[quantity.symbol] = f"_number({feature.key!r}, {value}, {quantity.fill!r})"
     source = " ".join(steps.values())
     tables = {name: t for name, t in _tables(layout).items() if f"TABLES[{name!r}]" in source}
-    return module_source(expression, steps, keywords, tables, layout)
+    return Program(expression, steps, keywords, tables)
 
 
 def _tables(layout: Layout) -> dict[str, dict[str, Any]]:

@@ -12,8 +12,9 @@ from matlens.learners.preparation import fill_missing
 from matlens.models.closed_form import ClosedForm, Front
 from matlens.models.contract import HeldOut
 from matlens.models.law.dimensions import find_units, unit_text
-from matlens.models.law.law_module import law_source
+from matlens.models.law.law_module import law_program
 from matlens.models.law.notation import printed, with_unit
+from matlens.models.python_module import Program
 from matlens.models.usage import matrix_sources
 from matlens.storage.records import record
 from matlens.symbolic.export import Written, to_text
@@ -174,9 +175,9 @@ class LawPredictor(Front[Law]):
         """The `statement` as LaTeX, without dollar signs."""
         return self.statement(latex=True)
 
-    def python(self, layout: Layout, log: bool = False) -> str:
+    def program(self, layout: Layout, log: bool = False) -> Program:
         expression = to_text(self.equation.shown_tree(log, guarded=True))
-        return law_source(expression, self.equation.variables, layout)
+        return law_program(expression, self.equation.variables, layout)
 
     def summary(self, log: bool = False) -> dict[str, Any]:
         """Plain values that describe the law."""
@@ -184,6 +185,7 @@ class LawPredictor(Front[Law]):
             "expression": self.text(log),
             "statement": self.statement(),
             "terms": len(self.equation.terms),
+            "term_forms": [printed(term, False) for term in self.equation.terms.values()],
             "constants": len(self.equation.constants),
             "features": [feature.key for feature in self.features],
             "definitions": self.definitions(),

@@ -10,6 +10,7 @@ from matlens.models.model import Model
 from matlens.report.figures.chart import with_unit
 from matlens.report.results import Results
 from matlens.report.sections.by_kind import SECTIONS, model_size
+from matlens.report.sections.model_sections import error_key
 from matlens.spelling import option
 from matlens.tables.audit.findings import amount, counted, listed, named
 from matlens.tables.inputs.target import Target, may_be_codes
@@ -146,7 +147,7 @@ def _accuracy(results: Results) -> str:
         score = f"ROC AUC {tested['roc_auc']:.3f}" if has_auc else error_text(results, tested)
         text += f" On the test table: {score}."
     if known := summary["known_group"]:
-        key = "brier" if classes else "mae_log10" if results.target.log else "mae"
+        key = error_key(results.target)
         seen, same = (error_text(results, {key: known[n]}) for n in ("error", "error_unseen"))
         group = "system" if summary["split"] == "system" else "group"
         text += (

@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import pandas as pd
-
 from matlens.models.model import Model
-from matlens.report.page import Block
+from matlens.report.page import Block, Files
 from matlens.report.results import Results
 from matlens.report.sections import law_section
 from matlens.report.sections import model_sections as sections
@@ -39,7 +37,7 @@ class KindSection:
     size: Callable[[Results, Model], str] = sections.feature_count
     in_methods: Callable[[Model], str] | None = None
     headline: Callable[[Results, Model], str] | None = None
-    exports: Callable[[Model], dict[str, str | pd.DataFrame]] | None = None
+    exports: Callable[[Results, Model], Files] | None = None
     figures: int = 0
 
 

@@ -6,10 +6,12 @@ import pandas as pd
 
 from matlens.models.law.predictor import LawPredictor
 from matlens.models.model import Model
+from matlens.report.calculators.workbook import calculator
 from matlens.report.figures.chart import Chart
 from matlens.report.figures.equation_plots import typeset_figure
-from matlens.report.page import Block, Code, Table
+from matlens.report.page import Block, Code, Files, Folded, Table
 from matlens.report.results import Results
+from matlens.report.sections import law_evidence as evidence
 from matlens.tables.audit.findings import counted
 
 
@@ -24,8 +26,8 @@ def law_headline(results: Results, model: Model) -> str:
     return f"Law: {results.summary['models'][model.kind]['statement']}"
 
 
-def law_exports(model: Model) -> dict[str, str | pd.DataFrame]:
-    """The law as text, LaTeX and Python, and the best law of each size."""
+def law_exports(results: Results, model: Model) -> Files:
+    """The law as text, LaTeX, Python and a calculator, and the best law of each size."""
     predictor, log = cast(LawPredictor, model.predictor), model.target.log
     definitions = [f"{symbol}: {meaning}" for symbol, meaning in predictor.definitions().items()]
     lines = [predictor.statement(), predictor.threshold(), *definitions, predictor.guard_note(log)]
@@ -33,6 +35,7 @@ def law_exports(model: Model) -> dict[str, str | pd.DataFrame]:
         "law.txt": "\n".join([predictor.text(log), "", *filter(None, lines), ""]),
         "law.tex": predictor.latex() + "\n",
         "law.py": predictor.python(model.layout, log),
+        "law.xlsx": calculator(results, model),
         "law_front.csv": predictor.front_table(log),
     }
 
@@ -56,10 +59,19 @@ def law_blocks(results: Results, model: Model) -> list[Block]:
         f"{'log loss' if target.classify else 'mean absolute error' + ' of ln y' * target.log}."
     )
     return [
-        f"The law, of {size}, {results.details[model.kind]['method']}.",
+        f"The law, of {size}, {results.details[model.kind]['method']}."
+        + evidence.cost_sentence(results, model),
         Chart("law", "The law", caption, pd.DataFrame({"latex": lines}), typeset_figure),
-        Code(predictor.statement()),
         *[Table("The law's symbols.", symbols)] * (len(symbols) > 0),
-        *filter(None, [predictor.guard_note(target.log)]),
-        Table(sizes, front.rename(columns=str.title)),
+        *evidence.map_charts(results, model),
+        *evidence.recurrence_blocks(results, model),
+        *evidence.worked_example(results, model),
+        Folded(
+            "The law as text, and laws of other sizes",
+            [
+                Code(predictor.statement()),
+                *filter(None, [predictor.guard_note(target.log)]),
+                Table(sizes, front.rename(columns=str.title)),
+            ],
+        ),
     ]

@@ -6,13 +6,15 @@ import pandas as pd
 
 from matlens.models.equation.export_files import equation_files
 from matlens.models.model import Model
+from matlens.report.calculators.workbook import calculator
 from matlens.report.figures.stability_plots import stability_charts
-from matlens.report.page import Block, Code, Table
+from matlens.report.page import Block, Code, Files, Folded, Table
 from matlens.report.results import Results
 from matlens.report.sections.equation_section import equation_charts
 from matlens.report.sections.explanation_section import explanation_charts
 from matlens.report.sections.guided_section import guided_charts
 from matlens.tables.audit.findings import counted, listed
+from matlens.tables.inputs.target import Target
 
 
 def feature_count(results: Results, model: Model) -> str:
@@ -39,9 +41,25 @@ def equation_headline(results: Results, model: Model) -> str:
     return f"Equation ({entry['weights']} fitted weights): {entry['expression']}"
 
 
-def equation_exports(model: Model) -> dict[str, str | pd.DataFrame]:
-    """The equation as text, LaTeX and Python, and its tables."""
-    return equation_files(cast(Any, model.predictor), model.layout, model.target)
+def equation_exports(results: Results, model: Model) -> Files:
+    """The equation as text, LaTeX, Python and a calculator, and its tables."""
+    files = equation_files(cast(Any, model.predictor), model.layout, model.target)
+    return {**files, "equation.xlsx": calculator(results, model)}
+
+
+def fold_table(folds: list[dict[str, Any]], key: str, noun: str) -> Table:
+    """The formula that each fold found."""
+    caption = (
+        "The scores are those of these, each fitted without one fold. The one above was fitted to "
+        "all rows, so no row was left to score it."
+    )
+    lines = [{"Fold": number, noun: fold.get(key, "")} for number, fold in enumerate(folds, 1)]
+    return Table(caption, pd.DataFrame(lines), f"{noun.lower()}_folds")
+
+
+def error_key(target: Target) -> str:
+    """The score by which models are compared."""
+    return "brier" if target.classify else "mae_log10" if target.log else "mae"
 
 
 def equation_blocks(results: Results, model: Model) -> list[Block]:
@@ -51,6 +69,7 @@ def equation_blocks(results: Results, model: Model) -> list[Block]:
     y = target.to_fitted(results.training.measured)
     typeset, *charts = equation_charts(predictor, results.samples, y, target)
     symbols = pd.DataFrame(predictor.definitions().items(), columns=["Symbol", "Meaning"])
+    by_fold = fold_table(results.summary["models"][model.kind]["folds"], "expression", "Equation")
     caption = "The equation's variables. The folder “tables” has their weights, and the exports."
     return [
         f"The equation model {details['method']}. It has "
@@ -59,6 +78,7 @@ def equation_blocks(results: Results, model: Model) -> list[Block]:
         Code(predictor.text(target.log)),
         *([Table(caption, symbols)] if len(symbols) else []),
         *filter(None, [predictor.guard_note(target.log)]),
+        *[Folded("The equation that each fold found", [by_fold])] * (len(by_fold.rows) > 0),
         *charts,
     ]
 
@@ -78,7 +98,7 @@ def compact_blocks(results: Results, model: Model) -> list[Block]:
 def ensemble_blocks(results: Results, model: Model) -> list[Block]:
     """What the ensemble is, and what it says of the readable models."""
     entries = results.summary["models"]
-    key = "brier" if results.target.classify else "mae_log10" if results.target.log else "mae"
+    key = error_key(results.target)
     own = entries[model.kind]["scores"][key]
     costs = [
         f"The {kind} model errs {abs(ratio - 1):.0%} {'more' if ratio > 1 else 'less'}."

@@ -102,7 +102,7 @@ def _write_workbook(parts: Parts, file: IO[bytes]) -> None:
 
     with xlsxwriter.Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
         sheet, line = book.add_worksheet(), 0
-        sheet.add_write_handler(str, _write_text)
+        sheet.add_write_handler(str, write_text_cell)
         sheet.freeze_panes(1, 0)
         for number, table in enumerate(_typed(_within_sheet(parts))):
             if number == 0:
@@ -113,7 +113,7 @@ def _write_workbook(parts: Parts, file: IO[bytes]) -> None:
                 sheet.write_row(line := line + 1, 0, row.values())
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> int:
+def write_text_cell(sheet: Any, row: int, column: int, text: str, style: Any = None) -> int:
     """Never a formula or a link."""
     if len(text) > _CELL_CHARACTERS:
         raise _beyond_sheet(f"{_CELL_CHARACTERS:,} characters in a cell")

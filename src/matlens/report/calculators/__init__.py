@@ -1,0 +1,1 @@
+"""Spreadsheets that work out a law or an equation with live formulas."""

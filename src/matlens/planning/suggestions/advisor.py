@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from matlens.planning.suggestions.aims import Aims, Front
 from matlens.planning.suggestions.geometry import Geometry, Inputs, distances
@@ -12,12 +13,15 @@ from matlens.planning.suggestions.surrogate import Surrogate
 from matlens.validation.splits import sample_rows
 
 FEWEST_MEASURED = 5
-# In the geometry's unit. A candidate nearer than this to a pick or a pending row comes last.
+# In the geometry's unit. A candidate comes last if it is nearer than this to a pick or a pending
+# row, unless it is nearer still to a measured one: there the campaign is closing in.
 SPACING = 0.15
 _CROWDING = 1e4
 # How far a failure reaches, and how many successes stand in for what was never tried.
 _FAILURE_LENGTH, _UNTRIED = 0.35, 0.25
 _MOST_COMPARED = 1000
+# In deviations. The best of many forecasts errs on the good side, in replays by about this much.
+_FLATTERY = 0.2
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ class Advisor:
 
     def __init__(self, evidence: Evidence, aims: Aims, seed: int) -> None:
         self.aims, measured = aims, evidence.take(np.flatnonzero(evidence.measured))
-        self.geometry = Geometry.of(measured.inputs)
+        self.geometry = Geometry(measured.inputs)
         tried = self.geometry.locate(evidence.inputs)
         self.points = tried[evidence.measured]
         self._waiting, self._failed, self._made = (
@@ -121,7 +125,7 @@ class Advisor:
         if aims.explores:
             deviations = deviations * shrinkage
         else:
-            appeal += np.log(np.atleast_2d(shrinkage)).mean(axis=1) / 2
+            appeal += np.log(np.atleast_2d(shrinkage)).mean(axis=1) / 4
         hopes = aims.merits(*self._quantities(means, deviations))
         return np.asarray(appeal + (front or self.front).log_appeal(hopes))
 
@@ -131,6 +135,7 @@ class Advisor:
         points = np.vstack([forecast.points, self._waiting])
         beliefs = [Beliefs(s.process, points, count + len(self._waiting)) for s in self.surrogates]
         nearest = np.full(len(points), np.inf)
+        room = distances(forecast.points, self._made).min(axis=1).clip(SPACING / 50, SPACING)
 
         def assume_measured(row: int) -> None:
             gaps = distances(points, points[[row]])[:, 0]
@@ -143,7 +148,7 @@ class Advisor:
         for _ in range(min(count, size)):
             shrinkage = np.column_stack([belief.shrinkage[:size] for belief in beliefs])
             appeal = self.appeal(forecast, shrinkage, front)
-            appeal -= _CROWDING * np.maximum(1 - nearest[:size] / SPACING, 0)
+            appeal -= _CROWDING * np.maximum(1 - nearest[:size] / room, 0)
             appeal[picks] = -np.inf
             picks.append(int(appeal.argmax()))
             assume_measured(picks[-1])
@@ -162,7 +167,7 @@ class Advisor:
     def chance(self, forecast: Forecast) -> np.ndarray:
         """Of being made, meeting the ranges, and beating the best so far."""
         chance = self.front.chance(self.aims, forecast.means, self.spreads(forecast))
-        return np.asarray(forecast.success * chance)
+        return np.asarray(forecast.success * ndtr(ndtri(chance) - _FLATTERY))
 
     def _quantities(self, means: np.ndarray, spreads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Means and deviations of the targets, with a column for any score."""

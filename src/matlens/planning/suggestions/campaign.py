@@ -143,7 +143,7 @@ class Campaign:
 
     def _starting_design(self, samples: Samples) -> np.ndarray:
         inputs = Inputs.of(samples)
-        geometry = Geometry.of(inputs)
+        geometry = Geometry(inputs)
         points, tried = geometry.locate(inputs), geometry.locate(self.logbook.evidence.inputs)
         return spread_out(points, tried, self.options.batch, self._seed)
 

@@ -10,7 +10,7 @@ from matlens.chemistry.identity import compound_keys, fingerprint
 from matlens.chemistry.parts.part import of_kind
 from matlens.errors import MatlensError
 from matlens.planning.suggestions.advisor import FEWEST_MEASURED, Evidence
-from matlens.planning.suggestions.geometry import Inputs
+from matlens.planning.suggestions.geometry import Inputs, with_smooth_descriptors
 from matlens.planning.suggestions.outcomes import Results
 from matlens.studies.options import Options
 from matlens.studies.problem import MOST_UNREADABLE, commonest_causes, input_roles
@@ -85,7 +85,7 @@ def read_logbook(
     readable = np.setdiff1d(np.arange(len(tried)), list(problems))
     tried, samples = tried[readable], samples.take(readable)
     keys, firsts, groups = np.unique(row_keys(samples), return_index=True, return_inverse=True)
-    samples = samples.take(firsts)
+    samples = with_smooth_descriptors(samples.take(firsts))
     evidence = _merged(Inputs.of(samples), results, tried, groups)
     unusable = {**source.faults, **{row: str(error) for row, error in faults.items()}}
     for header, result in zip(headers, results, strict=True):

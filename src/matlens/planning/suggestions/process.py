@@ -12,7 +12,7 @@ from matlens.validation.splits import sample_rows
 _TUNING_ROWS = 150
 # Each with the median and the deviation of its log-normal prior.
 _LENGTHS, _LENGTH_PRIOR = np.geomspace(0.25, 4, 5), (1.0, 1.0)
-_NOISES, _NOISE_PRIOR = np.geomspace(1e-3, 3, 8), (0.05, 2.0)
+_NOISES, _NOISE_PRIOR = np.geomspace(1e-3, 3, 8), (0.01, 2.0)
 
 
 def correlation(gaps: np.ndarray, length: float) -> np.ndarray:
@@ -82,8 +82,8 @@ class Beliefs:
 
     @property
     def shrinkage(self) -> np.ndarray:
-        """Each point's deviation, over what it was."""
-        return np.asarray(np.sqrt(self._now / self._before))
+        """Each point's variance, over what it was."""
+        return np.asarray(self._now / self._before)
 
     def assume_measured(self, row: int, gaps: np.ndarray) -> None:
         """``gaps`` are every point's distances from the one in this ``row``."""

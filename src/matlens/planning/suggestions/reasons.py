@@ -36,19 +36,19 @@ def advised_columns(
         columns |= dict(zip([prefix + end for end in _ENDS], shown, strict=True))
     if aims.score:
         columns |= dict(zip(_ENDS, aims.score.estimate(estimates), strict=True))
-    chance = advisor.chance(forecast)
+    chance = advisor.chance(forecast).round(2)
     nearest = np.flatnonzero(logbook.evidence.measured)[
         distances(forecast.points, advisor.points).argmin(axis=1)
     ]
-    values = aims.with_score(means)
-    is_better = aims.are_met(values) & (advisor.front.gains(aims.merits(values)) > 0)
+    # The best so far is a high bar, and most that clear it had less than an even chance.
+    is_likely = chance >= (0.25 if advisor.front.merits.size else 0.5)
     why = [
         f"{'likely improvement' if likely else 'exploration'}; nearest measured: "
         f"{logbook.name(place)} ({_results(logbook, place)})"
-        for likely, place in zip(is_better & (forecast.success > 0.5), nearest, strict=True)
+        for likely, place in zip(is_likely, nearest, strict=True)
     ]
     notes = _cautions(logbook, samples, forecast)
-    return pd.DataFrame(columns | {"chance": chance.round(2), "why": why, "note": notes})
+    return pd.DataFrame(columns | {"chance": chance, "why": why, "note": notes})
 
 
 def starting_columns(logbook: Logbook, count: int, has_score: bool) -> pd.DataFrame:

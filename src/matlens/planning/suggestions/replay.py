@@ -87,7 +87,7 @@ def replayed_order(
             advisor = Advisor(known, aims, seed)
             picks = advisor.choose(advisor.forecast(pool.inputs.take(hidden)), count)
         else:
-            points = Geometry.of(pool.inputs).locate(pool.inputs)
+            points = Geometry(pool.inputs).locate(pool.inputs)
             picks = spread_out(points[hidden], points[rows], count, seed)
         rows = np.append(rows, hidden[picks])
     return rows

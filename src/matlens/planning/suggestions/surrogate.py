@@ -13,7 +13,7 @@ from matlens.planning.suggestions.geometry import Inputs
 from matlens.planning.suggestions.process import Process
 from matlens.validation.splits import sample_rows
 
-_TREES = 30
+_TREES = 40
 # The process costs the square of its rows for each candidate; the trees see every row.
 _PROCESS_ROWS = 500
 _ROUNDS_FOR_BOUNDS = 2
@@ -59,7 +59,7 @@ class Surrogate:
             means[rows] = y[rows] - errors
             y = np.where(sides == 0, stated, _beyond(stated, sides, means, spreads + 1e-9))
             process = Process.fit(points[rows], y[rows], repeats[rows])
-        descriptors = inputs.descriptors
+        descriptors = inputs.matrix
         fills = column_medians(descriptors[sample_rows(len(y), _PROCESS_ROWS)]).astype(np.float32)
         trees = grow_forest(fill_missing(descriptors, fills), y, trees=_TREES, seed=seed)
         noise = unit * (process.signal * process.noise) ** 0.5
@@ -68,8 +68,8 @@ class Surrogate:
     def forecast(self, inputs: Inputs, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's mean and deviation, without the noise of measuring."""
         process, loadings = self.process, self.process.loadings(points)
-        outputs = self.trees.per_tree(fill_missing(inputs.descriptors, self.fills))
-        means = (process.mean(loadings) + outputs.mean(axis=1)) / 2
+        outputs = self.trees.per_tree(fill_missing(inputs.matrix, self.fills))
+        means = (process.mean(loadings) + 2 * outputs.mean(axis=1)) / 3
         deviations = (np.sqrt(process.signal * process.unknown(loadings)) + outputs.std(axis=1)) / 2
         return self.centre + self.unit * means, self.unit * np.maximum(deviations, 1e-6)
 

@@ -1,0 +1,178 @@
+"""Suggestions: finished campaigns replayed through `matlens.suggest`, and its speed, beside BayBE.
+
+Parts: ``replays``, ``baybe``, ``speed``, ``baybe_speed`` and ``million``. The first two need
+MATLENS_DATA. BAYBE_SEEDS sets how many of the starts BayBE is run from.
+"""
+
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from bench_screening import MEASURE
+from common import HERE, print_table, run_parts, timed
+
+import matlens
+from matlens.chemistry.formulas.parsing import parse_many
+from matlens.validation.splits import composition_groups
+
+BAYBE_PYTHON = os.environ.get("BAYBE_PYTHON", HERE.parent / ".venv-baybe/bin/python")
+SEEDS, BAYBE_SEEDS = 50, int(os.environ.get("BAYBE_SEEDS", 1))
+FIRST_ROWS, BATCHES = 10, 10
+METALS = ["Al", "Co", "Cr", "Cu", "Fe", "Mn", "Ni", "Ti"]
+
+
+def pools():
+    """Each pool's name, its rows with repeats averaged, and whether to maximise the last column."""
+    data = Path(os.environ["MATLENS_DATA"])
+    for name, maximize in {"barrel": True, "p3ht": True, "perovskite": False, "oer": False}.items():
+        table = matlens.read_table(data / f"pools/{name}.csv")
+        yield name, table.groupby(list(table)[:-1], as_index=False).mean(), maximize
+    hardness = matlens.read_table(data / "MPEA_dataset.csv")[["FORMULA", "PROPERTY: HV"]].dropna()
+    steels = matlens.read_table(data / "matbench_steels.json.gz")
+    for name, table in {"MPEA hardness": hardness, "steels": steels}.items():
+        table = table.set_axis(["formula", "y"], axis=1)
+        alloys = table.groupby(composition_groups(parse_many(table["formula"])[0]))
+        yield name, alloys.agg({"formula": "first", "y": "mean"}).reset_index(drop=True), True
+
+
+class Pool:
+    def __init__(self, table, maximize):
+        self.table, self.maximize = table, maximize
+        self.merit = table.iloc[:, -1].to_numpy() * (1 if maximize else -1)
+        self.best = self.merit >= np.sort(self.merit)[-math.ceil(0.05 * len(table))]
+
+    def start(self, seed):
+        others = np.flatnonzero(~self.best)
+        return np.random.default_rng(seed).choice(others, FIRST_ROWS, replace=False).tolist()
+
+    def score(self, rows):
+        return self.best[rows].sum() / min(self.best.sum(), 5 * BATCHES)
+
+    def replay(self, seed):
+        """The score, and for each suggestion its chance and what came of it."""
+        rows, target, outcomes = self.start(seed), self.table.columns[-1], []
+        values = self.table[target]
+        for _ in range(BATCHES):
+            known = self.table.assign(**{target: values.where(values.index.isin(rows))})
+            batch = matlens.suggest(known, target, self.maximize, seed=seed, jobs=1)
+            beat = self.merit[batch.index] > self.merit[rows].max()
+            held = values[batch.index].between(batch["lower"], batch["upper"])
+            outcomes += zip(batch["chance"], beat, held, strict=True)
+            rows += batch.index.tolist()
+        return self.score(rows), outcomes
+
+
+def replays():
+    rows, outcomes = [], []
+    for name, table, maximize in pools():
+        pool = Pool(table, maximize)
+        runs = [pool.replay(seed) for seed in range(SEEDS)]
+        scores = [score for score, _ in runs]
+        outcomes += [outcome for _, found in runs for outcome in found]
+        by_chance = 5 * BATCHES * pool.best.sum() / (len(table) - FIRST_ROWS)
+        rows.append(
+            {
+                "Pool": name,
+                "Rows": len(table),
+                "Random": by_chance / min(pool.best.sum(), 5 * BATCHES),
+                "matlens": np.mean(scores),
+                "Standard error": np.std(scores, ddof=1) / SEEDS**0.5,
+            }
+        )
+    rows.append({"Pool": "Mean", **pd.DataFrame(rows)[["Random", "matlens"]].mean()})
+    print_table(
+        f"The best 5% found in 60 experiments, over the most possible ({SEEDS} seeds)", rows
+    )
+    found = pd.DataFrame(outcomes, columns=["chance", "beat", "held"])
+    bands = found.groupby(
+        pd.cut(found["chance"], np.linspace(0, 1, 11), right=False), observed=True
+    )
+    table = bands.agg(
+        Suggestions=("beat", "size"), Stated=("chance", "mean"), Beat=("beat", "mean")
+    )
+    print_table("The chance of beating the best so far", table.reset_index().to_dict("records"))
+    print(f"\nThe 90% intervals held {found['held'].mean():.1%} of the results.")
+
+
+def run_baybe(table, merit, starts, batches):
+    """Each start's rows and CPU seconds. A formula is given as its atom fractions."""
+    inputs = table.iloc[:, :-1]
+    if "formula" in table:
+        inputs = pd.DataFrame(parse_many(table["formula"])[0].dense()).add_prefix("z")
+    inputs = inputs.loc[:, inputs.nunique() > 1].astype(float).to_dict("list")
+    job = {"inputs": inputs, "y": merit.tolist(), "starts": starts, "batches": batches}
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "job.json").write_text(json.dumps(job))
+        command = [BAYBE_PYTHON, HERE / "baybe_peer.py", path]
+        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def baybe():
+    for name, table, maximize in pools():
+        pool, seeds = Pool(table, maximize), range(BAYBE_SEEDS)
+        runs = run_baybe(table, pool.merit, [pool.start(seed) for seed in seeds], BATCHES)
+        row = {
+            "BayBE": np.mean([pool.score(run["rows"]) for run in runs]),
+            "matlens": np.mean([pool.replay(seed)[0] for seed in seeds]),
+            "BayBE's CPU seconds": sum(run["seconds"] for run in runs),
+        }
+        print_table(f"{name}, from the same {BAYBE_SEEDS} starts", [row])
+
+
+def made_up(rows, measured, formulas):
+    """Mixtures of eight metals in whole percent, as formulas or as plain settings."""
+    random = np.random.default_rng(0)
+    amounts = random.multinomial(100, random.dirichlet(np.ones(len(METALS)), 2 * rows))
+    amounts = random.permutation(np.unique(amounts, axis=0))[:rows]
+    y = np.sin(amounts @ random.normal(size=len(METALS)) / 30) + random.normal(0, 0.1, rows)
+    table = pd.DataFrame(amounts).add_prefix("setting ")
+    if formulas:
+        texts = ["".join(f"{m}{n}" for m, n in zip(METALS, r, strict=True) if n) for r in amounts]
+        table = pd.DataFrame({"formula": texts})
+    return table.assign(y=np.where(np.arange(rows) < measured, y, np.nan))
+
+
+def speed():
+    rows = []
+    for measured, candidates in ((50, 1950), (1900, 100), (200, 100_000), (10_000, 100_000)):
+        row = {"Measured": f"{measured:,}", "Candidates": f"{candidates:,}"}
+        for name, formulas in {"Settings": False, "Formulas": True}.items():
+            table = made_up(measured + candidates, measured, formulas)
+            call = partial(matlens.suggest, table, "y", jobs=1)
+            row[name] = timed(call, 2, time.process_time)[1]
+        rows.append(row)
+    print_table("CPU seconds for a batch of five from a DataFrame", rows)
+
+
+def baybe_speed():
+    table = made_up(100_200, 100_200, formulas=False)
+    (run,) = run_baybe(table, table["y"].to_numpy(), [list(range(200))], 1)
+    print(f"\nBayBE, 200 measured and 100,000 candidates: {run['seconds']:.1f} CPU seconds.")
+
+
+def million():
+    """The whole command, on mixtures of up to five of the eight metals."""
+    with tempfile.TemporaryDirectory() as folder:
+        made_up(200, 200, formulas=True).to_csv(table := Path(folder) / "table.csv", index=False)
+        flags = f"--target y --maximize --elements {','.join(METALS)} --max-elements 5 --step 1/30"
+        command = [sys.executable, "-m", "matlens", "suggest", table, *flags.split()]
+        before = sum(os.times()[2:4])
+        done = subprocess.run(
+            [sys.executable, "-c", MEASURE, *command, "--out", Path(folder) / "next.csv"],
+            check=True,
+            stdout=subprocess.PIPE,
+        )
+    megabytes = int(done.stdout) / (2**20 if sys.platform == "darwin" else 2**10)
+    print(f"\n{sum(os.times()[2:4]) - before:.1f} CPU seconds, and {megabytes:.0f} MB at the peak.")
+
+
+if __name__ == "__main__":
+    run_parts(replays=replays, baybe=baybe, speed=speed, baybe_speed=baybe_speed, million=million)

@@ -65,17 +65,18 @@ class Smoother:
         return self._tuned([], np.zeros(0), following, 0)
 
     def extended(self, fit: Smoothed, column: int, rate: float) -> Smoothed:
-        """The fit with one more column, from new neighbours and tuned again."""
-        columns, rates = [*fit.columns, column], np.r_[_ROOM * fit.rates, rate]
-        points = self.points[:, columns].astype(float)
+        """The fit with one more column."""
+        return self._fitted([*fit.columns, column], np.r_[_ROOM * fit.rates, rate])
 
-        def nearest(rows: slice) -> np.ndarray:
-            distance = distances(points[rows], rates, 1, points).astype(np.float32)
-            distance[self.groups[rows, None] == self.groups] = _BARRED
-            return np.argpartition(distance, self.count - 1, axis=1)[:, : self.count]
-
-        neighbours = np.vstack(map_threads(nearest, row_blocks(len(points), _BLOCK_ROWS)))
-        return self._tuned(columns, rates, neighbours, _TUNING_STEPS)
+    def without(self, fit: Smoothed, column: int, tolerance: float) -> Smoothed:
+        """The fit less a column, if the error rises by under a share ``tolerance``; else ``fit``."""
+        columns, limit = [c for c in fit.columns if c != column], (1 + tolerance) * fit.error
+        rates = fit.rates[np.not_equal(fit.columns, column)]
+        # The old neighbours are quick, and still near in that column, so can only flatter the rest.
+        if not columns or self._tuned(columns, rates, fit.neighbours, 0).error > limit:
+            return fit
+        smaller = self._fitted(columns, rates)
+        return smaller if smaller.error <= limit else fit
 
     def replaced(self, fit: Smoothed, column: int, copy: int) -> Smoothed:
         """The fit with a near-copy in a column's place."""
@@ -96,6 +97,17 @@ class Smoother:
         tried = np.array(map_threads(errors, _TRIED_RATES))
         rates = np.maximum(_TRIED_RATES, _LEAST_RATE)[tried.argmin(axis=0)]
         return 1 - tried.min(axis=0) / fit.error, rates
+
+    def _fitted(self, columns: list[int], rates: np.ndarray) -> Smoothed:
+        points = self.points[:, columns].astype(float)
+
+        def nearest(rows: slice) -> np.ndarray:
+            distance = distances(points[rows], rates, 1, points).astype(np.float32)
+            distance[self.groups[rows, None] == self.groups] = _BARRED
+            return np.argpartition(distance, self.count - 1, axis=1)[:, : self.count]
+
+        neighbours = np.vstack(map_threads(nearest, row_blocks(len(points), _BLOCK_ROWS)))
+        return self._tuned(columns, rates, neighbours, _TUNING_STEPS)
 
     def _priors(self, neighbours: np.ndarray) -> np.ndarray:
         own_group = self.groups[neighbours] == self.groups[:, None]

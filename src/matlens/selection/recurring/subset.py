@@ -39,7 +39,7 @@ class Subset:
     Attributes
     ----------
     errors
-        In standard deviations of the target: with no column, with each leading part of
+        In standard deviations of the target: with no column, at each size up to that of
         ``columns``, and with the best column that was refused, if any.
     recurrence
         For the candidates, by falling vote: the share of halves that choose each, or a stand-in.
@@ -69,10 +69,11 @@ def recurring_subset(table: Table, most: int, halves: int) -> Subset:
     discounts = _DISCOUNT ** whole.obscurity[distinct]
     votes = count_votes(points[:, distinct], y, discounts, drawn, random)
     smoother = Smoother(whole.X, points, y, whole.groups, whole.weights())
-    fits, refused = _walk(smoother, whole, abs(alike), distinct, votes.mean(axis=0), most)
-    if not (helps := len(fits) > 1):
-        fits, refused = [*fits, smoother.extended(fits[0], distinct[votes.sum(0).argmax()], 1)], []
-    kept = fits[-1].columns
+    fit, errors = _walk(smoother, whole, abs(alike), distinct, votes.mean(axis=0), most)
+    if not (helps := bool(fit.columns)):
+        fit = smoother.extended(fit, distinct[votes.sum(axis=0).argmax()], 1)
+        errors = [errors[0], fit.error]
+    kept = fit.columns
     chosen = votes >= np.sort(votes, axis=1)[:, -_FIRST_PLACES:][:, :1]
     shown = pd.unique(np.r_[distinct[falling(votes.mean(axis=0))], kept])
     stand_ins = (abs(alike[np.ix_(distinct, shown)]) >= STAND_IN).astype(np.float32)
@@ -80,7 +81,7 @@ def recurring_subset(table: Table, most: int, halves: int) -> Subset:
     typical = abs(points[:, kept] - points[:, kept].mean(axis=0)).mean(axis=0)
     return Subset(
         whole.columns[kept],
-        np.array([*(fit.error for fit in fits), *sorted(refused)[:1]]),
+        np.array(errors),
         pd.Series(recurrence, whole.columns[shown]),
         helps,
         half_slopes(points[:, kept], y, drawn) * typical,
@@ -105,46 +106,46 @@ def _walk(
     candidates: np.ndarray,
     votes: np.ndarray,
     most: int,
-) -> tuple[list[Smoothed], list[float]]:
+) -> tuple[Smoothed, list[float]]:
     """Add columns while they lower the error, favouring those with most votes.
 
-    The result is the fit at each size, and the errors with the last columns that were refused.
+    The result is the last fit, and the errors that `Subset` describes.
     """
     support = votes / (votes.max() or 1.0) + 1e-3
     # A soft place in the vote, so that a near-tie moves no price by a whole step.
     places = (1 / (1 + (support / support[:, None]) ** 8)).sum(axis=0) - 0.5
     prices = np.minimum(1, (places / _LEADERS) ** 2) * _OUTSIDER_PRICE / len(np.unique(pool.groups))
     cost = _SIZE_COST * np.log(len(candidates) + 1) / len(pool.y)
-    fits, refused = [smoother.constant()], list[float]()
-    free = np.ones(len(candidates), bool)
-    while free.any() and len(fits) <= most:
-        gains, rates = smoother.promise(fits[-1], candidates)
-        nets, refused = gains - prices, []
-        merits = np.where(nets > 0, nets * support**2, nets)
+    fit, free = smoother.constant(), np.ones(len(candidates), bool)
+    errors = [fit.error]
+    while len(fit.columns) < most:
+        free &= (alike[fit.columns][:, candidates] < STAND_IN).all(axis=0)
+        gains, rates = smoother.promise(fit, candidates)
+        merits, refused = np.where(gains > prices, support**2, 1) * (gains - prices), []
         for best in [place for place in falling(merits) if free[place]][:_REFUSALS]:
-            free[best], added = False, [smoother.extended(fits[-1], candidates[best], rates[best])]
-            if np.log(fits[-1].error / added[0].error) > cost + prices[best] / 2:
+            free[best], added = False, [smoother.extended(fit, candidates[best], rates[best])]
+            if np.log(fit.error / added[0].error) > cost + prices[best] / 2:
                 break
             refused.append(added[0].error)
         else:
-            added = _pair(smoother, fits[-1], candidates, pool.seed) if len(fits) < most else []
-            if not added or np.log(fits[-1].error / added[-1].error) < 2 * (cost + _CLEAR_GAIN):
-                break
-        fits += [
-            *added[:-1],
-            _with_best_copies(smoother, added[-1], alike, pool.obscurity != GIVEN),
-        ]
-        free &= (alike[fits[-1].columns][:, candidates] < NEAR_COPY).all(axis=0)
-        refused = []
-    return fits, refused
+            others = candidates[(alike[fit.columns][:, candidates] < STAND_IN).all(axis=0)]
+            added = _pair(smoother, fit, others, pool.seed) if len(fit.columns) + 1 < most else []
+            if not added or np.log(fit.error / added[-1].error) < 2 * (cost + _CLEAR_GAIN):
+                return fit, errors + sorted(refused)[:1]
+        errors += [step.error for step in added]
+        fit = _with_best_copies(smoother, added[-1], alike, pool.obscurity != GIVEN)
+        # A newcomer may make an earlier column needless, or only have let the rates tune longer.
+        for column in fit.columns:
+            fit = smoother.without(fit, column, cost / 2)
+        errors = [*errors[: len(fit.columns)], fit.error]
+    return fit, errors
 
 
-def _pair(smoother: Smoother, fit: Smoothed, candidates: np.ndarray, seed: int) -> list[Smoothed]:
+def _pair(smoother: Smoother, fit: Smoothed, others: np.ndarray, seed: int) -> list[Smoothed]:
     """The fits with one and both of the columns that trees like most for what ``fit`` misses.
 
     This finds two columns of which neither matters alone.
     """
-    others = np.setdiff1d(candidates, fit.columns)
     if len(others) < 2:
         return []
     forest = grow_forest(
@@ -160,7 +161,7 @@ def _with_best_copies(
 ) -> Smoothed:
     for column in fit.columns if 1 < len(fit.columns) <= _LAW_SIZE else ():
         others = [other for other in fit.columns if other != column]
-        usable = computed & (alike[column] >= NEAR_COPY) & (alike[others] < NEAR_COPY).all(axis=0)
+        usable = computed & (alike[column] >= NEAR_COPY) & (alike[others] < STAND_IN).all(axis=0)
         copies = [copy for copy in falling(alike[column]) if usable[copy] and copy != column]
         tried = [smoother.replaced(fit, column, copy) for copy in copies[:_COPIES]]
         best = min(tried, key=lambda other: other.error, default=fit)

@@ -69,7 +69,7 @@ class Smoother:
         return self._fitted([*fit.columns, column], np.r_[_ROOM * fit.rates, rate])
 
     def without(self, fit: Smoothed, column: int, tolerance: float) -> Smoothed:
-        """The fit less a column, if the error rises by under a share ``tolerance``; else ``fit``."""
+        """The fit less a column, unless the error then rises by over the share ``tolerance``."""
         columns, limit = [c for c in fit.columns if c != column], (1 + tolerance) * fit.error
         rates = fit.rates[np.not_equal(fit.columns, column)]
         # The old neighbours are quick, and still near in that column, so can only flatter the rest.

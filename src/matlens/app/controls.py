@@ -42,11 +42,12 @@ def filled(values: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Form:
-    """Fields that keep their content in ``values``. Some offer a choice of ``columns``."""
+    """Fields that keep their content in ``values``. Some offer ``columns`` or ``tables``."""
 
     values: Values
     changed: Changed = lambda: None
     columns: Sequence[str] = ()
+    tables: Sequence[str] = ()
 
     def add(self, *names: str) -> None:
         """The usual field of each option."""
@@ -68,7 +69,8 @@ class Form:
 
         if control.kind == "switch":
             return ui.checkbox(control.label, value=bool(value), on_change=store).props("dense")
-        choices = {c: c for c in self.columns} if control.kind == "column" else control.choices
+        offered = {"column": self.columns, "table": self.tables}.get(control.kind)
+        choices = control.choices if offered is None else {item: item for item in offered}
         field: ui.element
         if choices is not None and control.many:
             value = [item for item in value or [] if item in choices]
@@ -108,7 +110,8 @@ class Form:
 
         with box("notice question"):
             html.h2(control.question or f"{control.label}?")
-            text(str(error), "muted")
+            # Its first sentence is the cause, and the choices stand for the remedy.
+            text(str(error).partition(". ")[0] + "." if choices else str(error), "muted")
             with box("row"):
                 if 0 < len(labels) <= _MOST_BUTTONS:
                     for choice, label in labels.items():

@@ -47,9 +47,8 @@ def grid(frame: pd.DataFrame, per_page: int = 10, total: int = 0, figures: int =
         elif len(columns) < _MOST_COLUMNS:
             for row, cell in zip(rows, column, strict=True):
                 row[str(place)] = cell_text(cell, figures)
-            align = "right" if column.dtype.kind in "iuf" else "left"
-            names = dict.fromkeys(("name", "field"), str(place))
-            columns.append({**names, "label": str(header), "align": align})
+            key = str(place)
+            columns.append({"name": key, "field": key, "label": str(header), "align": "left"})
     table = ui.table(columns=columns, rows=rows, pagination=per_page).props("flat dense")
     table.props.update({"rows-per-page-options": [per_page], "hide-bottom": len(rows) <= per_page})
     table.add_slot("body", _ROW)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-from matlens.models.kinds import KINDS
+from matlens.models.kinds import KINDS, METHODS
 from matlens.spelling import Spelling
 
 
@@ -19,7 +19,7 @@ class Control:
     blank: str = ""
     hint: str = ""
     choices: Mapping[Any, str] | None = None
-    kind: Literal["text", "number", "whole", "switch", "column"] = "text"
+    kind: Literal["text", "number", "whole", "switch", "column", "table"] = "text"
     many: bool = False
     question: str = ""
 
@@ -69,6 +69,8 @@ CONTROLS = {
     "dopant": Control("Dopant columns", kind="column", many=True),
     "dopant_charge": Control("Dopant charge columns", kind="column", many=True),
     "dopant_amount": Control("Dopant amount columns", kind="column", many=True),
+    "pair_names": Control("Columns that name a component", kind="column", many=True),
+    "pair_amounts": Control("Columns of their amounts, in order", kind="column", many=True),
     "define": Control("Short names", "None", "As in Ac=CH3COO; Cp=C5H5", many=True),
     "task": Control(
         "The target holds",
@@ -86,6 +88,11 @@ CONTROLS = {
     "model": Control(
         "Models", hint="All, if none is chosen", choices={k: k.title() for k in KINDS}, many=True
     ),
+    "method": Control("A paper's own method", "None", choices={m: m.capitalize() for m in METHODS}),
+    "max_terms": Control("Most terms in a law", "Automatic", kind="whole"),
+    "max_variables": Control("Most variables in an equation", "Automatic", kind="whole"),
+    "max_features": Control("Most descriptors in a compact model", "Automatic", kind="whole"),
+    "test": Control("Test table", "None", "Bring it on the first screen", kind="table"),
     "split": Control("Hold out", "Automatic", choices=_SPLITS),
     "group": Control("Keep together rows of equal", "No column", kind="column"),
     "folds": Control("Folds", "5", kind="whole"),
@@ -106,7 +113,7 @@ CONTROLS = {
         choices={"cautious": "The interval's worse end", "hopeful": "The interval's better end"},
     ),
     "top": Control("How many to list", "20", kind="whole"),
-    "score": Control("Score", "None", "Arithmetic on the targets, as in strength / density"),
+    "score": Control("Or the highest score", "As in strength / density", "Ranges above still hold"),
     "batch": Control("Samples to make", "5", kind="whole"),
     "limit": Control("Limits on elements", "None", "As in Al=5:35; Cr=0:20", many=True),
 }
@@ -115,9 +122,11 @@ _OTHERS = {
     "target": "Predict",
     "feature": "Input",
     "ignore": "Input, unticked",
+    "pair": "Components in pairs of columns",
+    "replay": "Would this have helped?",
     "set": "Conditions",
-    "candidates": "Candidates: The rows of a file",
-    "vary": "Candidates: Variations on the best so far",
+    "candidates": "The rows of a file",
+    "vary": "Variations on the best so far",
 }
 
 

@@ -16,33 +16,25 @@ from matlens.app.option_words import Control, PageSpelling
 from matlens.app.predict_tab import condition_controls
 from matlens.app.widgets import address, box, button, folded, link, notice, text
 from matlens.app.workspace import Values, Workspace
+from matlens.errors import MatlensError
 from matlens.models.model import Model
-from matlens.models.queries import typical_inputs
+from matlens.models.queries import commonest_elements, typical_inputs
 from matlens.planning.suggestions.campaign import Campaign
 from matlens.planning.suggestions.logbook import Logbook
 from matlens.planning.suggestions.outcomes import class_labels, holds_classes
 from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.columns import find_column
-from matlens.tables.opening import Table
+from matlens.tables.opening import open_table
 
 _READING = ("sheet", "encoding")
 # Each target's classes; none for a number.
 Aimed = dict[str, Sequence[Any]]
-_ONLY_FOR_FITS = (
-    "model",
-    "method",
-    "effort",
-    "split",
-    "group",
-    "folds",
-    "max_terms",
-    "max_variables",
-    "max_features",
-)
+_ONLY_FOR_FITS = {"model", "method", "effort", "max_terms", "max_variables", "max_features"}
+_ONLY_FOR_FITS |= {"split", "group", "folds", "test"}
 _FILTERS = ("require", "ban", "neutral")
 # Each source of candidates, with its own options.
 _SOURCES = {
-    "blank": ("The table's rows that have no result yet", ()),
+    "blank": ("Rows with no result yet", ()),
     "vary": ("Variations on the best so far", ()),
     "elements": ("Mixtures of elements", ("elements", "min_elements", "max_elements", "step")),
     "template": ("A template with free amounts", ("template", "step")),
@@ -78,9 +70,13 @@ class _Results:
 
     def start(self) -> None:
         """Run what the form now asks for."""
+        self.run(self._request())
+
+    def run(self, keywords: dict[str, Any]) -> None:
+        """Run a job in place of the last."""
         if earlier := self._workspace.jobs.get(self._key):
             earlier.cancel()
-        self._workspace.jobs[self._key] = Job(self._function, self._request(), PageSpelling())
+        self._workspace.jobs[self._key] = Job(self._function, keywords, PageSpelling())
         self._refresh()
 
     def _refresh(self) -> None:
@@ -104,14 +100,14 @@ class _Results:
                 if len(outcome.table):
                     link(words, target, "button", download=f"{self._download}.{ending}")
         if outcome.notes:
-            notice(" ".join(outcome.notes))
+            notice(" ".join(outcome.notes), "small")
         if len(outcome.table):
             # A row's note and its measured value say the same.
             said = outcome.table.filter(regex="in_domain$|in_training$").columns
             grid(outcome.table.drop(columns=said).dropna(axis=1, how="all"))
         if outcome.figure:
             picture = f"data:image/svg+xml;base64,{base64.b64encode(outcome.figure).decode()}"
-            html.img(src=picture, alt="The predictions over the space that was screened")
+            html.img(src=picture, alt="A figure of this result")
         options = dict(job.keywords)
         arguments = [options.pop(name) for name in self._arguments]
         widgets.command_line(self._workspace.command(self._function, arguments, options))
@@ -121,7 +117,7 @@ def file_tab(workspace: Workspace, study: str, models: list[Model]) -> None:
     """Predict each row of a file."""
 
     def request() -> dict[str, Any]:
-        rows = {"model": study, "rows": workspace.table(results.values["candidates"])}
+        rows = {"model": study, "rows": results.values["candidates"]}
         return rows | filled(results.values, _READING) | conditions()
 
     def again() -> None:
@@ -160,6 +156,7 @@ def screen_tab(workspace: Workspace, study: str, models: list[Model]) -> None:
             targets: Aimed = {m.target.feature.label: m.target.classes or () for m in models}
             goals = _goals(results.values, targets)
             sources = ["elements", "template"] if has_formulas else ["conditions"]
+            results.values.setdefault("elements", ", ".join(commonest_elements(models[0])))
             space = _space(results.values, [*sources, "candidates"])
             controls = {
                 name: replace(control, many=True, blank="")
@@ -183,16 +180,29 @@ def screen_tab(workspace: Workspace, study: str, models: list[Model]) -> None:
 
 
 async def next_batch_tab(
-    workspace: Workspace, owner: str, table: Table, options: Mapping[str, Any]
+    workspace: Workspace, owner: str, table: str, options: Mapping[str, Any]
 ) -> None:
     """Choose what to make next, from the table as it is now. ``options`` are a study's."""
     inputs = {name: value for name, value in options.items() if name not in _ONLY_FOR_FITS}
-    targets, logbook = await ask_library(_read_campaign, table, inputs)
+    message = widgets.waiting("Reading the table…")
+    try:
+        targets, logbook = await ask_library(_read_campaign, workspace.table(table), inputs)
+    except MatlensError as error:
+        notice(str(error), "error", "The next batch is chosen from the table, which cannot be used")
+        text("Bring the table and check its columns; its own screen has “Next batch” too.")
+        link("Bring a table", "/", "button")
+        return
+    finally:
+        message.delete()
     roles = logbook.samples.layout.roles
 
     def request() -> dict[str, Any]:
         rest = filled(results.values, ["batch", *more])
-        return {"table": table.name, **inputs, **goals(), **space(), **conditions(), **rest}
+        return {"table": table, **inputs, **goals(), **space(), **conditions(), **rest}
+
+    def replay() -> None:
+        batch = filled(results.values, ["batch"])
+        results.run({"table": table, **inputs, **goals(), **batch, "replay": True})
 
     results = _Results(workspace, "suggest", owner, ["table"], request)
     more = ["limit", *(_FILTERS if roles.has_composition else ())]
@@ -208,6 +218,9 @@ async def next_batch_tab(
                 controls = {name: Control(name, "Not fixed") for name in roles.conditions}
                 conditions = _conditions(workspace.form("suggest", owner, "set"), controls)
                 Form(results.values).add(*more)
+            with folded("Would this have helped?"):
+                text("See how soon it would have found your best rows, against random choice.")
+                button("Replay my table", replay)
         results.show(
             "Say what you are looking for, and press “Suggest”. Make those samples, add their "
             "results to your table, and bring it again for the batch after that.",
@@ -215,14 +228,15 @@ async def next_batch_tab(
         )
 
 
-def _read_campaign(table: Table, options: dict[str, Any]) -> tuple[Aimed, Logbook]:
+def _read_campaign(table: str, options: dict[str, Any]) -> tuple[Aimed, Logbook]:
+    frame = open_table(table, options.get("sheet"), options.get("encoding")).source.frame
     targets: Aimed = {}
     for header in options["target"]:
-        column = table.source.frame[find_column(table.source.frame, header, "target")]
+        column = frame[find_column(frame, header, "target")]
         task = options.get("task", "classes" if holds_classes(column) else "values")
         targets[header] = list(class_labels(column).values()) if task == "classes" else []
     goals = [str(classes[0]) if classes else "max" for classes in targets.values()]
-    return targets, Campaign(table.name, goal=goals, **options).logbook
+    return targets, Campaign(table, goal=goals, **options).logbook
 
 
 def _goals(values: Values, targets: Aimed) -> Callable[[], dict[str, Any]]:
@@ -231,7 +245,14 @@ def _goals(values: Values, targets: Aimed) -> Callable[[], dict[str, Any]]:
     readers = [_goal(values, name, classes) for name, classes in targets.items()]
     if len(targets) > 1:
         Form(values).add("score")
-    return lambda: filled(values, ["score"]) or {"goal": [read() for read in readers]}
+
+    def read() -> dict[str, Any]:
+        goals = [reader() for reader in readers]
+        if score := filled(values, ["score"]):
+            return score | {"goal": [goal if ":" in goal else ":" for goal in goals]}
+        return {"goal": goals}
+
+    return read
 
 
 def _goal(values: Values, name: str, classes: Sequence[Any]) -> Callable[[], str]:

@@ -19,7 +19,6 @@ from matlens.errors import MatlensError, quoted
 from matlens.models.file import load_models, target_folders
 from matlens.models.model import Model
 from matlens.storage.protection import RESULTS, saved_results
-from matlens.tables.opening import open_table
 
 _TABS = {
     "report": "Report",
@@ -63,9 +62,7 @@ async def show(workspace: Workspace, name: str, tab: str, ready: Callable[[], No
             screen_tab(workspace, name, models)
         case "next":
             options = results["options"] | {"target": targets_of(results)}
-            reading = options.get("sheet"), options.get("encoding")
-            opened = await ask_library(open_table, workspace.table(table), *reading)
-            await next_batch_tab(workspace, name, opened, options)
+            await next_batch_tab(workspace, name, table, options)
         case "downloads":
             _downloads(folder, results)
         case _:
@@ -82,7 +79,7 @@ def _unfinished(workspace: Workspace, name: str) -> None:
     run, job = workspace.unfinished()[name], workspace.jobs.get(name)
 
     def resume() -> None:
-        workspace.fit(name, workspace.table(run["table"]), run["options"])
+        workspace.fit(name, run["table"], run["options"])
         ui.navigate.reload()
 
     def forget() -> None:

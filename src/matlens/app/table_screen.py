@@ -14,19 +14,22 @@ from matlens.app.planning_tabs import next_batch_tab
 from matlens.app.widgets import Latest, address, box, button, folded, link, notice, text
 from matlens.app.workspace import Workspace
 from matlens.errors import MatlensError
-from matlens.studies.options import Options
 from matlens.studies.preview import Preview, preview_study
 from matlens.tables.audit.findings import counted
+from matlens.tables.inputs.columns import formula_columns
 from matlens.tables.opening import Table, open_table
 
 _READING = ("sheet", "encoding")
+_PAIR = ("pair_names", "pair_amounts")
 _MORE = {
-    "The models": ("model", "task", "log_target", "positive"),
-    "Validation": ("split", "group", "folds", "seed"),
+    "The target": ("task", "log_target", "positive"),
+    "The models": ("model", "method", "max_terms", "max_variables", "max_features"),
+    "Validation": ("split", "group", "folds", "seed", "test"),
     "Formulas and text": ("formula", "basis", "balance", "define", "encoding"),
     "Dopants": ("dopant", "dopant_charge", "dopant_amount"),
+    "Components in pairs of columns": _PAIR,
 }
-_OPTIONS = ("sheet", "effort", *(name for names in _MORE.values() for name in names))
+_OPTIONS = ("sheet", "effort", *(n for names in _MORE.values() if names != _PAIR for n in names))
 # Typed numbers are shown whole.
 _FIGURES = 7
 
@@ -58,7 +61,7 @@ async def show(workspace: Workspace, name: str, tab: str, ready: Callable[[], No
     if tab != "next":
         await chooser.show()
     elif (options := chooser.options()).get("target"):
-        await next_batch_tab(workspace, name, table, options)
+        await next_batch_tab(workspace, name, name, options)
     else:
         notice("First tick the column that you want to improve.")
         link("Choose the columns", here(), "button main")
@@ -87,7 +90,8 @@ class _Chooser:
         self._values.setdefault("target", [table.dataset.target] if table.dataset else [])
         self._inputs = workspace.form("tables", table.name, "inputs")
         self._refresh = Latest(self._preview)
-        self._form = Form(self._values, self._refresh, self._columns)
+        others = [path.as_posix() for path in workspace.tables() if path != Path(table.name)]
+        self._form = Form(self._values, self._refresh, self._columns, others)
         self._ticks: dict[str, tuple[ui.element, ui.element]] = {}
         self._used: set[str] = set()
 
@@ -101,10 +105,13 @@ class _Chooser:
             own = self._table.dataset.features
             added += [name for name in own if name not in [*ticks, *targets]]
         named = {"target": targets, "feature": added, "ignore": [n for n in ticks if not ticks[n]]}
+        pairs = zip(*(self._values.get(name) or [] for name in _PAIR), strict=False)
+        named["pair"] = [list(pair) for pair in pairs]
         return filled(named, named) | filled(self._values, _OPTIONS)
 
     async def show(self) -> None:
         """Build both sides."""
+        self._used = set(await ask_library(formula_columns, self._table.source.frame))
         with box("sides"):
             with box():
                 self._answered = box()
@@ -140,19 +147,26 @@ class _Chooser:
         await self._refresh()
 
     async def _toggle_input(self, name: str) -> None:
-        if self._inputs.pop(name, None) is None:
+        if name not in self._inputs:
             self._inputs[name] = name not in self._used
+        elif self._inputs.pop(name):
+            self._used.discard(name)
         else:
-            self._used ^= {name}
+            self._used.add(name)
         await self._refresh()
 
     def _show_ticks(self) -> None:
+        targets = self.options().get("target", [])
         for name, (predict, use) in self._ticks.items():
-            is_target = name in self._values["target"]
-            is_input = self._inputs.get(name, name in self._used) and not is_target
-            if predict.props.get("checked") != is_target or use.props.get("checked") != is_input:
-                predict.props["checked"] = is_target
-                use.props.update(checked=is_input, disabled=is_target)
+            # What is an input by default is known only once there is a target.
+            is_open = bool(targets) and name not in targets
+            is_input = is_open and self._inputs.get(name, name in self._used)
+            for tick, state in (
+                (predict, {"checked": name in targets}),
+                (use, {"checked": is_input, "disabled": not is_open}),
+            ):
+                if any(tick.props.get(key) != value for key, value in state.items()):
+                    tick.props.update(state)
 
     def _show_options(self) -> None:
         """Again only after a new answer, so that no field loses the keyboard."""
@@ -176,9 +190,7 @@ class _Chooser:
         self._result.classes("stale")
         options = self.options()
         try:
-            previews = await ask_library(
-                lambda: preview_study(self._table, Options(**options), MOST_ROWS)
-            )
+            previews = await ask_library(partial(preview_study, self._table, MOST_ROWS, **options))
         except MatlensError as error:
             with self._result.clear().classes(remove="stale"):
                 self._show_trouble(error)

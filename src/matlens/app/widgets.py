@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -70,7 +70,10 @@ def command_line(command: str) -> None:
         text("Repeat this in a terminal", "muted")
         copy = f"(e) => navigator.clipboard.writeText({json.dumps(command)})"
         button("Copy", None).on("click", js_handler=copy + ".then(() => e.target.append(' ✓'))")
-        html.code(command)
+        with html.code():
+            # A line would otherwise break within an option, after its hyphens.
+            for word in command.split(" "):
+                html.span(f"{word} ")
 
 
 def tabs(targets: Mapping[str, str], current: str) -> None:
@@ -163,9 +166,3 @@ class Latest:
                 await self._action()
         finally:
             self._busy = False
-
-
-def notes(sentences: Iterable[str], kind: str = "") -> None:
-    """A notice for each sentence."""
-    for sentence in sentences:
-        notice(sentence, kind)

@@ -1,5 +1,6 @@
 """What a `Job` can run. Each function calls the library as its command does."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,8 +40,6 @@ def predict(
 def screen(model: str, progress: Progress, **options: Any) -> Outcome:
     """``matlens screen``, with its figure where the space has one."""
     from matlens.planning.screening.maps import figure_kind
-    from matlens.report.figures.chart import Chart
-    from matlens.report.page import render
 
     if "candidates" in options:
         reading = options.get("sheet"), options.get("encoding")
@@ -51,11 +50,21 @@ def screen(model: str, progress: Progress, **options: Any) -> Outcome:
         figure_kind(search.judge)
     except MatlensError:
         return Outcome(table, search.notes())
-    files = render(Chart("screen", "", "", table, lambda _: search.figure()))
-    return Outcome(table, search.notes(), files["svg"])
+    return Outcome(table, search.notes(), _svg(table, lambda _: search.figure()))
 
 
 def suggest(**options: Any) -> Outcome:
-    """``matlens suggest``."""
+    """``matlens suggest``, with the figure of a replay."""
     table = matlens.suggest(**options)
-    return Outcome(table, table.attrs.get("notes", []))
+    if not options.get("replay"):
+        return Outcome(table, table.attrs["notes"])
+    from matlens.report.figures.replay_plot import replay_figure
+
+    return Outcome(table, table.attrs["notes"], _svg(table, replay_figure))
+
+
+def _svg(table: pd.DataFrame, draw: Callable[[pd.DataFrame], Any]) -> bytes:
+    from matlens.report.figures.chart import Chart
+    from matlens.report.page import render
+
+    return render(Chart("", "", "", table, draw))["svg"]

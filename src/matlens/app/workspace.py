@@ -124,6 +124,7 @@ class Workspace:
     def fit(self, folder: str, table: str, options: Mapping[str, Any]) -> None:
         """Start a fit, or resume it."""
         if not self.is_running(folder):
-            keywords = {**options, "table": table, "out": str(inside(folder))}
+            # What is remembered may have come with the folder, and must send no rows elsewhere.
+            keywords = {**options, "table": table, "out": str(inside(folder)), "scheduler": None}
             self.unfinished()[folder] = {"table": table, "options": dict(options)}
             self.jobs[folder] = Job("fit", keywords, self.spelling)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from matlens.chemistry.symbols import SYMBOLS
 from matlens.models.model import Explanation, Model
 from matlens.models.several import joined, prefixes
 from matlens.tables.inputs.columns import check_conditions, input_column
@@ -71,3 +72,11 @@ def typical_inputs(models: Sequence[Model]) -> tuple[str | None, dict[str, str]]
     for name, (category, code) in zip(roles.label_columns, labels, strict=True):
         conditions[name] = [*category.levels, ""][code]
     return None if training.formulas is None else str(training.formulas[row]), conditions
+
+
+def commonest_elements(model: Model, count: int = 5) -> list[str]:
+    """The elements that most of its training rows have, by atomic number."""
+    if (compositions := model.training.compositions) is None:
+        return []
+    numbers = pd.Series(compositions.elements[compositions.elements > 0]).value_counts().index
+    return [SYMBOLS[number] for number in sorted(numbers[:count])]

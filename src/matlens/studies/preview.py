@@ -1,6 +1,7 @@
 """How a table would be read for a study, found without fitting anything."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from matlens.studies.steps import audit_rows
 from matlens.studies.targets import pose_problems
 from matlens.tables.audit.findings import Finding
 from matlens.tables.inputs.encoding import beside
-from matlens.tables.opening import Table
+from matlens.tables.opening import Table, open_table
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,13 @@ class Preview:
     findings: tuple[Finding, ...]
 
 
-def preview_study(table: Table, options: Options, most_rows: int) -> list[Preview]:
-    """A preview for each target. It fails just as the study would."""
-    problems = pose_problems(table, options, None)
+def preview_study(
+    table: Table, most_rows: int, test: str | None = None, **keywords: Any
+) -> list[Preview]:
+    """A preview for each target. It takes the keywords of a study, and fails just as that would."""
+    options = Options(**keywords)
+    tested = None if test is None else open_table(test, encoding=options.encoding)
+    problems = pose_problems(table, options, tested)
     return [_preview(table, options, problem, most_rows) for problem in problems]
 
 

@@ -31,8 +31,8 @@ HANDSHAKE = {
     "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
 }
 MARKUP = "<img src=x onerror=document.title=1>{{7*7}}`${7*7}`</script>"
-# A first fit may have to compile.
-PATIENCE = 300_000
+# In milliseconds. A first fit may have to compile.
+PATIENCE, FOR_A_FIT = 90_000, 400_000
 expect.set_options(timeout=PATIENCE)
 
 
@@ -100,9 +100,9 @@ def choose(page, field, choice):
     page.get_by_role("option", name=choice).click()
 
 
-def see(page, words):
+def see(page, words, timeout=PATIENCE):
     """Wait for some words, or fail at once on an error."""
-    expect(page.get_by_text(words).or_(page.get_by_role("alert")).first).to_be_visible()
+    page.get_by_text(words).or_(page.get_by_role("alert")).first.wait_for(timeout=timeout)
     assert page.get_by_role("alert").all_inner_texts() == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 1024
 
@@ -233,7 +233,7 @@ def test_a_port_in_use_is_explained(server):
 
 
 def test_a_workbook_is_asked_about_and_stays_in_the_folder(server, page):
-    steels = pd.DataFrame({"Cr": range(8, 20), "Ni": [4, 9, 6] * 4})
+    steels = pd.DataFrame({"Cr": range(8, 20), "Ni": [4, 9, 6] * 4, "Mo": [1, 2] * 6})
     steels["strength (MPa)"] = [*(300 + 10 * steels["Cr"][:11]), "broke"]
     with pd.ExcelWriter(content := io.BytesIO(), engine="xlsxwriter") as book:
         steels.to_excel(book, sheet_name="new", index=False)
@@ -249,7 +249,7 @@ def test_a_workbook_is_asked_about_and_stays_in_the_folder(server, page):
     press(page, "By atoms")
     see(page, "11 of 12 rows can be used")
     page.reload()
-    see(page, "Cr 8, Fe 88, Ni 4")
+    see(page, "Cr 8, Fe 87, Ni 4, Mo 1")
     see(page, "'broke' is not a number")
     assert (server.folder / "uploads/steels.xlsx").read_bytes() == content.getvalue()
 
@@ -273,7 +273,7 @@ def study(server, page, perovskites):
     expect(page.locator("code")).to_contain_text("--model ensemble")
     expect(page.get_by_role("cell", name=MARKUP).first).to_be_visible()
     press(page, "Fit models")
-    see(page, "Finished:")
+    see(page, "Finished:", FOR_A_FIT)
     page.reload()
     see(page, " left")
     press(page, "Cancel")
@@ -282,7 +282,7 @@ def study(server, page, perovskites):
     page.goto(server.origin)
     page.get_by_text("Not finished").click()
     press(page, "Resume")
-    see(page, "Downloads")
+    see(page, "Downloads", FOR_A_FIT)
     return page.url
 
 
@@ -320,6 +320,7 @@ def test_a_typed_formula_gets_the_answer_of_the_command_line(server, page, study
     expect(page.locator(".value")).to_have_text(f"{value:.3g} eV")
     expect(page.get_by_role("cell", name="SrZrO3")).to_be_visible()
     see(page, "What moves the prediction")
+    assert f"gap = {value:.4g} eV" in repeat()
     assert page.locator("img").count() == 0
     page.reload()
     expect(page.locator(".value")).to_have_text(f"{value:.3g} eV")

@@ -1,6 +1,7 @@
 """Predicting a file, screening a space and choosing the next batch: each a form and a job."""
 
 import base64
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +32,7 @@ _READING = ("sheet", "encoding")
 Aimed = dict[str, Sequence[Any]]
 _ONLY_FOR_FITS = {"model", "method", "effort", "max_terms", "max_variables", "max_features"}
 _ONLY_FOR_FITS |= {"split", "group", "folds", "test"}
+_RESULT = re.compile(r"_(prediction|lower|upper|probability|measured)$")
 _FILTERS = ("require", "ban", "neutral")
 # Each source of candidates, with its own options.
 _SOURCES = {
@@ -104,7 +106,9 @@ class _Results:
         if len(outcome.table):
             # A row's note and its measured value say the same.
             said = outcome.table.filter(regex="in_domain$|in_training$").columns
-            grid(outcome.table.drop(columns=said).dropna(axis=1, how="all"))
+            shown = outcome.table.drop(columns=said).dropna(axis=1, how="all")
+            # With a space, a header can take two lines.
+            grid(shown.rename(columns=lambda name: _RESULT.sub(r" \1", str(name))))
         if outcome.figure:
             picture = f"data:image/svg+xml;base64,{base64.b64encode(outcome.figure).decode()}"
             html.img(src=picture, alt="A figure of this result")
@@ -156,7 +160,8 @@ def screen_tab(workspace: Workspace, study: str, models: list[Model]) -> None:
             targets: Aimed = {m.target.feature.label: m.target.classes or () for m in models}
             goals = _goals(results.values, targets)
             sources = ["elements", "template"] if has_formulas else ["conditions"]
-            results.values.setdefault("elements", ", ".join(commonest_elements(models[0])))
+            if "elements" not in results.values and (common := commonest_elements(models[0])):
+                results.values.update(elements=", ".join(common), max_elements=len(common))
             space = _space(results.values, [*sources, "candidates"])
             controls = {
                 name: replace(control, many=True, blank="")

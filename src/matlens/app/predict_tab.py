@@ -23,8 +23,11 @@ from matlens.models.queries import (
     typical_inputs,
     with_conditions,
 )
-from matlens.report.contributions import contribution_table
+from matlens.report.contributions import common_format, contribution_table
+from matlens.studies.preview import percentages
 from matlens.tables.inputs.samples import Samples
+
+_BY_WEIGHT = "By weight, write as in Fe-18Cr-8Ni (wt%)"
 
 
 def condition_controls(models: list[Model]) -> dict[str, Control]:
@@ -66,6 +69,8 @@ async def predict_tab(workspace: Workspace, study: str, models: list[Model]) -> 
                     _show_verdict(model, verdict)
                 if not found:
                     notice(f"Type a formula, such as {formula}.")
+        read = samples[0].compositions if samples else None
+        understood.text = "" if read is None else f"Read as {percentages(read)[0]} (atomic %)."
         with command.clear():
             if samples:
                 options = {"set": given} if given else {}
@@ -88,13 +93,14 @@ async def predict_tab(workspace: Workspace, study: str, models: list[Model]) -> 
 
     answering, explaining = Latest(answer), Latest(explain)
     with box("sides"):
-        with box():
+        with box("stack pinned"):
             if takes_formula:
-                field = Form(values, answering).field("formula", Control("Formula", formula or ""))
+                hint = _BY_WEIGHT if models[0].layout.roles.alloy else ""
+                field = Form(values, answering).field("formula", Control("Formula", hint=hint))
                 field.classes("formula").props("autofocus")
+            understood = text("", "muted small")
             for name, control in controls.items():
                 Form(settings, answering).field(name, control)
-            text("The answer follows as you type.", "muted small")
         with box():
             verdicts, reasons, command = box("verdicts").props("role=status"), box(), box()
     with verdicts:
@@ -147,7 +153,7 @@ def _show_reasons(
     model: Model, steps: pd.DataFrame, caption: str, nearest: pd.DataFrame, named: bool
 ) -> None:
     subject = f": {model.target.feature.name}" * named
-    changes = steps.iloc[1:-1]
+    changes, form = steps.iloc[1:-1], common_format(steps)
     largest = np.abs(changes["contribution"]).max() or 1.0
     with box("heading"):
         html.h2(f"Why{subject}")
@@ -158,6 +164,6 @@ def _show_reasons(
             side = "up" if change > 0 else "down"
             with box("track"):
                 box(side).style(f"width: {50 * abs(change) / largest:.1f}%")
-            text("+" * (change > 0) + cell_text(change, 3), "number")
+            text(f"{change:+z{form}}".replace("-", "−"), "number")
     html.h2(f"Nearest measured{subject}")
     grid(nearest)

@@ -2,6 +2,7 @@
 
 import html
 import os
+import signal
 import socket
 import tempfile
 import threading
@@ -69,6 +70,8 @@ def serve(
     config = uvicorn.Config(
         guard, log_level="warning", ws="wsproto", proxy_headers=False, timeout_graceful_shutdown=2
     )
+    # uvicorn raises the signal again once it has stopped, which would skip Python's own tidying.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     uvicorn.Server(config).run([listener])
 
 

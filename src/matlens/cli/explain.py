@@ -158,13 +158,10 @@ def _verdict_lines(model: "Model", subject: str, verdict: dict[Any, Any]) -> lis
 
 
 def _show_contributions(explanation: "Explanation", target: "Target", row: int) -> None:
-    from matlens.report.contributions import contribution_table
+    from matlens.report.contributions import common_format, contribution_table
 
     table = contribution_table(explanation, row)
-    # One number of decimals for all, so that the column can be added up by eye.
-    size = table["total"].abs().max() or 1.0
-    decimals = max(0, 3 - math.floor(math.log10(size)))
-    form = f".{decimals}f" if 1e-4 <= size < 1e9 else ".3e"
+    form = common_format(table)
     lines = [
         {
             "step": step,

@@ -8,6 +8,7 @@ from cyclopts import Group, Parameter
 from matlens.cli.shared_options import Chemistry, Features, Reading, keywords
 from matlens.cli.terminal import announce_compiling, progress_display, say, show_table
 from matlens.models.kinds import KINDS, METHODS
+from matlens.tables.naming import study_folder
 
 if TYPE_CHECKING:
     from matlens.studies.study import Studies, Study
@@ -95,7 +96,7 @@ def fit(
     from matlens.studies.study import Studies, study
 
     name = Path(table).name
-    folder = options["out"] = out or Path(f"{Path(name.removesuffix('.gz')).stem}-study")
+    folder = options["out"] = out or Path(study_folder(table))
     announce_compiling()
     with progress_display(f"Studying {name}") as progress:
         result = study(**options, progress=progress)

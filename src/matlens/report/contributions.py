@@ -1,5 +1,7 @@
 """One prediction as steps from the mean prediction, for a terminal or a figure."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -32,6 +34,13 @@ def contribution_table(explanation: Explanation, row: int) -> pd.DataFrame:
             "total": totals,
         }
     )
+
+
+def common_format(table: pd.DataFrame) -> str:
+    """One number of decimals for a `contribution_table`, so that it can be added up by eye."""
+    size = table["total"].abs().max() or 1.0
+    decimals = max(0, 3 - math.floor(math.log10(size)))
+    return f".{decimals}f" if 1e-4 <= size < 1e9 else ".3e"
 
 
 def _step(explanation: Explanation, row: int, columns: list[int]) -> str:

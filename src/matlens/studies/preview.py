@@ -52,7 +52,7 @@ def _preview(table: Table, options: Options, problem: Problem, most_rows: int) -
     shown = rows.frame[columns].head(most_rows).reset_index(drop=True)
     known = pd.DataFrame({"line": rows.lines[:most_rows]})
     if (compositions := rows.samples.take(slice(most_rows)).compositions) is not None:
-        known["read as (atomic %)"] = _percentages(compositions)
+        known["read as (atomic %)"] = percentages(compositions)
     both = beside(shown, known)
     typed = list(both)[: len(columns)]
     # One column for each element would push the rest out of sight.
@@ -72,7 +72,8 @@ def _preview(table: Table, options: Options, problem: Problem, most_rows: int) -
     )
 
 
-def _percentages(compositions: Compositions) -> list[str]:
+def percentages(compositions: Compositions) -> list[str]:
+    """Each row in atomic percent, as in "Ga 50, As 50"."""
     rows = zip(compositions.elements.tolist(), compositions.fractions.tolist(), strict=True)
     return [
         ", ".join(f"{SYMBOLS[z]} {100 * share:.3g}" for z, share in zip(*row, strict=True) if z)

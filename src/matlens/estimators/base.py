@@ -27,7 +27,7 @@ from matlens.tables.inputs.estimator_input import new_frame, new_samples
 from matlens.tables.inputs.samples import Samples
 from matlens.tables.inputs.target import Target
 from matlens.tables.inputs.units import unit_of
-from matlens.tables.reading.bounds import split_bounds
+from matlens.tables.reading.bound_cells import split_bounds
 from matlens.validation.scores import called_classes, credit_bounds
 
 Answer = TypeVar("Answer")

@@ -23,7 +23,7 @@ from matlens.selection.summary import selection_tables
 from matlens.tables.inputs.estimator_input import new_samples
 from matlens.tables.inputs.samples import Samples
 from matlens.tables.inputs.target import Target
-from matlens.tables.reading.bounds import split_bounds
+from matlens.tables.reading.bound_cells import split_bounds
 from matlens.tables.reading.cells import holds_numbers
 from matlens.validation.scores import against_rest
 from matlens.validation.splits import sample_rows

@@ -29,7 +29,7 @@ from matlens.tables.inputs.target import (
     rare_classes,
     wants_logarithm,
 )
-from matlens.tables.reading.bounds import split_bounds
+from matlens.tables.reading.bound_cells import split_bounds
 from matlens.validation.splits import canonical_order, default_groups, label_groups
 
 _FEWEST_ROWS = 4

@@ -10,7 +10,7 @@ from matlens.errors import MatlensError
 from matlens.models.model import Model
 from matlens.tables.inputs.encoding import beside
 from matlens.tables.inputs.samples import Samples, equal_rows
-from matlens.tables.reading.bounds import bound_signs
+from matlens.tables.reading.bound_cells import bound_signs
 
 # Beside a formula, conditions matter, but less than which compound it is.
 _CONDITION_WEIGHT = 0.1

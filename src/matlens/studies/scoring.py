@@ -11,7 +11,7 @@ from matlens.storage.file_format import FORMAT
 from matlens.studies.problem import BLANK_TARGET, Problem, Rows
 from matlens.studies.verdict import BASELINE, compare_models, recommend
 from matlens.tables.inputs.target import Target
-from matlens.tables.reading.bounds import bound_signs
+from matlens.tables.reading.bound_cells import bound_signs
 from matlens.validation.breakdowns import (
     class_breakdowns,
     error_by_element,

@@ -15,7 +15,7 @@ from matlens.planning.spaces.candidates import Needs
 from matlens.planning.spaces.enumeration import read_step
 from matlens.planning.suggestions import reasons
 from matlens.planning.suggestions.advisor import FEWEST_MEASURED, Advisor, spread_out
-from matlens.planning.suggestions.contenders import SHORTLIST, Sieve, forecast_rows, gather, scan
+from matlens.planning.suggestions.front_runners import SHORTLIST, Sieve, forecast_rows, gather, scan
 from matlens.planning.suggestions.geometry import Geometry, Inputs
 from matlens.planning.suggestions.logbook import read_logbook, row_keys
 from matlens.planning.suggestions.replay import replay as replay_campaigns

@@ -13,7 +13,7 @@ from matlens.tables.audit.outliers import PLACEHOLDERS, wild_values
 from matlens.tables.inputs.encoding import bounded_numbers, label_texts
 from matlens.tables.inputs.target import Target, class_keys, wants_logarithm
 from matlens.tables.inputs.units import unit_of
-from matlens.tables.reading.bounds import split_bounds
+from matlens.tables.reading.bound_cells import split_bounds
 from matlens.tables.reading.cells import holds_numbers, is_blank, number_cells
 
 _PENDING = re.compile(r"(?i)pending\b.*|running|planned|in progress")

@@ -12,7 +12,7 @@ from matlens.planning.suggestions.logbook import Logbook
 from matlens.tables.audit.findings import listed
 from matlens.tables.inputs.samples import Samples
 from matlens.tables.inputs.target import Target
-from matlens.tables.reading.bounds import bound_signs
+from matlens.tables.reading.bound_cells import bound_signs
 
 _ENDS = ("prediction", "lower", "upper")
 _DEVIATIONS_FOR_90 = 1.645

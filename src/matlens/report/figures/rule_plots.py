@@ -17,7 +17,7 @@ from matlens.report.figures.chart import (
     new_figure,
     plain,
 )
-from matlens.report.figures.labels import label_points
+from matlens.report.figures.point_names import label_points
 from matlens.tables.inputs.target import Target
 
 # A descriptor's label, and the conditions on it.

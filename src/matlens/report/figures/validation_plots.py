@@ -18,7 +18,7 @@ from matlens.report.figures.chart import (
     new_figure,
     plain,
 )
-from matlens.report.figures.labels import label_points
+from matlens.report.figures.point_names import label_points
 from matlens.tables.audit.findings import amount
 from matlens.validation.scores import credit_bounds
 

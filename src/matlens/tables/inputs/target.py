@@ -13,7 +13,7 @@ from matlens.storage.records import record
 from matlens.tables.audit.outliers import wild_values
 from matlens.tables.inputs.encoding import bounded_numbers, label_texts
 from matlens.tables.inputs.units import unit_of
-from matlens.tables.reading.bounds import split_bounds
+from matlens.tables.reading.bound_cells import split_bounds
 from matlens.tables.reading.cells import is_blank, to_numbers
 
 Task = Literal["classes", "values"]

@@ -234,3 +234,8 @@ def _name_the_drivers(results: Plain) -> None:
     names = table["feature"].str.replace(r" \([^()]*\)$", "", regex=True)
     results["tables"]["drivers"] = table.assign(feature=names)
     results["summary"]["drivers"] = names.tolist()
+
+
+@from_1.step("ensemble_inputs")
+def _add_no_law(inputs: Plain) -> None:
+    inputs["law"] = None

@@ -16,6 +16,7 @@ from matlens.models.fitting import fit_kind
 from matlens.models.kinds import KINDS
 from matlens.models.model import Model, predict_rows, training_rows
 from matlens.storage.records import record
+from matlens.studies.arithmetic import find_arithmetic
 from matlens.studies.diagnostics import probe_table
 from matlens.studies.problem import Problem
 from matlens.tables.audit.checks import Finding, audit
@@ -94,7 +95,8 @@ def audit_rows(problem: Problem) -> tuple[Finding, ...]:
         lines=rows.lines,
         test_samples=problem.test.samples if problem.test else None,
     )
-    return tuple(findings)
+    findings = [*findings, *find_arithmetic(problem)]
+    return tuple(sorted(findings, key=lambda finding: not finding.serious))
 
 
 def probe(problem: Problem, settings: Settings) -> pd.DataFrame:

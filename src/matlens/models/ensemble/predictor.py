@@ -8,6 +8,7 @@ from matlens.learners.linear import Plane
 from matlens.learners.preparation import fill_missing
 from matlens.learners.trees.nodes import Trees
 from matlens.models.contract import Predictor
+from matlens.models.law.predictor import LawPredictor
 from matlens.models.usage import matrix_sources
 from matlens.storage.records import record
 from matlens.tables.inputs.samples import Layout, Samples
@@ -19,18 +20,25 @@ _PROBABILITY_MARGIN = 0.005
 
 @record("ensemble_inputs")
 class Inputs:
-    """The ``columns`` of `Samples.matrix` with gaps filled, then a flag for each of ``gapped``."""
+    """The ``columns`` of `Samples.matrix` with gaps filled, then a flag for each of ``gapped``.
+
+    The terms of any ``law`` come last.
+    """
 
     features: tuple[Feature, ...]
     columns: np.ndarray
     fills: np.ndarray
     gapped: np.ndarray
+    law: LawPredictor | None = None
 
     def read(self, samples: Samples) -> np.ndarray:
         """The inputs, (rows, features)."""
         matrix = samples.matrix
         filled = fill_missing(matrix.take(self.columns, axis=1), self.fills)
-        return np.hstack([filled, np.isnan(matrix[:, self.gapped])]) if len(self.gapped) else filled
+        terms = [self.law.term_columns(samples)] if self.law else []
+        if not (terms or len(self.gapped)):
+            return filled
+        return np.hstack([filled, np.isnan(matrix[:, self.gapped]), *terms])
 
 
 @record("ensemble_forest")

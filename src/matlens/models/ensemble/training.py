@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,10 @@ from matlens.models.ensemble.blending import fit_blend, is_familiar
 from matlens.models.ensemble.gate import fit_gated, has_mass_at_zero
 from matlens.models.ensemble.members import BUDGETS, Budget, Task, Views, leading_columns
 from matlens.models.ensemble.predictor import Ensemble, Inputs
+from matlens.models.law.predictor import LawPredictor
+from matlens.models.law.training import fit_law
 from matlens.parallel import map_threads, row_blocks
+from matlens.symbolic.expressions import variables
 from matlens.tables.audit.findings import listed
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.splits import Pairs, default_groups, group_folds, sample_rows
@@ -27,6 +31,7 @@ _SCOUT_ROWS = 12_000
 _LARGE_TABLE_DESCRIPTORS = 96
 # How many times its training range an input is extrapolated.
 _REACH = 10
+_LAW_TERMS = 4
 _TEACHER = Budget(rows=20_000, held_rows=600, kernel_rows=600, trees=60, rounds=240, nodes=400_000)
 
 
@@ -36,7 +41,7 @@ def fit_ensemble(samples: Samples, y: np.ndarray, groups: np.ndarray, settings: 
     ``details["members"]`` lists what was tried: each ``member``, the ``part`` that it predicts
     ("value", "class" or "not zero"), its ``error`` on the inner folds and its ``weight``.
     """
-    return _fit(samples, y, groups, settings, BUDGETS[settings.effort].scaled(settings.work))
+    return _fit(samples, y, groups, settings, BUDGETS[settings.effort].scaled(settings.work), True)
 
 
 def fit_teacher(samples: Samples, y: np.ndarray, settings: Settings) -> Predictor:
@@ -47,11 +52,16 @@ def fit_teacher(samples: Samples, y: np.ndarray, settings: Settings) -> Predicto
         # Made-up compositions keep no pattern, so the teacher must not lean on one.
         parts = (part.unknown(len(y)) if part in own else part for part in samples.parts)
         samples = replace(samples, parts=tuple(parts))
-    return _fit(samples, y, groups, settings, _TEACHER.scaled(settings.work)).predictor
+    return _fit(samples, y, groups, settings, _TEACHER.scaled(settings.work), False).predictor
 
 
 def _fit(
-    samples: Samples, y: np.ndarray, groups: np.ndarray, settings: Settings, budget: Budget
+    samples: Samples,
+    y: np.ndarray,
+    groups: np.ndarray,
+    settings: Settings,
+    budget: Budget,
+    with_law: bool,
 ) -> Fit:
     rows, notes = sample_rows(len(y), budget.rows, settings.seed), []
     if len(rows) < len(y):
@@ -63,6 +73,8 @@ def _fit(
     y, groups = unit.apply(y[rows]), groups[rows]
     pairs = _inner_pairs(groups, budget, settings.seed)
     reader = _narrowed(_learn_inputs(samples), samples, y, pairs, settings.seed)
+    if with_law and len(samples.layout.roles.numbers) > 1:
+        reader = _with_law(reader, samples, y, groups, settings)
     task = Task(_read_all(reader, samples), y, groups, settings.classify, settings.seed)
     views = Views.of(reader.features)
     low, high = task.X.min(axis=0), task.X.max(axis=0)
@@ -138,6 +150,20 @@ def _narrowed(reader: Inputs, samples: Samples, y: np.ndarray, pairs: Pairs, see
     features = tuple(f for place, f in enumerate(reader.features) if place not in dropped)
     columns, fills = np.delete(reader.columns, dropped), np.delete(reader.fills, dropped)
     return Inputs(features, columns, fills, reader.gapped)
+
+
+def _with_law(
+    reader: Inputs, samples: Samples, y: np.ndarray, groups: np.ndarray, settings: Settings
+) -> Inputs:
+    """Add a quick law's terms if any joins two of the user's columns: trees miss pure products."""
+    quick = Settings(settings.classify, "quick", work=0.5)
+    law = cast(LawPredictor, fit_law(samples, y, groups, quick, _LAW_TERMS).predictor)
+    columns = {quantity.symbol for quantity in law.equation.variables if quantity.feature.column}
+    if not any(len(columns.intersection(variables(t))) > 1 for t in law.equation.terms.values()):
+        return reader
+    law = replace(law, front=(law.equation,), chosen=0)
+    terms = [Feature(name) for name in law.term_columns(samples.take(slice(1)))]
+    return replace(reader, features=(*reader.features, *terms), law=law)
 
 
 def _read_all(reader: Inputs, samples: Samples) -> np.ndarray:

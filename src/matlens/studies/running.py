@@ -24,8 +24,7 @@ from matlens.tables.audit.findings import counted, listed
 # On the scale of `Kind.cost`.
 _EXPLANATION_COST = 0.7
 _AUDIT, _BASELINE, _PROBE = "Audit of the table", "Baseline", "Random split and learning curve"
-_GUIDED, _EXPLANATION = "Analysis of the descriptors", "Explanations"
-_DRIVERS, _RULES = "Main drivers", "Design rules"
+_EXPLANATION, _DRIVERS, _RULES = "Explanations", "Main drivers", "Design rules"
 _FOUND = ("expression", "statement", "term_forms", "features")
 
 
@@ -73,7 +72,7 @@ def run_study(
             for place, part in enumerate(parts)
         ]
     else:
-        details |= parts[0] | ({"guided": done[_GUIDED]} if _GUIDED in done else {})
+        details |= parts[0]
 
     summary, predictions, tables = score_study(
         problem, models, pooled, done[_BASELINE], done[_PROBE], options.seed
@@ -140,8 +139,6 @@ def _tasks(problem: Problem, kinds: list[str], settings: Settings) -> list[Task]
         Task(_DRIVERS, 0.6, steps.find_drivers, (settings,)),
         Task(_PROBE, 0.5, steps.probe, (settings,)),
     ]
-    if any(KINDS[kind].explanation for kind in kinds) and not settings.multiclass:
-        tasks.append(Task(_GUIDED, 1.0, steps.analyse_descriptors, (settings,)))
     for kind in kinds:
         cost = KINDS[kind].cost
         tasks.append(Task(_final_name(kind), 1.2 * cost, steps.fit_all_rows, (kind, settings)))

@@ -112,23 +112,6 @@ def probe(problem: Problem, settings: Settings) -> pd.DataFrame:
     return tables[0].assign(error=sum(table["error"] for table in tables))
 
 
-def analyse_descriptors(problem: Problem, settings: Settings) -> dict[str, pd.DataFrame]:
-    """The band-gap paper's analysis of all rows. It informs the reader and chooses nothing."""
-    from matlens.selection.guided.evidence import guided_evidence
-
-    samples, test = problem.rows.samples, problem.test
-    return guided_evidence(
-        samples.matrix,
-        problem.y,
-        problem.grouping.groups,
-        samples.layout.features,
-        settings.classify,
-        settings.effort,
-        settings.seed,
-        (test.samples.matrix, problem.target.to_fitted(test.measured)) if test else None,
-    )
-
-
 def design_rules(problem: Problem) -> tuple[Rule, ...]:
     """Thresholds that the table bears out. No model has a part in them."""
     from matlens.explain.rules.cases import Cases

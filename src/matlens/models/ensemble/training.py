@@ -124,6 +124,8 @@ def _learn_inputs(samples: Samples) -> Inputs:
     # Descriptors that differ only by rounding are constant. A user's column has no known scale.
     noise = np.where(np.arange(len(features)) < start, 1e-9, 0.0)
     varies = high - low > noise
+    # A column for each support as well would mostly tell which paper a row is from.
+    varies[samples.described_labels()] = False
     columns = np.flatnonzero(varies) if varies.any() else np.zeros(1, np.intp)
     # A descriptor that is unknown, as an enthalpy can be, counts as typical.
     fills = np.where(np.arange(len(features)) < start, np.median(medians, axis=0), 0.0)

@@ -13,7 +13,7 @@ from matlens.chemistry.descriptors.family import Materials
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.descriptors.matrix import NamedDescriptors
 from matlens.chemistry.elements import ElementTable
-from matlens.chemistry.identity import compound_fractions
+from matlens.chemistry.identity import compound_fractions, compound_keys
 from matlens.chemistry.parts.occupancy import Formulas
 from matlens.chemistry.parts.part import Part, member_codes, of_kind
 from matlens.chemistry.parts.patterns import Sites
@@ -159,6 +159,20 @@ class Samples:
         if not parts or self.compositions is None:
             return np.zeros(len(self), bool), ""
         return ~parts[0].is_known, sites.formula if sites else "a metal on a support"
+
+    def described_labels(self) -> list[int]:
+        """The columns of `matrix` for labels that a part's descriptors tell from all others."""
+        layout, found = self.layout, []
+        sizes = [len(category.levels) for category in layout.categories]
+        starts = len(layout.features) - np.cumsum(sizes[::-1])[::-1]
+        for header, part in zip(layout.roles.parts, of_kind(self.parts, "column"), strict=True):
+            place = layout.roles.categories.index(header)
+            codes = self.categories[:, place]
+            keys = pd.Series(compound_keys(part.members)[:, 0], codes)[part.is_known & (codes >= 0)]
+            found += [
+                *(starts[place] + keys.groupby(level=0).first().drop_duplicates(keep=False).index)
+            ]
+        return found
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The given rows."""

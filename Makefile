@@ -27,5 +27,11 @@ test: install
 	.venv-matminer/bin/python -m pip install --quiet matminer
 	touch $@
 
-bench: install .venv-matminer/installed
+# BayBE needs torch.
+.venv-baybe/installed:
+	$(PYTHON) -m venv .venv-baybe
+	.venv-baybe/bin/python -m pip install --quiet torch==2.13.0 baybe
+	touch $@
+
+bench: install .venv-matminer/installed .venv-baybe/installed
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done

@@ -1,7 +1,7 @@
 """Suggestions: finished campaigns replayed through `matlens.suggest`, and its speed, beside BayBE.
 
 Parts: ``replays``, ``baybe``, ``speed``, ``baybe_speed`` and ``million``. The first two need
-MATLENS_DATA. BAYBE_SEEDS sets how many of the starts BayBE is run from.
+MATLENS_DATA. PEER_SEEDS sets how many of the starts BayBE is run from.
 """
 
 import json
@@ -23,8 +23,9 @@ import matlens
 from matlens.chemistry.formulas.parsing import parse_many
 from matlens.validation.splits import composition_groups
 
-BAYBE_PYTHON = os.environ.get("BAYBE_PYTHON", HERE.parent / ".venv-baybe/bin/python")
-SEEDS, BAYBE_SEEDS = 50, int(os.environ.get("BAYBE_SEEDS", 1))
+# BayBE refuses unknown variables that start with its name.
+BAYBE_PYTHON = os.environ.get("PEER_PYTHON", HERE.parent / ".venv-baybe/bin/python")
+SEEDS, BAYBE_SEEDS = 50, int(os.environ.get("PEER_SEEDS", 1))
 FIRST_ROWS, BATCHES = 10, 10
 METALS = ["Al", "Co", "Cr", "Cu", "Fe", "Mn", "Ni", "Ti"]
 

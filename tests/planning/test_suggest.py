@@ -217,7 +217,9 @@ def test_variations_of_site_columns_fill_each_site():
     random = np.random.default_rng(0)
     sites = [random.multinomial(10, [1 / n] * n, 20) / 10 for n in (3, 2, 2)]
     table = pd.DataFrame(np.hstack(sites), columns=["FA", "MA", "Cs", "Pb", "Sn", "I", "Br"])
-    batch = suggest(table.assign(gap=1.5 + table["Br"] - table["Sn"] / 3), "gap", vary=True)
+    gaps = table.assign(gap=1.5 + table["Br"] - table["Sn"] / 3)
+    batch = suggest(gaps, "gap", vary=True, limit="Br=:0.4")
+    assert batch["Br"].max() == 0.4
     assert np.allclose(np.add.reduceat(batch[table.columns].to_numpy(float), [0, 3, 5], 1), 1)
 
 

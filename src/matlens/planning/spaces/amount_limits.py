@@ -1,11 +1,12 @@
 """The option ``limit``: bounds on an element or a condition, in the table's own terms."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.formulas.parsing import parse_formula
@@ -13,10 +14,11 @@ from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError, quoted
 from matlens.planning.spaces.substances import ELEMENTS
 from matlens.spelling import option
-from matlens.tables.inputs.columns import input_column
+from matlens.tables.inputs.columns import find_column, input_column
 from matlens.tables.inputs.element_columns import ElementColumns
 from matlens.tables.inputs.roles import Roles
 from matlens.tables.inputs.samples import Samples
+from matlens.tables.reading.cells import to_numbers
 
 Range = tuple[float, float]
 _SLACK = 1e-7
@@ -29,9 +31,15 @@ class Limits:
     substances: dict[str, Range]
     columns: dict[str, Range]
 
-    def passes(self, samples: Samples) -> np.ndarray:
+    def passes(self, samples: Samples, written: Callable[[], pd.DataFrame]) -> np.ndarray:
+        """``written`` gives the rows as typed, for columns that only go to make the formula."""
         roles, passed = samples.layout.roles, np.ones(len(samples), bool)
         values = dict(zip(roles.number_columns, samples.numbers.T, strict=False))
+        if others := [name for name in self.columns if name not in values]:
+            table = written()
+            for name in others:
+                cells = table[find_column(table.columns, name, option("limit"))]
+                values[name] = np.nan_to_num(to_numbers(cells)[0])
         checks = [(values[name], ends) for name, ends in self.columns.items()]
         if self.substances and samples.compositions is not None:
             names, shares = table_shares(samples.compositions, roles.alloy)
@@ -65,17 +73,20 @@ def parse_limits(given: Mapping[str, Any] | Sequence[str] | str | None, roles: R
     symbols = dict(zip(alloy.amount_columns, alloy.symbols, strict=True)) if alloy else {}
     scales = dict(zip(alloy.symbols, alloy.scales, strict=True)) if alloy and alloy.adds_up else {}
     known = [*symbols.values(), *ATOMIC_NUMBERS] if roles.has_composition else []
+    numeric = [*roles.number_columns, *roles.variables.values()]
+    numeric += roles.recipe.columns if roles.recipe else []
+    numeric = [name for name in dict.fromkeys(numeric) if name not in roles.categories]
     for name, ends in pairs:
         low, high = _read_range(name, ends)
-        column = input_column([*roles.number_columns, *symbols], name)
-        if column in roles.number_columns and (column == name or name not in known):
+        column = input_column([*numeric, *symbols], name)
+        if column in numeric and (column == name or name not in known):
             limits.columns[str(column)] = low, high
             continue
         substance = name if name in known else symbols.get(column or "")
         if substance is None or (
             alloy and substance not in table_shares(Compositions.from_amounts([]), alloy)[0]
         ):
-            choices = [*(symbols.values() or ["an element"] * bool(known)), *roles.number_columns]
+            choices = [*(symbols.values() or ["an element"] * bool(known)), *numeric]
             raise MatlensError(
                 f"{option('limit')} cannot bound {quoted(name)}. Name {', '.join(choices[:30])}."
             )

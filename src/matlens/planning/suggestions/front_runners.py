@@ -53,7 +53,8 @@ class Sieve:
     def sift(self, numbers: np.ndarray) -> tuple[np.ndarray, Samples, Counter[str]]:
         """The numbers and samples of those that pass, and why the others do not."""
         (samples,), readable = self.candidates.encode(numbers)
-        allowed = readable & self.filters.passes(samples) & self.limits.passes(samples)
+        within = self.limits.passes(samples, lambda: self.candidates.written(numbers))
+        allowed = readable & self.filters.passes(samples) & within
         samples = samples.take(allowed)
         is_new = ~np.isin(row_keys(samples), self.tried)
         counts = {"unreadable": ~readable, "filtered": readable & ~allowed, "tried": ~is_new}

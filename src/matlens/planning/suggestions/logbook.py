@@ -18,7 +18,7 @@ from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.columns import input_column, is_identifier
 from matlens.tables.inputs.encoding import encode, formula_cells, label_texts, learn_samples
 from matlens.tables.inputs.roles import Roles, as_list
-from matlens.tables.inputs.samples import Category, Samples
+from matlens.tables.inputs.samples import Category, Layout, Samples
 from matlens.tables.opening import Table
 from matlens.tables.reading.cells import holds_numbers, is_blank
 
@@ -51,8 +51,8 @@ class Logbook:
         """What to call one of ``rows``: its formula if it has one, and its line."""
         source, row = self.table.source, self.rows[place]
         where = f"line {source.lines[row]}" if self.labels is None else f"row {self.labels[row]}"
-        cells = formula_cells(source.frame, self.samples.layout.roles)
-        return where if cells is None else f"{str(cells.iloc[row]).strip()}, {where}"
+        cells = formula_cells(source.frame.iloc[[row]], self.samples.layout.roles)
+        return where if cells is None else f"{str(cells.iloc[0]).strip()}, {where}"
 
 
 def read_logbook(
@@ -90,7 +90,10 @@ def read_logbook(
     unusable = {**source.faults, **{row: str(error) for row, error in faults.items()}}
     for header, result in zip(headers, results, strict=True):
         unusable = {row: f"{header}: {why}" for row, why in result.faults.items()} | unusable
-    notes = [_census(evidence, int(has_result[tried].sum())), _inputs_sentence(roles, options)]
+    notes = [
+        _census(evidence, int(has_result[tried].sum())),
+        _inputs_sentence(samples.layout, options),
+    ]
     notes += [
         f"Line {source.lines[row]} gives no result: {unusable[row].rstrip('.')}."
         for row in sorted(unusable)[:_MOST_FAULTS]
@@ -183,8 +186,8 @@ def _census(evidence: Evidence, results: int) -> str:
     return f"The table has {counted(measured, 'measured row')}{rest}."
 
 
-def _inputs_sentence(roles: Roles, options: Options) -> str:
-    names = [*filter(None, [roles.formula]), *roles.conditions]
-    made_of = [roles.alloy.describe(options.basis is not None)] if roles.alloy else []
-    others = [f"{'Other inputs' if made_of else 'Inputs'}: {', '.join(names)}."] if names else []
-    return " ".join([*made_of, *others])
+def _inputs_sentence(layout: Layout, options: Options) -> str:
+    names = [*filter(None, [layout.roles.formula]), *layout.roles.conditions]
+    heading = "Other inputs" if layout.roles.alloy or layout.roles.recipe else "Inputs"
+    listed = [f"{heading}: {', '.join(names)}."] if names else []
+    return " ".join([*layout.describe(options.basis is not None), *listed])

@@ -19,6 +19,7 @@ from matlens.tables.inputs.element_columns import read_amounts
 from matlens.tables.inputs.encoding import formula_cells
 from matlens.tables.inputs.pairs import PairColumns
 from matlens.tables.inputs.site_columns import SiteColumns
+from matlens.tables.reading.cells import to_numbers
 from matlens.validation.proportions import constant_combinations
 from matlens.validation.splits import sample_rows
 
@@ -100,13 +101,16 @@ class Variations:
     def table(self, filters: Filters) -> pd.DataFrame:
         """The distinct variations, in the table's own columns."""
         roles, tried = self._roles, self._tried
-        inputs = tried.columns[tried.columns.isin(roles.columns)]
+        inputs = tried.columns[tried.columns.isin([*roles.columns, *roles.variables.values()])]
         table = tried.loc[self._parents, inputs].reset_index(drop=True)
         numbers = dict(zip(roles.number_columns, self._samples.numbers.T, strict=False))
+        # Where columns fill in a formula's letters, it is they that vary.
+        numbers |= {name: to_numbers(tried[name])[0] for name in roles.variables.values()}
+        labels = [*roles.categories, *(roles.composition_columns if roles.variables else [])]
         ions = [[dopant.element, dopant.charge] for dopant in roles.dopants]
         if isinstance(recipe := roles.recipe, PairColumns):
             ions += map(list, zip(recipe.name_columns, recipe.amount_columns, strict=True))
-        for names in [*([name] for name in roles.categories), *ions]:
+        for names in [*([name] for name in labels), *ions]:
             kinds = tried[names].drop_duplicates().index
             donors = np.where(
                 self._changes(), self._random.choice(kinds, VARIATIONS), self._parents
@@ -123,8 +127,9 @@ class Variations:
             table[name] = self._shifted(column, self._limits.columns.get(name, _OPEN))
         if isinstance(recipe, SiteColumns):
             for names in ([*site] for site in recipe.headers if len(site) > 1):
-                table[names] = self._mixed(read_amounts(tried[names])[0], [_OPEN] * len(names))
-        elif roles.has_composition and not recipe:
+                limits = [self._limits.columns.get(name, _OPEN) for name in names]
+                table[names] = self._mixed(read_amounts(tried[names])[0], limits)
+        elif roles.has_composition and not (recipe or roles.variables):
             table = table.assign(**self._compositions(filters))
         is_possible = table[[] if recipe else roles.composition_columns].notna().all(axis=1)
         return table[is_possible].drop_duplicates().reset_index(drop=True)
@@ -247,7 +252,9 @@ def constant_sums(table: np.ndarray) -> list[slice]:
         is_whole &= np.minimum.accumulate(rest.min(axis=0)) >= 0
         is_whole[0] = False
         if is_whole.any() and np.ptp(rest[:, 0]):
-            runs.append(slice(start, start + 1 + int(np.where(is_whole, strays, np.inf).argmin())))
+            runs.append(
+                slice(start, start + 1 + int(np.where(is_whole, strays.round(9), np.inf).argmin()))
+            )
         start = max([start + 1, *(run.stop for run in runs)])
     return runs
 

@@ -11,6 +11,7 @@ import matlens
 from matlens.models.bounds import _likeliest_weights, fill_bounds
 from matlens.studies.options import Options
 from matlens.studies.problem import pose_problem
+from matlens.studies.running import _notes
 from matlens.tables.inputs.encoding import make_samples
 from matlens.tables.inputs.target import find_target
 from matlens.tables.opening import open_table
@@ -42,6 +43,7 @@ def test_zeros_among_decades_are_bounds_below_the_least_value(perovskites):
     assert problem.target.log
     assert problem.rows.sides.tolist() == [-1, -1] + [0] * 70
     assert problem.rows.measured[:2] == pytest.approx(1e-9)
+    assert "2 below a limit. A zero counts as below 1e-09." in _notes(problem)[0]
 
 
 def test_the_censored_regression_finds_the_likeliest_weights():

@@ -20,6 +20,7 @@ from matlens.studies.problem import BLANK_TARGET, Problem
 from matlens.studies.scoring import score_study
 from matlens.studies.tasks import Runner, Task
 from matlens.tables.audit.findings import counted, listed
+from matlens.tables.reading.cells import to_numbers
 
 # On the scale of `Kind.cost`.
 _EXPLANATION_COST = 0.7
@@ -184,9 +185,8 @@ def _notes(problem: Problem) -> list[str]:
             for side, way in ((-1, "below"), (1, "above"))
             if side in sides
         ]
-        zeros = f" A zero counts as below {target.least_positive:.3g}." * (
-            target.log and target.least_positive in measured[sides < 0]
-        )
+        has_zeros = target.log and 0 in to_numbers(problem.rows.frame[target.feature.key])[0]
+        zeros = f" A zero counts as below {target.least_positive:.3g}." * has_zeros
         notes.append(f"Rows used as bounds: {listed(counts)} a limit.{zeros}")
     if target.log:
         notes.append(

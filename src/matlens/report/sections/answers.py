@@ -135,7 +135,7 @@ def _accuracy(results: Results) -> str:
             f"baseline, by {error_text(results, baseline)}. Its 90% intervals held "
             f"{scores['coverage']:.0%} of the measured values."
         )
-        if bounded := np.count_nonzero(results.training.sides):
+        if bounded := int(np.count_nonzero(results.training.sides)):
             text += (
                 f" That counts {counted(bounded, 'bound')}, on whose right side a prediction has "
                 "no error."

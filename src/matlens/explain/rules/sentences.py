@@ -49,7 +49,9 @@ def held_out_sentence(target: Target, unseen: str, found: Contrast) -> str:
         change, lower, upper = (number(factor, factor / 10) for factor in figures)
         return f"{opening}, a factor of {change} ({lower} to {upper})."
     figures, unit = (100 * figures, "points") if target.classify else (figures, target.feature.unit)
-    step = 1 if target.classify else abs(figures).max() / 20
+    # Enough digits to show the interval's width.
+    size = abs(figures).max()
+    step = 1 if target.classify else np.clip(np.ptp(figures) / 2, size / 1000, size / 20)
     change, lower, upper = (number(figure, step, signed=True) for figure in figures)
     return f"{opening}, {_with_unit(change, unit)} ({lower} to {upper})."
 

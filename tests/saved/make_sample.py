@@ -83,6 +83,19 @@ def save_alloys(folder):
     save_answers(folder, X[:7])
 
 
+def save_parts(folder):
+    """Fractions by site, and pairs beside a column of supports."""
+    rng = np.random.default_rng(0)
+    a, x = rng.random((2, 40)).round(2)
+    ions = pd.DataFrame({"FA": a, "Cs": 1 - a, "Pb": 1.0, "Br": x, "I": 1 - x})
+    pairs = pd.DataFrame({"M1": rng.choice(["La", "Ce"], 40), "M1 mol%": 100 * x, "M2": "Ca"})
+    pairs["M2 mol%"], pairs["Support"] = 100 * (1 - x), rng.choice(["SiO2", "MgO", "none"], 40)
+    for name, X in (("sites", ions), ("pairs", pairs)):
+        (folder / name).mkdir()
+        matlens.EnsembleRegressor(effort="quick").fit(X, 1.5 + x).save(folder / name / "m.matlens")
+        save_answers(folder / name, X[:5])
+
+
 def network_wins(sweep, plan, learners):
     return [(next(iter(sweep.rankings)), "neural network")]
 
@@ -102,6 +115,7 @@ def save_answers(folder, rows):
 def save_sample(folder):
     save_phosphors(folder)
     save_alloys(folder / "alloys")
+    save_parts(folder)
     sampled = set()
     for path in [folder / "evidence.zip", *folder.rglob("*.matlens")]:
         with zipfile.ZipFile(path) as archive:

@@ -186,6 +186,6 @@ class Search:
 
 def _worth(feature: Feature) -> float:
     """The user's own columns and the elements' shares need no explaining."""
-    if feature.kind not in ("composition", "dopant"):
+    if feature.kind not in ("composition", "dopant", "part"):
         return 1.0
     return float(_DESCRIPTOR * _PER_OBSCURITY ** (feature.obscurity - FAMILIAR))

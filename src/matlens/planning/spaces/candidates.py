@@ -161,7 +161,9 @@ class Listed:
         frame = self._rows(self._frame, self._settings, numbers)
         compositions = next((v.compositions for v in views if v.compositions is not None), None)
         if compositions is not None and self._formula != "formula":
-            if self._formula is None:
+            if self._formula is None and self._needs[0].layout.roles.recipe:
+                texts = frame["formula"].to_numpy()
+            elif self._formula is None:
                 texts = Mixtures(compositions.elements, compositions.fractions).formulas()
             elif input_column([self._formula], "formula"):
                 texts = typed.pop(self._formula).to_numpy()

@@ -108,7 +108,7 @@ def test_each_class_has_a_law_that_can_be_read_and_exported():
     table = phases(120)[0]
     model = matlens.LawClassifier(2, effort="quick").fit(table[["a", "b"]], table["phase"])
     assert [line.partition(": ")[0] for line in model.text().splitlines()] == NAMES
-    assert (list(model.sympy()), model.latex().count("p_{")) == (NAMES, 3)
+    assert (list(model.sympy()), model.latex().count("{class ")) == (NAMES, 3)
     row = {"a": 0.3, "b": -0.5}
     own = np.array([float(form.subs(row)) for form in model.sympy().values()])
     np.testing.assert_allclose(own / own.sum(), model.predict_proba(row)[0])

@@ -138,11 +138,6 @@ class Evidence:
         of_own = of_rates + own / _RELEVANCE_SPREAD**2 if len(own) else own
         return cost, np.concatenate([[of_rates.sum(), of_noise, of_trend], of_own])
 
-    def promise(self, logs: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """How fast the misfit falls as each column of ``others`` starts to enter the kernel."""
-        self.cost_and_gradient(logs)
-        return -self._rate_slopes(others)
-
     def _rate_slopes(self, points: np.ndarray) -> np.ndarray:
         """``Σ weight[a, b] · (x[a] − x[b])²`` of each column, expanded so that BLAS does it."""
         totals = self.factor.sum(axis=0) + self.factor.sum(axis=1)

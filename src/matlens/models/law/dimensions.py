@@ -8,18 +8,22 @@ from typing import Any, TypeAlias
 from matlens.symbolic.expressions import Tree
 
 Dimension: TypeAlias = tuple[tuple[str, float], ...]
-# A temperature in kelvin is (reading + offset) × factor.
-TO_KELVIN = {"°C": (273.15, 1.0), "°F": (459.67, 5 / 9)}
+# A temperature in kelvin is (reading + offset) / degrees per kelvin.
+TO_KELVIN = {"°C": (273.15, 1.0), "°F": (459.67, 1.8)}
 _SPELLINGS = {"Ang": "Å", "Angstrom": "Å", "angstrom": "Å", "Å": "Å", "um": "µm", "μm": "µm"}
-_SPELLINGS |= dict.fromkeys(("C", "degC", "deg C", "℃", "ºC", "oC", "° C", "Celsius"), "°C")
+_SPELLINGS |= dict.fromkeys(("degC", "deg C", "℃", "ºC", "oC", "° C", "Celsius"), "°C")
 _SPELLINGS |= dict.fromkeys(("-", "–", "1", "none", "dimensionless"), "")
 _PLAIN, _RAISED = "0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+_DIFFERENCE = re.compile(r"^dT|(?i:Δ|delta|difference|change|rise|cooling\b|superheat)")
 _FACTOR = re.compile(r"([^\W\d]+)\^?(-?\d)?")
 
 
-def standard_spelling(unit: str) -> str:
-    """One spelling for each unit that has several."""
-    return _SPELLINGS.get(unit.strip(), unit.strip())
+def standard_unit(unit: str, name: str) -> str:
+    """One spelling for each unit that has several, for a quantity of this name."""
+    unit = _SPELLINGS.get(unit.strip(), unit.strip())
+    unit = "°C" if unit == "C" and re.match(r"T|(?i:.*temp)", name) else unit
+    # A difference of temperatures has no offset.
+    return "K" if unit == "°C" and _DIFFERENCE.search(name) else unit
 
 
 def dimension(unit: str) -> Dimension:

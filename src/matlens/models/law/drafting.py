@@ -11,7 +11,7 @@ from matlens.models.law.dimensions import (
     TO_KELVIN,
     dimension,
     find_units,
-    standard_spelling,
+    standard_unit,
     times,
     unit_text,
 )
@@ -46,7 +46,7 @@ class Drafter:
         self.y, self.scale = y, scale
         name = "y" if settings.target_name in ("", "target") else settings.target_name
         self.target = quantities.free_symbol("p" if settings.classify else name)
-        self.unit = "" if settings.classify else standard_spelling(settings.target_unit)
+        self.unit = "" if settings.classify else standard_unit(settings.target_unit, name)
 
     def draft(self, solution: Solution, error: float, held_out: HeldOut) -> Law:
         """The law of a solution."""
@@ -109,10 +109,8 @@ class Drafter:
             case tuple():
                 return (tree[0], *map(self._as_given, tree[1:]))
             case str() if unit(tree) in TO_KELVIN:
-                offset, factor = TO_KELVIN[unit(tree)]
-                return (
-                    ("+", tree, offset) if factor == 1 else ("/", ("+", tree, offset), 1 / factor)
-                )
+                offset, degrees = TO_KELVIN[unit(tree)]
+                return ("+", tree, offset) if degrees == 1 else ("/", ("+", tree, offset), degrees)
         return tree  # type: ignore[no-any-return]
 
     def _rounded(

@@ -13,7 +13,7 @@ _POWERS = np.array([-4, -3, -1.5, -0.75, -0.25, 0.25, 0.75, 1.5, 2.5, 4, 6])
 # Rates are these many e-folds over the range of a quantity; a steeper one fits single rows.
 _FOLDS = np.array([-14, -9, -6, -4, -2.5, -1.5, -0.7, 0.7, 1.5, 2.5, 4, 6, 9])
 _LARGEST_EXPONENT = 40
-_SATURATIONS = np.geomspace(0.02, 20, 10)
+_SATURATIONS = np.geomspace(0.02, 20, 16)
 _POLES = np.array([-0.95, -0.85, -0.7, -0.4])
 _SHARES = np.linspace(0.1, 0.9, 9)
 
@@ -34,9 +34,14 @@ class Move(NamedTuple):
             values = values * evaluate(base, leaves.__getitem__) ** power
         return values
 
-    def term(self, place: int) -> Term:
-        """The term with this value of the grid, which bounds any later change of it."""
-        constant = Constant(*map(float, (self.grid[place], self.grid.min(), self.grid.max())))
+    def best_term(self, errors: np.ndarray) -> Term:
+        """The term at the bottom of a parabola through the least of the grid's errors."""
+        place = float(best := int(errors.argmin()))
+        if 0 < best < len(errors) - 1 and np.isfinite(near := errors[best - 1 : best + 2]).all():
+            place += (near[0] - near[2]) / (2 * (near[0] - 2 * near[1] + near[2]))
+        value = np.interp(place, np.arange(len(errors)), self.grid)
+        # The grid bounds any later change of the constant.
+        constant = Constant(*map(float, (value, self.grid.min(), self.grid.max())))
         return product([*self.rest, *self.form(self.part, constant)])
 
 
@@ -70,7 +75,8 @@ def _forms(
         yield lambda u, k: ((("-", u, k), 1.0),), shifts
     if least >= 0:
         halves = _SATURATIONS * np.median(u[u > 0])
-        yield lambda u, k: ((("^", k, u), 1.0),), _POWERS if least > 0 else _POWERS[_POWERS > 0]
+        powers = _POWERS if least > 0 else _POWERS[(1 if in_product else 0) < _POWERS]
+        yield lambda u, k: ((("^", k, u), 1.0),), powers
         yield lambda u, k: ((("/", u, ("+", u, k)), 1.0),), halves
         # By itself 1/(u + k) is the last form again. A condition may have a pole, as Curie–Weiss.
         poles = _POLES * u[0] if is_column and least > 0 else ()

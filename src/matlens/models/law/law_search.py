@@ -11,7 +11,7 @@ from matlens.models.law.regression import Regression, Solution
 from matlens.models.law.terms import Term, as_tree, count_constants, product, raised
 from matlens.models.law.vocabulary import unit_scale
 
-# Beyond this many members, pairs are made only of quantities and their reciprocals.
+# All quantities and their reciprocals are paired, up to this many.
 _MOST_PAIRED = 1000
 
 
@@ -37,9 +37,9 @@ class LawSearch:
         self.regression, self.vocabulary, self.breadth = regression, regression.vocabulary, breadth
         self.max_terms = max_terms
         self.best = {0: regression.solve(())}
-        self._values = np.ascontiguousarray(self.vocabulary.pool[:, regression.rows])
+        values = np.ascontiguousarray(self.vocabulary.pool[:, regression.rows])
         handicaps = np.exp(self.vocabulary.charges / np.float32(regression.evidence))
-        self._pool = self._values, handicaps, np.square(self._values)
+        self._pool = values, handicaps, np.square(values)
         self._library: dict[Term, np.ndarray] = {}
         self._tried: set[frozenset[Term]] = set()
         self._explored: set[tuple[Term, ...]] = set()
@@ -72,10 +72,8 @@ class LawSearch:
 
     def _round(self, law: Solution, extend: bool) -> None:
         self._explored.add(law.terms)
-        problem, columns = (
-            self.regression.linearised(law.outputs),
-            self.regression.columns(law.terms),
-        )
+        problem = self.regression.linearised(law.outputs)
+        columns = self.regression.columns(law.terms)
         proposals = []
         if extend:
             residual = Residual(columns, *problem)
@@ -93,12 +91,7 @@ class LawSearch:
         """The best members, products of two, and products of those with a third."""
         members, kept = self.vocabulary.members, self.breadth.kept
         alone = self._products([()], residual, kept)
-        plain = sum(
-            len(term) == 1 and abs(term[0][1]) == 1
-            for term in members[:_MOST_PAIRED]
-            if isinstance(term[0][0], str)
-        )
-        count = max(self.breadth.paired, plain)
+        count = max(self.breadth.paired, min(2 * len(self.vocabulary.columns), _MOST_PAIRED))
         paired = tuple(part[:count] for part in self._pool)
         places = best_products(residual, paired[:2], paired, kept, symmetric=True)
         pairs = [product(members[a] + members[b]) for a, b in places]
@@ -123,17 +116,13 @@ class LawSearch:
             ends = np.cumsum([len(move.grid) for move in options])[:-1]
             for move, own in zip(options, np.split(remains, ends), strict=True):
                 if own.min() < np.inf:
-                    found.append(move.term(int(own.argmin())))
+                    found.append(move.best_term(own))
         return found
 
     def _products(self, parents: list[Term], residual: Residual, count: int) -> list[Term]:
         """The best products of any of these terms with any member of the pool."""
         parents = [term for term in parents if not term or self.vocabulary.charge(term) < np.inf]
-        charges = np.array([self.vocabulary.charge(term) if term else 0.0 for term in parents])
-        left = (
-            unit_scale(self.regression.columns(parents)),
-            np.exp(charges / self.regression.evidence),
-        )
+        left = unit_scale(self.regression.columns(parents)), self._handicaps(parents)
         places = best_products(residual, left, self._pool, count)
         return [product(parents[a] + self.vocabulary.members[b]) for a, b in places]
 
@@ -150,24 +139,16 @@ class LawSearch:
 
     def _handicaps(self, terms: list[Term]) -> np.ndarray:
         """The factor by which each term's charge raises the squared error."""
-        return np.exp(
-            np.array([self.vocabulary.charge(t) for t in terms]) / self.regression.evidence
-        )
+        charges = np.array([self.vocabulary.charge(term) if term else 0.0 for term in terms])
+        return np.exp(charges / self.regression.evidence)
 
     def _subsets(self, residual: Residual) -> list[tuple[Term, ...]]:
         """The best few subsets of the library of each size. It keeps the terms that came close."""
         terms = list(self._library)
         columns = np.reshape(list(self._library.values()), (len(terms), len(residual.roots)))
         sizes = np.array([count_constants([term]) for term in terms], int)
-        beams = best_subsets(
-            residual,
-            columns,
-            self._handicaps(terms),
-            sizes,
-            self._size,
-            self.max_terms,
-            self.breadth.beam,
-        )
+        limits = self._size, self.max_terms, self.breadth.beam
+        beams = best_subsets(residual, columns, self._handicaps(terms), sizes, *limits)
         self._library = {
             terms[at]: columns[at] for beam in beams for subset in beam for at in subset
         }
@@ -187,7 +168,8 @@ class LawSearch:
                 self._tried.add(frozenset(terms))
                 by_size.setdefault(size, []).append(self.regression.solve(terms, outputs))
         for size, found in by_size.items():
-            found = sorted(found, key=lambda solution: solution.score)[:2]
-            rivals = [*map(self.regression.tune, found), *found, self.best.get(size, found[0])]
+            found.sort(key=lambda solution: solution.score)
+            tunable = [law for law in found if len(law.terms) < size][:2]
+            rivals = [*map(self.regression.tune, tunable), found[0], self.best.get(size, found[0])]
             self.best[size] = law = min(rivals, key=lambda solution: solution.score)
             self._library |= zip(law.terms, self.regression.columns(law.terms), strict=True)

@@ -10,7 +10,7 @@ from matlens.chemistry.descriptors.atom_fractions import ELEMENT_OF_FRACTION
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.errors import MatlensError
 from matlens.learners.preparation import column_medians, fill_missing
-from matlens.models.law.dimensions import TO_KELVIN, standard_spelling
+from matlens.models.law.dimensions import TO_KELVIN, standard_unit
 from matlens.models.law.predictor import Quantity
 from matlens.symbolic.export import symbol_for
 from matlens.tables.inputs.samples import Samples
@@ -70,8 +70,8 @@ class Quantities:
             feature = self.given[position]
             values = fill_missing(matrix[:, position], self.fills[position])
             if feature.unit in TO_KELVIN:
-                offset, factor = TO_KELVIN[feature.unit]
-                feature, values = replace(feature, unit="K"), (values + offset) * factor
+                offset, degrees = TO_KELVIN[feature.unit]
+                feature, values = replace(feature, unit="K"), (values + offset) / degrees
             size = abs(values).max()
             if (
                 np.ptp(values) > 1e-9 * size
@@ -85,6 +85,9 @@ class Quantities:
         feature = self.given[position]
         if position >= len(self.layout.descriptors):
             return True
+        # Where there are sites, a mean over all atoms only blurs them.
+        if self.layout.sites and feature.family in ("property statistics", "atom fractions"):
+            return False
         is_plain = feature.obscurity < 2 and feature.statistic != "one element"
         is_plain &= feature.family not in _NOT_BY_HAND and not feature.unit.startswith("log")
         return is_plain or feature.obscurity < 0 or feature.name in TWINS.values()
@@ -137,7 +140,7 @@ def _with_units(features: tuple[Feature, ...], units: dict[str, str]) -> list[Fe
             raise MatlensError(f"units gives {unit!r} for {name!r}. Use text, such as 'eV' or ''.")
     units = {str(name): unit for name, unit in units.items()}
     return [
-        replace(f, unit=standard_spelling(units.get(f.column, units.get(f.name, f.unit))))
+        replace(f, unit=standard_unit(units.get(f.column, units.get(f.name, f.unit)), f.name))
         if f.column
         else f
         for f in features

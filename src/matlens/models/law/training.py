@@ -13,6 +13,7 @@ from matlens.models.law.left_side import Scale, possible_scales
 from matlens.models.law.predictor import LawPredictor
 from matlens.models.law.quantities import Quantities
 from matlens.models.law.regression import Regression, Solution
+from matlens.models.law.terms import count_constants
 from matlens.models.law.vocabulary import Vocabulary
 from matlens.spelling import option
 from matlens.tables.inputs.samples import Samples
@@ -33,6 +34,8 @@ _PLANS = {
 # may lose, and what any law must gain on a constant.
 _OVERRULING, _AFFORDABLE, _ABOVE_CHANCE = 2.0, 0.3, 1.5
 _NEGLIGIBLE = 1e-5
+# In deviance: a lead that luck can give a spare term. A few noisy folds do not undo a greater one.
+_LUCK = 12.0
 # In deviance. A sum inside an exponential can mimic most laws, and is harder to read.
 _EXPONENTIAL_SUM = 8.0
 
@@ -111,7 +114,7 @@ def _score_on_target(scale: Scale, search: LawSearch, y: np.ndarray) -> float:
     regression, law = search.regression, search.leader
     errors = abs(scale.predictions(law.unseen, y) - y[regression.rows])
     charges = sum(map(search.vocabulary.charge, law.terms))
-    charges += _EXPONENTIAL_SUM * (scale.exponential and len(law.terms) != 1)
+    charges += _EXPONENTIAL_SUM * (scale.exponential and count_constants(law.terms) != 1)
     return float(
         2 * regression.evidence * np.log(errors.mean() + 1e-6 * y.std() + 1e-300) + charges
     )
@@ -141,5 +144,7 @@ def _choose(scores: np.ndarray, losses: np.ndarray, groups: np.ndarray) -> int:
         return np.asarray(excess.sum(axis=1) <= margins)
 
     possible = np.flatnonzero(is_within(_OVERRULING, int(losses.sum(axis=1).argmin())))
-    margins = np.where(np.arange(len(scores)), _AFFORDABLE, _ABOVE_CHANCE)
-    return int(is_within(margins, possible[scores[possible].argmin()]).argmax())
+    leader = possible[scores[possible].argmin()]
+    if is_within(_ABOVE_CHANCE, leader)[0]:
+        return 0
+    return int((is_within(_AFFORDABLE, leader) & (scores <= scores[leader] + _LUCK)).argmax())

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from matlens.chemistry.descriptors.feature import Feature
-from matlens.models.law.dimensions import dimension
+from matlens.models.law.dimensions import dimension, find_units
 from matlens.models.law.terms import Constant, Term, inner_constants, product
 from matlens.symbolic.expressions import Tree, evaluate, prefix, variables
 from matlens.symbolic.guards import Interval, interval
@@ -20,6 +20,7 @@ _OPERATOR, _OBSCURITY, _COEFFICIENT, _INNER_CONSTANT = 1.5, 2.0, 2.0, 4.0
 # A term has room for four columns, three familiar descriptors or two generic ones.
 _ROOM, _MOST_INNER_CONSTANTS, _STEEPEST = 12, 2, 3
 _MOST_MEMBERS = 3000
+_SITE_FRACTIONS = "site fractions"
 # These statistics are zero for some material, whatever the training rows show.
 _VANISHING = {"spread", "range", "mismatch", "difference", "skew"}
 
@@ -65,15 +66,14 @@ class Vocabulary:
         return values
 
     def _base_values(self, base: Tree) -> np.ndarray:
-        return np.asarray(evaluate(base, self.leaf_values))
+        return np.asarray(evaluate(base, self._leaf_values))
 
-    def leaf_values(self, leaf: Any) -> Any:
-        """The value of a quantity or of a constant."""
+    def _leaf_values(self, leaf: Any) -> Any:
         return leaf.value if isinstance(leaf, Constant) else self.columns[leaf]
 
     def _least(self, tree: Tree) -> float:
-        """The least value of a tree over plausible inputs."""
-        fixed = {leaf: (leaf.value,) * 2 for leaf in prefix(tree) if isinstance(leaf, Constant)}
+        """The least value of a tree over plausible inputs, however its constants are tuned."""
+        fixed = {k: (k.low, k.high) for k in prefix(tree) if isinstance(k, Constant)}
         return interval(tree, fixed | {name: self._ranges[name] for name in variables(tree)})[0]
 
     def _charge(self, term: Term) -> float:
@@ -83,11 +83,23 @@ class Vocabulary:
         steepest = max((abs(power) for _, power in term), default=np.inf)
         if width > _ROOM or inner > _MOST_INNER_CONSTANTS or steepest > _STEEPEST:
             return np.inf
+        # A change of unit shifts a logarithm, which only the intercept can make up for.
+        if (len(term) > 1 or term[0][1] != 1) and any(self._logs_a_unit(b) for b, _ in term):
+            return np.inf
+        # A root falls ever more steeply to zero, and would take the other factors with it.
+        if len(term) > 1 and any(power % 1 and self.least(base) <= 0 for base, power in term):
+            return np.inf
         # A power that all factors share is written once.
         powers = sum(1 + (p not in (0.5, 2)) for p in {abs(power) for _, power in term} - {1})
         operators = powers + (term[0][1] < 0) / 2
         bases = sum(self._base_charge(base) for base, _ in term)
         return float(_COEFFICIENT + bases + _OPERATOR * operators + _INNER_CONSTANT * inner)
+
+    def _logs_a_unit(self, base: Tree) -> bool:
+        if not isinstance(base, tuple) or base[0] != "log":
+            return False
+        units = {name: self.features[name].unit for name in variables(base)}
+        return bool(find_units(base[1], units, {})[0])
 
     def _charge_of_base(self, base: Tree) -> float:
         named = [self._naming[name] for name in variables(base)]
@@ -146,7 +158,7 @@ class Vocabulary:
         if self.least(("+", a, b)) > 0:
             yield ((("+", a, b), -1.0),)
 
-    def _alike(self, key: Any) -> list[list[str]]:
+    def _alike(self, key: Callable[[str], object]) -> list[list[str]]:
         found = defaultdict(list)
         for name in self.columns:
             found[key(name)].append(name)
@@ -155,6 +167,8 @@ class Vocabulary:
     def _summand(self, name: str) -> object:
         """What quantities must share to be added, or None if this one is added to no other."""
         feature = self.features[name]
+        if feature.group == _SITE_FRACTIONS:
+            return _SITE_FRACTIONS
         if not feature.column:
             # The radii of two sites may be added, but not a mean and a spread.
             is_mean = feature.statistic == "mean" and feature.element_property
@@ -180,7 +194,8 @@ def unit_scale(values: np.ndarray) -> np.ndarray:
 
 def _is_generic(feature: Feature) -> bool:
     """Whether a quantity is one that neither the user nor the field's papers have singled out."""
-    return not feature.column and feature.kind != "category" and feature.obscurity >= 0
+    is_given = feature.column or feature.kind == "category" or feature.group == _SITE_FRACTIONS
+    return not is_given and feature.obscurity >= 0
 
 
 def _width(feature: Feature) -> int:

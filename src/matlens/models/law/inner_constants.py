@@ -9,7 +9,7 @@ from matlens.models.law.terms import Constant, Term, as_tree, product
 from matlens.models.law.vocabulary import Vocabulary
 from matlens.symbolic.expressions import evaluate
 
-_POWERS = np.array([-4, -3, -1.5, -0.75, -0.25, 0.25, 0.75, 1.5, 2.5, 4, 6])
+_POWERS = np.array([-4, -3, -1.5, -0.75, -0.25, 0.25, 0.75, 1.5, 2.5, 4])
 # Rates are these many e-folds over the range of a quantity; a steeper one fits single rows.
 _FOLDS = np.array([-14, -9, -6, -4, -2.5, -1.5, -0.7, 0.7, 1.5, 2.5, 4, 6, 9])
 _LARGEST_EXPONENT = 40

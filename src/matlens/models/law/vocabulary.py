@@ -17,6 +17,8 @@ from matlens.symbolic.guards import Interval, interval
 
 # Charges are in units of deviance: a part of a law must gain this much to be worth reading.
 _OPERATOR, _OBSCURITY, _COEFFICIENT, _INNER_CONSTANT = 1.5, 2.0, 2.0, 4.0
+# Compounds share elements, so the rows overstate the evidence for a statistic of those.
+_GENERIC = 5.0
 # A term has room for four columns, three familiar descriptors or two generic ones.
 _ROOM, _MOST_INNER_CONSTANTS, _STEEPEST = 12, 2, 3
 _MOST_MEMBERS = 3000
@@ -134,7 +136,8 @@ class Vocabulary:
     def _functions(self, name: str) -> Iterator[Term]:
         if self._is_share(name):
             yield ((("-", 1.0, name), 1.0),)
-        if self.least(name) > 0 and not self.features[name].unit:
+        feature = self.features[name]
+        if self.least(name) > 0 and not feature.unit and not _is_generic(feature):
             yield ((("log", name), 1.0),)
 
     def _loners(self, name: str) -> Iterator[Term]:
@@ -204,8 +207,10 @@ def _width(feature: Feature) -> int:
 
 def _naming(feature: Feature, choices: int) -> float:
     """The charge for a quantity: about what the luckiest of so many gains by chance."""
-    is_vague = _is_generic(feature) and feature.statistic in _VANISHING
-    return max(2 * math.log(choices) - 1, 1) + _OBSCURITY * (max(feature.obscurity, 0) + is_vague)
+    luck = max(2 * math.log(choices) - 1, 1)
+    if not _is_generic(feature):
+        return luck
+    return luck + _GENERIC + _OBSCURITY * (feature.obscurity + (feature.statistic in _VANISHING))
 
 
 def _is_switch(values: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ import matlens
 from matlens.report.sections.answers import answer
 
 GAP, KELVIN = "gap (eV)", "temperature (K)"
-KINDS = ["equation", "compact", "ensemble"]
+KINDS = ["law", "equation", "compact", "ensemble"]
 
 
 def quick(table, target=GAP, **options):

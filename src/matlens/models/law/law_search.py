@@ -37,7 +37,7 @@ class LawSearch:
         self.regression, self.vocabulary, self.breadth = regression, regression.vocabulary, breadth
         self.max_terms = max_terms
         self.best = {0: regression.solve(())}
-        values = np.ascontiguousarray(self.vocabulary.pool[:, regression.rows])
+        values = self.vocabulary.pool.take(regression.rows, axis=1)
         handicaps = np.exp(self.vocabulary.charges / np.float32(regression.evidence))
         self._pool = values, handicaps, np.square(values)
         self._library: dict[Term, np.ndarray] = {}
@@ -60,6 +60,8 @@ class LawSearch:
             ranked = sorted(self.best.values(), key=lambda solution: solution.score)[:2]
             if fresh := [law for law in ranked if law.terms and law.terms not in self._explored]:
                 self._round(fresh[0], extend=False)
+        # A fit keeps several finished searches, and these are nearly all of their memory.
+        del self._pool, self._library
         return self
 
     def front(self) -> dict[int, Solution]:

@@ -2,6 +2,7 @@
 
 import http.client
 import io
+import os
 import shlex
 import shutil
 import socket
@@ -31,6 +32,7 @@ HANDSHAKE = {
     "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
 }
 MARKUP = "<img src=x onerror=document.title=1>{{7*7}}`${7*7}`</script>"
+LABEL = "<b>{{7*7}}</b><script>alert(1)</script>"
 # In milliseconds. A first fit may have to compile.
 PATIENCE, FOR_A_FIT = 90_000, 400_000
 expect.set_options(timeout=PATIENCE)
@@ -41,14 +43,17 @@ def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("around") / "lab"
     folder.mkdir()
     (folder.parent / "private.csv").write_text("formula,y\nGaAs,1\n")
-    command = [sys.executable, "-m", "matlens", "app", "--no-browser"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+    command = [sys.executable, "-m", "matlens", "app"]
+    # This "browser" only prints what it is asked to open.
+    settings = {"cwd": folder, "env": os.environ | {"BROWSER": "echo"}}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **settings) as process:
         try:
             url = process.stdout.readline().strip()
             parts = urlsplit(url)
             secret = parts.query.removeprefix("secret=")
             yield SimpleNamespace(
                 url=url,
+                launcher=process.stdout.readline().strip(),
                 origin=f"http://{parts.netloc}",
                 port=parts.port,
                 folder=folder,
@@ -57,6 +62,7 @@ def server(tmp_path_factory):
             )
         finally:
             process.terminate()
+    assert process.returncode == 0
     assert {path.name for path in folder.parent.iterdir()} == {"lab", "private.csv"}
 
 
@@ -85,9 +91,14 @@ def page(server, browser):
     page.set_default_timeout(PATIENCE)
     page.on("request", lambda request: fetched.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
-    page.goto(server.url)
+    page.goto(server.launcher, wait_until="commit")
+    see(page, "Drop a file here")
     yield page
-    assert [url for url in fetched if not url.startswith(("data:", "http://127.0.0.1:"))] == []
+    assert [
+        url
+        for url in fetched
+        if not url.startswith(("data:", server.launcher, "http://127.0.0.1:"))
+    ] == []
     assert errors == []
 
 
@@ -117,7 +128,7 @@ def workbook(page):
     see(page, "Download as a workbook")
     with page.expect_download() as download:
         page.get_by_text("Download as a workbook").click()
-    return pd.read_excel(download.value.path(), engine="calamine")
+    return pd.read_excel(io.BytesIO(download.value.path().read_bytes()), engine="openpyxl")
 
 
 @pytest.fixture
@@ -139,6 +150,11 @@ def repeat(page, server, cli, monkeypatch):
 def test_it_listens_on_the_loopback_address_with_a_long_secret(server):
     assert server.url.startswith("http://127.0.0.1:")
     assert len(server.secret) >= 32
+
+
+def test_the_browser_is_started_without_showing_other_users_the_secret(server):
+    assert server.secret not in server.launcher
+    assert os.stat(urlsplit(server.launcher).path).st_mode & 0o077 == 0  # noqa: PTH116
 
 
 def test_the_secret_gives_a_cookie_that_serves_in_its_place(server):
@@ -210,6 +226,7 @@ def test_another_site_in_the_same_browser_cannot_use_the_cookie(server, page):
         with page.expect_response(f"{server.origin}/") as response:
             page.evaluate("url => location = url", server.origin)
         assert response.value.status == 403
+        page.wait_for_url(f"{server.origin}/")
         site.shutdown()
 
 
@@ -257,7 +274,7 @@ def test_a_workbook_is_asked_about_and_stays_in_the_folder(server, page):
 @pytest.fixture(scope="module")
 def study(server, page, perovskites):
     """Pasted, chosen by clicking, cancelled and resumed. Gives its address."""
-    table = perovskites.assign(**{MARKUP: [MARKUP, "plain"] * (len(perovskites) // 2)})
+    table = perovskites.assign(**{MARKUP: [LABEL, "plain"] * (len(perovskites) // 2)})
     page.goto(server.origin)
     page.get_by_label("Paste cells").fill(table.to_csv(sep="\t", index=False))
     press(page, "Read these cells")
@@ -271,7 +288,7 @@ def study(server, page, perovskites):
     choose(page, "Models", "Ensemble")
     page.keyboard.press("Escape")
     expect(page.locator("code")).to_contain_text("--model ensemble")
-    expect(page.get_by_role("cell", name=MARKUP).first).to_be_visible()
+    expect(page.get_by_role("cell", name=LABEL).first).to_be_visible()
     press(page, "Fit models")
     see(page, "Finished:", FOR_A_FIT)
     page.reload()
@@ -312,16 +329,16 @@ def test_a_typed_formula_gets_the_answer_of_the_command_line(server, page, study
     see(page, "is not an element")
     page.get_by_label("Formula").fill("SrZrO3")
     page.get_by_label("temperature (K)").fill("250")
-    choose(page, MARKUP, MARKUP)
-    expect(page.locator("code")).to_contain_text(f"=250' --set '{MARKUP}={MARKUP}'")
-    row = pd.DataFrame({"formula": ["SrZrO3"], "temperature (K)": 250, MARKUP: MARKUP})
+    choose(page, MARKUP, LABEL)
+    expect(page.locator("code")).to_contain_text(f"=250' --set '{MARKUP}={LABEL}'")
+    row = pd.DataFrame({"formula": ["SrZrO3"], "temperature (K)": 250, MARKUP: LABEL})
     (value,) = matlens.load(server.folder / "pasted-study").predict(row)
     assert value == pytest.approx(4.55, abs=0.3)
     expect(page.locator(".value")).to_have_text(f"{value:.3g} eV")
     expect(page.get_by_role("cell", name="SrZrO3")).to_be_visible()
     see(page, "What moves the prediction")
     assert f"gap = {value:.4g} eV" in repeat()
-    assert page.locator("img").count() == 0
+    assert page.locator("img, b").count() == 0
     page.reload()
     expect(page.locator(".value")).to_have_text(f"{value:.3g} eV")
 

@@ -90,7 +90,7 @@ async def _show(subject: str, workspace: Workspace, name: str, tab: str) -> None
     ui.page_title(f"{Path(name).name} · matlens")
     with _frame():
         message = waiting(f"Opening {Path(name).name}…")
-        await ui.context.client.connected(timeout=60)
+        await ui.context.client.connected()
         try:
             await (await run.io_bound(_screens, subject)).show(workspace, name, tab, message.delete)
         except Exception as error:

@@ -10,6 +10,7 @@ import webbrowser
 from collections.abc import Callable
 from pathlib import Path
 
+from matlens.app.guard import HOST, Guard
 from matlens.app.workspace import STATE, Command, Workspace, inside
 from matlens.errors import MatlensError
 from matlens.spelling import current_spelling, option
@@ -29,24 +30,24 @@ def serve(
 
     ``command`` spells the line that repeats a result, and ``announce`` is told the address.
     """
-    state = inside(STATE).absolute()
-    # Large uploads and workbooks pass through temporary files, here and in the workers.
-    os.environ["NICEGUI_STORAGE_PATH"] = os.environ["TMPDIR"] = tempfile.tempdir = str(state)
-    import uvicorn
-    from fastapi import FastAPI
-    from nicegui import app, ui
-
-    from matlens.app.guard import HOST, Guard
-    from matlens.app.routes import add_routes
-    from matlens.app.widgets import address
-
-    workspace = Workspace(app.storage.general, table, current_spelling(), command)
     try:
         listener = socket.create_server((HOST, port))
     except (OSError, OverflowError) as error:
         raise MatlensError(
             f"Port {port} cannot be used ({error}). Leave out {option('port')} to take a free one."
         ) from None
+    state = inside(STATE).absolute()
+    # Large uploads and workbooks pass through temporary files, here and in the workers.
+    os.environ["NICEGUI_STORAGE_PATH"] = os.environ["TMPDIR"] = tempfile.tempdir = str(state)
+    # NiceGUI reads its setting as it is imported.
+    import uvicorn
+    from fastapi import FastAPI
+    from nicegui import app, ui
+
+    from matlens.app.routes import add_routes
+    from matlens.app.widgets import address
+
+    workspace = Workspace(app.storage.general, table, current_spelling(), command)
     state.mkdir(mode=0o700, exist_ok=True)
     site = FastAPI(openapi_url=None)
     guard = Guard(site, listener.getsockname()[1])

@@ -118,8 +118,10 @@ def _downloads(folder: Path, results: dict[str, Any]) -> None:
     text(f"All of these are already in the folder {folder.absolute()}.", "muted")
     for own in dict.fromkeys([folder, *target_folders(folder)]):
         summary = saved_results(own)
-        files = [own / name for name in summary.get("files", [])]
-        files = [path for path in files if own in path.parents[:2] and _is_own(path, own)]
+        # Each target of several has a list of its own.
+        names = [Path(name) for name in summary.get("files", [])]
+        files = [own / name for name in names if name.parent.name in ("", "figures", "tables")]
+        files = [path for path in files if own in path.parents[:2]]
         if own != folder or "targets" in results:
             html.h2("Overview" if own == folder else summary["target"]["column"])
         about = {"report.html": "The report, as one file to send on"}
@@ -137,10 +139,6 @@ def _downloads(folder: Path, results: dict[str, Any]) -> None:
         for title in ("figures", "tables"):
             _by_stem(title.title(), [path for path in files if path.parent.name == title])
     widgets.command_line(results["command"])
-
-
-def _is_own(path: Path, folder: Path) -> bool:
-    return path.parent == folder or path.parent.name in ("figures", "tables")
 
 
 def _by_stem(title: str, files: list[Path]) -> None:

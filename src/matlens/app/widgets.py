@@ -95,17 +95,22 @@ def drop_zone(invitation: str, received: Callable[[str], Any]) -> ui.upload:
             except (MatlensError, OSError) as error:
                 refuse(str(explained(error)))
                 return
-        trouble.clear()
+        status.clear()
         received(path)
 
+    def receiving() -> None:
+        with status.clear():
+            waiting("Receiving the file…")
+
     def refuse(words: str) -> None:
-        with trouble.clear():
+        with status.clear():
             notice(words, "error")
 
     limit = f"{LIMITS['bytes'] // 10**6} MB"
     too_large = f"The limit is one file of {limit}. Save only the rows and columns that you need."
     upload = ui.upload(on_upload=keep, auto_upload=True, max_file_size=LIMITS["bytes"])
     upload.on_rejected(lambda: refuse(too_large)).classes("drop")
+    upload.on_begin_upload(receiving)
     upload.on("failed", lambda: refuse("The file did not arrive. Try again."), args=[])
     with upload.add_slot("header"):
         html.strong(invitation)
@@ -113,7 +118,7 @@ def drop_zone(invitation: str, received: Callable[[str], Any]) -> ui.upload:
         pick = f"() => getElement({upload.id}).$refs.qRef.pickFiles()"
         button("Choose a file", None).on("click", js_handler=pick)
         ui.element("q-uploader-add-trigger").classes("hidden")
-    trouble = box()
+    status = box()
     return upload
 
 

@@ -7,8 +7,9 @@ import sympy
 
 import matlens
 from matlens.errors import MatlensError
-from matlens.models.law.law_module import law_source
+from matlens.models.law.law_module import law_program
 from matlens.models.law.quantities import Quantities
+from matlens.models.python_module import module_source
 from matlens.report.figures.equation_plots import typeset_figure
 from matlens.tables.inputs.encoding import make_samples
 
@@ -142,7 +143,7 @@ def test_each_of_three_classes_has_its_own_law():
 
 @pytest.mark.filterwarnings("ignore:.* is blank")
 @pytest.mark.parametrize(
-    "formulas", [["CoCrFeNi", "Al0.5NbTiV", "AgCu3Pu"], ["GaAs", "ZnO", "Li3N"]]
+    "formulas", [["CoCrFeNi", "Al0.5NbTiV", "AgCu3Pu"], ["GaAs", "Al2O3", "Li3N"]]
 )
 def test_the_exported_module_works_out_every_quantity_as_the_model_does(formulas):
     table = pd.DataFrame({"formula": formulas, "T (°C)": [20, 800, 300], "route": list("aab")})
@@ -151,8 +152,8 @@ def test_the_exported_module_works_out_every_quantity_as_the_model_does(formulas
     offered = [f"#{at}" for at in range(len(quantities.given)) if quantities.is_usable(at)]
     named = quantities.named(offered, "y").values()
     named = [quantity for quantity in named if quantity.feature.family != "sites"]
-    source = law_source(f"[{', '.join(q.symbol for q in named)}]", named, samples.layout)
-    exec(source, module := {})
+    program = law_program(f"[{', '.join(q.symbol for q in named)}]", named, samples.layout)
+    exec(module_source(program, samples.layout), module := {})
     rows = [module["predict"](matlens.parse_formula(f), T=T, route=r) for f, T, r in table.values]
     assert len(named) > 80
     np.testing.assert_allclose(np.transpose(rows), [q.values(samples) for q in named], atol=1e-9)

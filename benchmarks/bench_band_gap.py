@@ -17,8 +17,9 @@ from matlens import TunedSVR
 from matlens.learners.kernels.svr import PAPER_GRID
 from matlens.learners.lasso import PENALTIES, fit_lasso
 from matlens.papers.band_gap import published as paper
-from matlens.papers.band_gap.band_gap_recipe import paper_splits, paper_tables, reproduce
+from matlens.papers.band_gap.band_gap_recipe import paper_tables, reproduce
 from matlens.parallel import available_cores, cores
+from matlens.selection.guided.protocol import paper_splits
 
 ALL = "18 band-gap features"
 

@@ -87,7 +87,7 @@ def fit_compact(
         name,
         _fit_learner(name, X, y, groups, settings, trees),
         _calibration(name, held_out.predictions, y[held_out.rows]) if settings.classify else None,
-        None if settings.classify else _spread_trees(name, X, y, settings),
+        None if settings.classify else grow_spread_trees(name, X, y, settings),
         -np.inf if settings.classify or settings.log or y.min() < 0 else 0.0,
     )
     held_out = replace(held_out, predictions=np.maximum(held_out.predictions, predictor.floor))
@@ -149,7 +149,8 @@ def _fit_learner(
     return fit_normalised(fit, X, y, settings.log)
 
 
-def _spread_trees(name: str, X: np.ndarray, y: np.ndarray, settings: Settings) -> Trees | None:
+def grow_spread_trees(name: str, X: np.ndarray, y: np.ndarray, settings: Settings) -> Trees | None:
+    """Trees that measure uncertainty for a learner that is no forest."""
     if LEARNERS[name].forest:
         return None
     rows = sample_rows(len(y), _SPREAD_ROWS, settings.seed)
@@ -181,7 +182,7 @@ def _held_out(
     learner = _fit_learner(name, known, y, groups, settings, _CHEAP_TREES)
     if settings.classify:
         return learner.predict(held), np.zeros(len(held))
-    return predict_with_spread(learner, _spread_trees(name, known, y, settings), held)
+    return predict_with_spread(learner, grow_spread_trees(name, known, y, settings), held)
 
 
 def _inner_folds(

@@ -25,13 +25,3 @@ def period_residual_figure(data: pd.DataFrame) -> Figure:
     change.set_ylabel("Change on adding σ(p) (eV)")
     add_legend(figure)
     return figure
-
-
-def cancellation_figure(data: pd.DataFrame) -> Figure:
-    """Fig. 3b and 3c: σ(m) against σ(Z), and the same for their Shapley values."""
-    figure, (values, shapley) = new_figure(1, 2)
-    values.plot(data["number"], data["mass"], ".", rasterized=True)
-    values.set(xlabel="σ(Z), the spread of atomic number", ylabel="σ(m), the spread of mass (u)")
-    shapley.plot(data["number_shapley"], data["mass_shapley"], ".", alpha=0.4, rasterized=True)
-    shapley.set(xlabel="Shapley value of σ(Z) (eV)", ylabel="Shapley value of σ(m) (eV)")
-    return figure

@@ -6,51 +6,39 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import train_test_split
 
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.explain.shapley.summaries import shapley_table
 from matlens.learners.kernels.gaussian_process import fit_gaussian_process
-from matlens.learners.kernels.svr import fit_paper_svr
 from matlens.learners.lasso import fit_lasso
 from matlens.papers.band_gap import published as paper
-from matlens.papers.band_gap.band_gap_plots import cancellation_figure, period_residual_figure
+from matlens.papers.band_gap.band_gap_plots import period_residual_figure
+from matlens.papers.band_gap.other_features import jihad_features
 from matlens.papers.reproduction import Comparison, Reproduction
 from matlens.parallel import Progress
 from matlens.report.figures.chart import Chart
 from matlens.report.figures.explanation_plots import beeswarm_figure
-from matlens.report.figures.validation_plots import parity_figure, residual_figure
 from matlens.report.sections.guided_section import Evidence, guided_charts, ranking_chart
-from matlens.selection.guided.analysis import (
-    Analysis,
-    importance_table,
-    lasso_table,
-    select,
-    setup_table,
-    tabulate,
-)
-from matlens.selection.guided.importance_ranking import PAPER, Importances, importances
-from matlens.selection.guided.size_curve import Test, random_controls
+from matlens.selection.guided.analysis import importance_table, lasso_table
+from matlens.selection.guided.evidence import CONTROLS, guided_evidence
+from matlens.selection.guided.importance_ranking import importances
+from matlens.selection.guided.protocol import SPLITS, GuidedRun, run_guided
+from matlens.selection.guided.size_curve import Test
+from matlens.selection.pools import GIVEN, Table
 from matlens.selection.trials import Trials
 from matlens.tables.datasets.catalogue import DATASETS, dataset_path, load_dataset
 from matlens.tables.inputs.target import Target
 from matlens.tables.reading.reader import read_table
 from matlens.validation.scores import rmse
-from matlens.validation.splits import Pairs
 
-SPLITS = 20
 _NAMES = list(paper.NAMES.values())
 _TARGET = Target(Feature("G0W0 gap", "eV"))
-_CONTROL_SIZES = [size for size in range(3, 11) for _ in range(10)]
 
 
 @dataclass(frozen=True)
-class _Run:
-    """The paper's protocol, carried out."""
+class _Run(GuidedRun):
+    """The method's run on the paper's table, with the compounds ``outside`` its domain."""
 
-    trials: Trials
-    lasso_trials: Trials
-    selection: Analysis
     outside: Test
     evidence: Evidence
 
@@ -69,61 +57,44 @@ def reproduce(
         the time.
     """
     # In units of about 500 tuned fits.
-    steps = 2 + 3 * controls + SPLITS * nested
-    tell = progress or (lambda *_: None)
-    tell("Eliminating and ranking", 0)
-    run = _follow_protocol()
-    tell("The counterexample", 1 / steps)
+    first = 2 + 3 * controls
+    steps, tell = first + 1 + SPLITS * nested, progress or (lambda *_: None)
+    tell("Eliminating, ranking and checking", 0)
+    (X, y), outside = paper_tables()
+    guided = run_guided(Table(X, y, np.arange(len(y)), np.full(len(_NAMES), GIVEN)), _NAMES)
+    evidence = guided_evidence(guided, CONTROLS["thorough"] * controls, outside)
+    run = _Run(**vars(guided), outside=outside, evidence=evidence)
+    tell("The counterexample", first / steps)
     counterexample, its_charts = _counterexample(run)
-    tell("Random sets of features", 2 / steps)
-    ranking, sizes = run.selection.importances.ranking, _CONTROL_SIZES * controls
-    run.evidence["controls"] = random_controls(run.trials, ranking, sizes, _NAMES, run.outside)
-    comparisons = [_elimination(run), _ranking(run), _errors(run), _findings(run), counterexample]
+    comparisons = [_elimination(run), _ranking(run), _ties(run), _errors(run), _findings(run)]
     nested_runs = []
     for split in range(SPLITS * nested):
         tell(f"Selecting inside training part {split + 1}", (steps - SPLITS + split) / steps)
         nested_runs.append(_select_inside(run, split))
-    comparisons.append(_other_estimates(run, nested_runs))
-    charts = [*guided_charts(run.evidence, _TARGET), *_model_charts(run), *its_charts]
+    comparisons += [counterexample, _other_set(run), _other_estimates(run, nested_runs)]
+    charts = [*guided_charts(evidence, _TARGET), *_model_charts(run), *its_charts]
     title = "Band gaps from five features (Lee and Miyamoto, arXiv:2503.04492)"
     return Reproduction(title, comparisons, charts)
 
 
 def paper_tables() -> tuple[Test, Test]:
     """The 18 features and the gaps of the 270 compounds, and of the 40 out of domain."""
-    inside, dataset = load_dataset("band-gaps")
-    outside = read_table(dataset_path(DATASETS["example"]))
-
-    def arrays(frame: pd.DataFrame) -> Test:
-        return frame[list(paper.NAMES)].to_numpy(float), frame[dataset.target].to_numpy(float)
-
-    return arrays(inside), arrays(outside)
+    inside, outside = (
+        (frame[list(paper.NAMES)].to_numpy(float), frame["gap_g0w0"].to_numpy(float))
+        for frame in _frames()
+    )
+    return inside, outside
 
 
-def paper_splits(rows: int) -> Pairs:
-    """The paper's 20 random splits, each of which holds out a quarter."""
-    split = partial(train_test_split, np.arange(rows), test_size=0.25)
-    return [tuple(split(random_state=seed)) for seed in range(SPLITS)]
-
-
-def _follow_protocol() -> _Run:
-    (X, y), outside = paper_tables()
-    splits = paper_splits(len(y))
-    trials, lasso_trials = Trials(X, y, splits, fit_paper_svr), Trials(X, y, splits, fit_lasso)
-    selection = select(trials, _NAMES, PAPER)
-    sizes = range(2, len(selection.importances.columns) + 1)
-    evidence = tabulate(trials, lasso_trials, selection, _NAMES, sizes, outside)
-    evidence["setup"] = setup_table("support vector regression", trials, X.shape)
-    return _Run(trials, lasso_trials, selection, outside, evidence)
+def _frames() -> tuple[pd.DataFrame, pd.DataFrame]:
+    return load_dataset("band-gaps")[0], read_table(dataset_path(DATASETS["example"]))
 
 
 def _select_inside(run: _Run, split: int) -> tuple[list[int], float, float]:
     """The features that a training part chooses alone, and their two RMSEs."""
-    X, y, (train, _) = run.trials.X, run.trials.y, run.trials.splits[split]
-    inner = Trials(X[train], y[train], paper_splits(len(train)), fit_paper_svr)
-    chosen = select(inner, _NAMES, PAPER).chosen
-    outer = Trials(X, y, [run.trials.splits[split]], fit_paper_svr)
-    return chosen, *_two_errors(outer, chosen, run.outside)
+    trials, pair = run.trials, run.trials.splits[split]
+    chosen = run_guided(run.table.take(pair[0]), _NAMES).chosen.tolist()
+    return chosen, *_two_errors(Trials(trials.X, trials.y, [pair], trials.fit), chosen, run.outside)
 
 
 def _two_errors(trials: Trials, columns: list[int], outside: Test) -> tuple[float, float]:
@@ -166,6 +137,29 @@ def _ranking(run: _Run) -> Comparison:
     return Comparison("The chosen features (Figs. 1 and S7)", pd.DataFrame(table), note)
 
 
+def _ties(run: _Run) -> Comparison:
+    table = run.evidence["ties"].round(3).rename(columns=str.capitalize)
+    table.insert(2, "Paper's RMSE of the rest", paper.ERRORS_BY_TIE_RULE)
+    note = "By the second rule the paper removes mean Z in place of V, and chooses the same five."
+    return Comparison("Ties in the elimination, by two rules", table, note)
+
+
+def _other_set(run: _Run) -> Comparison:
+    (inside, outside), trials = map(jihad_features, _frames()), run.trials
+    theirs = Trials(inside, trials.y, trials.splits, trials.fit)
+    rows = [
+        ("The paper", *paper.JIHAD_ERRORS),
+        ("Ours", *_two_errors(theirs, list(range(inside.shape[1])), (outside, run.outside[1]))),
+    ]
+    note = (
+        "The PBE gap, mean |n|, mean χ, the least Δχ between cation and anion, and V^(−1/3). The "
+        "table has no formulas, so we recover each row's elements from its means and spreads, "
+        "and take the most electronegative for the anion."
+    )
+    table = pd.DataFrame(rows, columns=["Estimate", "In domain", "Out of domain"]).round(3)
+    return Comparison("RMSE of the five features of Jihad et al., in eV", table, note)
+
+
 def _errors(run: _Run) -> Comparison:
     theirs = pd.DataFrame(paper.ERRORS, ["in", "out"]).T
     ours = run.evidence["sizes"].set_index("features")
@@ -178,10 +172,16 @@ def _errors(run: _Run) -> Comparison:
         }
     )
     worst = abs(table.to_numpy()[:, ::2] - table.to_numpy()[:, 1::2]).max()
+    note, found = f"The largest difference from the paper is {worst:.4f} eV.", run.selection.importances
+    by_score = [found.columns[place] for place in np.argsort(-found.scores)]
+    for size in paper.ERRORS:
+        if set(by_score[:size]) != set(found.ranking[:size]):
+            errors = "{:.3f} and {:.3f}".format(*_two_errors(run.trials, by_score[:size], run.outside))
+            note += f" Without our rule for ties in the ranking, {size} features give {errors}."
     return Comparison(
         "RMSE in eV against the number of features (Table S4)",
         table.round(3).reset_index(names="Features"),
-        f"The largest difference from the paper is {worst:.4f} eV.",
+        note,
     )
 
 
@@ -217,6 +217,8 @@ def _other_estimates(run: _Run, nested: list[tuple[list[int], float, float]]) ->
         ("Ours, by its protocol", *_two_errors(trials, chosen, run.outside)),
         ("A Gaussian process on the same features", *_two_errors(process, chosen, run.outside)),
     ]
+    saved = run.fit(trials.X[:, chosen], trials.y).predict(run.outside[0][:, chosen])
+    rows.append(("The saved model, fitted to all rows", np.nan, float(rmse(run.outside[1], saved))))
     note = "The paper chooses its features on the rows that score them, which flatters the error."
     if nested:
         sets, inside, outside = zip(*nested, strict=True)
@@ -232,6 +234,7 @@ def _counterexample(run: _Run) -> tuple[Comparison, list[Chart]]:
     """Two near-copies look important because they cancel; one alone does not."""
     number, mass = _NAMES.index("σ(Z)"), _NAMES.index("σ(m)")
     everything = list(range(len(_NAMES)))
+    lasso_trials = Trials(run.trials.X, run.trials.y, run.trials.splits, fit_lasso)
     rows, charts = [], []
     for columns, name, (rank, shapley) in (
         (everything, "all 18 features", (3, 0.67)),
@@ -239,7 +242,7 @@ def _counterexample(run: _Run) -> tuple[Comparison, list[Chart]]:
     ):
         found = importances(run.trials, columns)
         table = importance_table(found, _NAMES)
-        lasso = lasso_table(run.lasso_trials, columns, _NAMES)
+        lasso = lasso_table(lasso_trials, columns, _NAMES)
         ours = table.set_index("feature")
         rows.append(
             {
@@ -254,38 +257,14 @@ def _counterexample(run: _Run) -> tuple[Comparison, list[Chart]]:
         )
         title = f"Importances with {name} (Figs. S11 to S13)"
         charts.append(ranking_chart(f"importances-{len(columns)}", title, table, lasso, "eV"))
-        if number in columns:
-            charts.append(_cancellation_chart(run.trials.X, found, [number, mass]))
     note = "Beside σ(Z), its near-copy σ(m) looks important because the two cancel each other."
     table = pd.DataFrame(rows).round(3)
     return Comparison("The importance of σ(m) in eV (Figs. 3 and S11 to S13)", table, note), charts
 
 
-def _cancellation_chart(X: np.ndarray, found: Importances, pair: list[int]) -> Chart:
-    numbers = np.hstack([X[np.concatenate(found.rows)][:, pair], np.vstack(found.values)[:, pair]])
-    data = pd.DataFrame(numbers, columns=["number", "mass", "number_shapley", "mass_shapley"])
-    return Chart(
-        "cancellation",
-        "Two near-copies that cancel (Fig. 3)",
-        f"σ(Z) and σ(m) correlate at {data['number'].corr(data['mass']):.3f}, yet the model of all "
-        "18 features gives them large Shapley values of opposite sign. Each point is a held-out "
-        "compound in one split.",
-        data,
-        cancellation_figure,
-    )
-
-
 def _model_charts(run: _Run) -> list[Chart]:
     trials, found, chosen = run.trials, run.selection.importances, run.selection.chosen
-    label, period = _TARGET.feature.label, _NAMES.index("σ(p)")
-    models = {
-        f"{len(columns)} features": trials[columns] for columns in (range(len(_NAMES)), chosen)
-    }
-    rows = np.concatenate([test for _, test in trials.splits])
-    inside = {name: np.concatenate(trial.predictions) for name, trial in models.items()}
-    outside = {
-        name: trials.predict(trial, run.outside[0]).ravel() for name, trial in models.items()
-    }
+    period, rows = _NAMES.index("σ(p)"), np.concatenate([test for _, test in trials.splits])
     residuals = {
         name: np.concatenate(trials[columns].predictions) - trials.y[rows]
         for name, columns in (("without", set(chosen) - {period}), ("with", {*chosen, period}))
@@ -298,21 +277,6 @@ def _model_charts(run: _Run) -> list[Chart]:
             "Each point is a held-out compound. Points right of the line raise its predicted gap.",
             shapley_table(names, trials.X[found.rows[0]][:, found.columns], found.values[0]),
             partial(beeswarm_figure, unit="eV"),
-        ),
-        Chart(
-            "parity-out-of-domain",
-            "Predictions out of domain (Fig. 2)",
-            "Each compound has a point for each of the 20 splits; a tall stack is an unsteady "
-            "prediction.",
-            pd.DataFrame({"measured": np.tile(run.outside[1], SPLITS), **outside}),
-            partial(parity_figure, label=label),
-        ),
-        Chart(
-            "residuals-in-domain",
-            "Residuals in domain (Fig. S4)",
-            "Each point is a held-out compound in one split. Points above the line are too high.",
-            pd.DataFrame({"measured": trials.y[rows], **inside}),
-            partial(residual_figure, label=label),
         ),
         Chart(
             "residuals-by-period",

@@ -56,3 +56,7 @@ ERRORS = {
 }
 # 99% intervals of the out-of-domain RMSE less that of all 18 features.
 INTERVALS = {5: (-0.147, -0.075), 6: (-0.145, -0.068), 7: (-0.157, -0.092)}
+# Of the eleven features left when a tie drops the less relevant, or the higher VIF.
+ERRORS_BY_TIE_RULE = (0.255, 0.252)
+# Of the features of Jihad et al., in domain and out of domain.
+JIHAD_ERRORS = (0.299, 0.369)

@@ -140,3 +140,12 @@ def subsampling_figure(table: pd.DataFrame, label: str) -> Figure:
     axes.set_xticks(table["rows"].unique())
     add_legend(figure, columns=2)
     return figure
+
+
+def cancellation_figure(data: pd.DataFrame) -> Figure:
+    """Two descriptors against each other, and then their Shapley values."""
+    figure, panels = new_figure(1, 2)
+    for panel, (first, second) in zip(panels, (data.columns[:2], data.columns[2:]), strict=True):
+        panel.plot(data[first], data[second], ".", alpha=0.4, rasterized=True)
+        panel.set(xlabel=plain(first, 36), ylabel=plain(second, 36))
+    return figure

@@ -5,8 +5,9 @@ from functools import partial
 import pandas as pd
 
 from matlens.report.figures import guided_plots as figures
-from matlens.report.figures.chart import Chart, fitted_unit, loss_label
-from matlens.report.figures.validation_plots import correlation_figure
+from matlens.report.figures.chart import Chart, fitted_unit, loss_label, with_unit
+from matlens.report.figures.validation_plots import correlation_figure, parity_figure, residual_figure
+from matlens.report.page import Block, Table
 from matlens.tables.audit.findings import amount, counted
 from matlens.tables.inputs.target import Target
 
@@ -15,9 +16,7 @@ _USELESS_R2 = 0.1
 
 
 def guided_charts(evidence: Evidence, target: Target) -> list[Chart]:
-    """The charts of `guided_evidence`; none where it is empty."""
-    if not evidence:
-        return []
+    """The charts of `guided_evidence`."""
     unit = fitted_unit(target)
     label = loss_label(target, "Root Brier score", "RMSE")
     charts = [_correlation_chart(evidence)]
@@ -52,7 +51,19 @@ def guided_charts(evidence: Evidence, target: Target) -> list[Chart]:
         charts += [_size_chart(evidence, label, unit), cost]
     if "shift" in evidence:
         charts += _test_charts(evidence, label)
-    return charts
+    if "cancellation" in evidence:
+        charts.append(_cancellation_chart(evidence["cancellation"]))
+    return charts + ([] if target.classify else _prediction_charts(evidence, target))
+
+
+def guided_blocks(evidence: Evidence, target: Target) -> list[Block]:
+    """The charts, and whether the rule for ties matters."""
+    caption = (
+        "Where the error cannot tell which of two correlated descriptors to remove, a rule "
+        "decides. The model follows the first; the second shows what hangs on that."
+    )
+    ties = [Table(caption, evidence["ties"])] if "ties" in evidence else []
+    return [*guided_charts(evidence, target), *ties]
 
 
 def ranking_chart(
@@ -147,3 +158,33 @@ def _test_charts(evidence: Evidence, label: str) -> list[Chart]:
         ),
     ]
     return [chart for chart in charts if len(chart.data)]
+
+
+def _cancellation_chart(data: pd.DataFrame) -> Chart:
+    matrix = data.corr().fillna(0).to_numpy()
+    caption = (
+        f"{data.columns[0]} and {data.columns[1]} correlate at {matrix[0, 1]:.3f}, and their "
+        f"Shapley values in the model of all descriptors at {matrix[2, 3]:.2f}. Where the two "
+        "signs differ, the effects cancel, and both look more important than they are. Each point "
+        "is a held-out row in one split."
+    ).replace(" -", " −")
+    title = "Whether near-copies cancel"
+    return Chart("guided-cancellation", title, caption, data, figures.cancellation_figure)
+
+
+def _prediction_charts(evidence: Evidence, target: Target) -> list[Chart]:
+    label = with_unit(target.feature.name, fitted_unit(target))
+    charts = [
+        ("predictions", "residuals", "Residuals of held-out rows", residual_figure),
+        ("test_predictions", "test-parity", "Predictions for the test table", parity_figure),
+        ("test_predictions", "test-residuals", "Residuals on the test table", residual_figure),
+    ]
+    caption = (
+        "With all the descriptors, and with the chosen ones. A row has a point for each split "
+        "that predicts it, so a tall stack is an unsteady prediction."
+    )
+    return [
+        Chart(f"guided-{name}", title, caption, evidence[table], partial(draw, label=label))
+        for table, name, title, draw in charts
+        if table in evidence
+    ]

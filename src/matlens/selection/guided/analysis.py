@@ -11,7 +11,6 @@ from matlens.learners.lasso import Lasso
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.selection.guided.elimination import eliminate
 from matlens.selection.guided.importance_ranking import (
-    Bounds,
     Importances,
     importances,
     steady_signs,
@@ -36,10 +35,12 @@ class Analysis:
         return self.importances.ranking[: self.size]
 
 
-def select(trials: Trials, names: Sequence[str], bounds: Bounds, seed: int = 0) -> Analysis:
-    """Choose among all the columns of ``trials``."""
-    left, steps = eliminate(trials, names, bounds)
-    found = importances(trials, left, bounds, seed)
+def select(
+    trials: Trials, names: Sequence[str], seed: int = 0, by_inflation: bool = False
+) -> Analysis:
+    """Choose among all the columns of ``trials``. See `eliminate` for ``by_inflation``."""
+    left, steps = eliminate(trials, names, by_inflation)
+    found = importances(trials, left, seed=seed)
     return Analysis(steps, found, choose_size(trials, found.ranking, trials[range(len(names))]))
 
 
@@ -61,7 +62,7 @@ def tabulate(
         (_coefficients(lasso_trials, columns) != 0).sum(axis=1).mean() for columns in lasso_subsets
     ]
     tables = {
-        "correlations": _correlations(trials, names),
+        "correlations": correlation_table(trials.X, trials.y, names),
         "elimination": selection.steps,
         "importances": importance_table(selection.importances, names),
         "sizes": curve.assign(chosen=curve["features"] == selection.size),
@@ -73,13 +74,6 @@ def tabulate(
         tables["shift"] = feature_shift(trials.X, test[0], names)
         tables["subsampling"] = subsampling(trials, compared, test)
     return tables
-
-
-def setup_table(learner: str, trials: Trials, table_shape: tuple[int, ...]) -> pd.DataFrame:
-    """One row that says what was analysed, and how much of the whole table that is."""
-    headers = ["learner", "splits", "rows", "columns", "table_rows", "table_columns"]
-    row = [learner, len(trials.splits), *trials.X.shape, *table_shape]
-    return pd.DataFrame([row], columns=headers)
 
 
 def importance_table(found: Importances, names: Sequence[str]) -> pd.DataFrame:
@@ -117,8 +111,8 @@ def _leading(ranking: list[int], sizes: Sequence[int], total: int) -> list[list[
     return [*(ranking[:size] for size in sizes if size < total), list(range(total))]
 
 
-def _correlations(trials: Trials, names: Sequence[str]) -> pd.DataFrame:
+def correlation_table(X: np.ndarray, y: np.ndarray, names: Sequence[str]) -> pd.DataFrame:
     """Pearson's below the diagonal and Spearman's above; the target comes last."""
-    X = np.column_stack([fill_missing(trials.X, column_medians(trials.X)), trials.y])
+    X = np.column_stack([fill_missing(X, column_medians(X)), y])
     matrix = np.tril(pearson(X)) + np.triu(spearman(X), 1)
     return pd.DataFrame(matrix, [*names, "target"], [str(n + 1) for n in range(len(matrix))])

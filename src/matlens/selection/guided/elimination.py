@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from matlens.learners.preparation import column_medians, fill_missing
-from matlens.selection.guided.importance_ranking import Bounds
 from matlens.selection.redundancy import pearson, spearman, variance_inflation
 from matlens.selection.trials import Trials, paired_test
 
@@ -15,14 +14,14 @@ _OUTCOME = ["rmse_without_kept", "rmse", "rmse_sd", "p_pair", "p_full", "max_vif
 
 
 def eliminate(
-    trials: Trials, names: Sequence[str], bounds: Bounds
+    trials: Trials, names: Sequence[str], by_inflation: bool = False
 ) -> tuple[list[int], pd.DataFrame]:
     """The columns that remain, and a row for each step.
 
     A step takes the most similar pair and refits without each. If the errors differ
     significantly, the better model stands; otherwise the column less correlated with the target
-    goes. The first step that is significantly worse than all columns is undone and ends the
-    search, as does a pair below ``bounds.least_similarity``.
+    goes or, ``by_inflation``, that with the higher variance inflation factor. The first step that
+    is significantly worse than all columns is undone and ends the search.
 
     In the table, ``features`` counts the columns before the step. ``rmse`` and ``max_vif`` are
     those without ``dropped``; ``p_pair`` compares the two refits and ``p_full`` the chosen one
@@ -35,12 +34,11 @@ def eliminate(
     linear, ranked = pearson(with_target), spearman(with_target)
     alike = (abs(linear) + abs(ranked)) / 2
     steps: list[tuple] = []
-    while len(left) > 1 and len(steps) != bounds.most_steps:
+    while len(left) > 1:
         pairs = np.triu(alike[np.ix_(left, left)] + 1, 1)
         pair = [left[place] for place in np.unravel_index(pairs.argmax(), pairs.shape)]
-        kept, dropped = sorted(pair, key=lambda column: -alike[-1, column].round(9))
-        if alike[kept, dropped] < bounds.least_similarity:
-            break
+        faults = variance_inflation(X[:, left]) if by_inflation else -alike[-1, left]
+        kept, dropped = sorted(pair, key=lambda column: faults[left.index(column)].round(9))
         chosen, other = trials.run([set(left) - {dropped}, set(left) - {kept}])
         between = paired_test(chosen.errors, other.errors)
         if between.worse:

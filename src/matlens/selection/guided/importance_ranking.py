@@ -19,14 +19,12 @@ _TIE = 0.02
 
 @dataclass(frozen=True)
 class Bounds:
-    """Limits on the work of `eliminate` and `importances`. The defaults are the paper's.
+    """Limits on the work of `importances`. The defaults are the paper's.
 
     ``repeats`` counts the shuffles of a column. Shapley values are those of at most ``rows``
     held-out rows against at most ``background`` training rows; shuffles use five times ``rows``.
     """
 
-    most_steps: int | None = None
-    least_similarity: float = 0.0
     repeats: int = 10
     rows: int = 200
     background: int = 400

@@ -15,6 +15,7 @@ _HOMES = {
     "EquationClassifier": "estimators.equations",
     "EquationRegressor": "estimators.equations",
     "FormulaError": "errors",
+    "GuidedSelector": "estimators.selectors",
     "LawClassifier": "estimators.laws",
     "LawRegressor": "estimators.laws",
     "MatlensError": "errors",

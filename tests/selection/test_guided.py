@@ -4,18 +4,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import ShuffleSplit
 
+from matlens import GuidedSelector, MatlensError
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.learners.kernels.gaussian_process import fit_gaussian_process
 from matlens.parallel import cores
 from matlens.report.sections.guided_section import guided_charts
+from matlens.selection.guided import protocol
 from matlens.selection.guided.elimination import eliminate
 from matlens.selection.guided.evidence import guided_evidence
 from matlens.selection.guided.importance_ranking import Bounds, importances, steady_signs
+from matlens.selection.guided.protocol import run_guided
 from matlens.selection.guided.shift import feature_shift
 from matlens.selection.guided.size_curve import choose_size, size_curve
+from matlens.selection.pools import Table
 from matlens.selection.redundancy import drop_near_copies, pearson, spearman, variance_inflation
 from matlens.selection.trials import Trials, paired_test
 from matlens.tables.inputs.target import Target
@@ -40,10 +45,10 @@ def splits(rows, count=10):
     return list(ShuffleSplit(count, test_size=0.25, random_state=0).split(range(rows)))
 
 
-def evidence_of(X, y, classify=False, test=None, effort="quick", groups=None):
-    features = [Feature(f"$x_{column}$") for column in range(X.shape[1])]
-    groups = np.arange(len(y)) // 2 if groups is None else groups
-    return guided_evidence(X, y, groups, features, classify, effort, 0, test)
+def evidence_of(X, y, test=None):
+    names = [f"$x_{column}$" for column in range(X.shape[1])]
+    candidates = Table(X, y, np.arange(len(y)), np.zeros(len(names)))
+    return guided_evidence(run_guided(candidates, names, splits=3), 1, test)
 
 
 def test_correlations_and_inflation_match_their_definitions():
@@ -80,11 +85,19 @@ def test_a_subset_is_fitted_once_with_gaps_filled_from_training_rows():
 def test_elimination_drops_the_copy_and_puts_back_a_needed_column():
     X, y = table()
     trials = Trials(X, y, splits(120), fit_line)
-    left, steps = eliminate(trials, NAMES, Bounds())
+    left, steps = eliminate(trials, NAMES)
     assert left == [0, 2, 3, 4, 5]
     assert steps[["dropped", "accepted"]].to_numpy().tolist() == [["b", True], ["e", False]]
-    assert len(eliminate(trials, NAMES, Bounds(most_steps=1))[1]) == 1
-    assert len(eliminate(trials, NAMES, Bounds(least_similarity=0.9))[1]) == 1
+
+
+def test_a_tie_drops_the_less_relevant_or_else_the_more_inflated():
+    X = table()[0][:, :4]
+    X[:, 3] = X[:, 0] + 5 * (X[:, 0] - X[:, 1]) + 0.3 * X[:, 3]
+    # A constant model makes every step a tie.
+    trials = Trials(X, X[:, 0], splits(120), lambda X, y: DummyRegressor().fit(X, y))
+    assert variance_inflation(X).argmax() == 0
+    assert eliminate(trials, NAMES)[1]["dropped"][0] == "b"
+    assert eliminate(trials, NAMES, by_inflation=True)[1]["dropped"][0] == "a"
 
 
 @pytest.mark.parametrize("fit", [fit_gaussian_process, fit_line])
@@ -122,7 +135,8 @@ def test_shift_flags_the_moved_column_and_skips_an_empty_one():
     assert shift["feature"][shift["shifted"]].tolist() == ["d"]
 
 
-def test_evidence_finds_the_true_columns_among_many_whatever_the_test_table_and_jobs():
+def test_evidence_finds_the_true_columns_among_many_whatever_the_test_table_and_jobs(monkeypatch):
+    monkeypatch.setitem(protocol._LIMITS, "normal", (60, 6))
     (X, y), (others, their_y) = table(80, 120), table(20, 120, seed=1)
     X[::7, 4] = X[:, 9] = np.nan
     with cores(1):
@@ -133,31 +147,29 @@ def test_evidence_finds_the_true_columns_among_many_whatever_the_test_table_and_
     for name, frame in alone.items():
         pd.testing.assert_frame_equal(tested[name][frame.columns], frame, check_exact=True)
     charts = guided_charts(tested, Target(Feature("y", "$")))
-    assert len({chart.name for chart in charts}) == 8
+    assert len({chart.name for chart in charts}) == 12
     for chart in charts:
         chart.figure().draw_without_rendering()
 
 
-@pytest.mark.parametrize(
-    ("rows", "columns", "classify", "effort"),
-    [
-        (8, 1, False, "normal"),
-        (10, 2, True, "quick"),
-        (12, 3, False, "thorough"),
-        (2000, 5, False, "quick"),
-    ],
-)
-def test_evidence_and_charts_for_tables_of_any_shape(rows, columns, classify, effort):
+@pytest.mark.parametrize(("rows", "columns", "classify"), [(8, 1, False), (10, 2, True)])
+def test_evidence_and_charts_for_tables_of_any_shape(rows, columns, classify):
     X, y = table(rows)
     X, y = X[:, :columns], 1.0 * (y > 0) if classify else y
-    evidence = evidence_of(X, y, classify, (X[:1], y[:1]), effort, np.zeros(rows))
+    evidence = evidence_of(X, y, (X[:1], y[:1]))
     assert evidence["sizes"]["chosen"].sum() == 1
     assert np.isfinite(evidence["sizes"][["rmse", "test_rmse"]].to_numpy()).all()
     for chart in guided_charts(evidence, Target(Feature("y"), (0, 1) if classify else None)):
         assert chart.figure().axes
 
 
-def test_nothing_to_analyse_gives_no_evidence_and_no_charts():
-    X, y = table()
-    assert evidence_of(X * 0, y) == evidence_of(X, y * 0) == evidence_of(X[:5], y[:5]) == {}
-    assert guided_charts({}, Target(Feature("y"))) == []
+def test_the_selector_keeps_the_true_columns_in_any_decimal_unit():
+    X, y = table(60)
+    X = pd.DataFrame(X, columns=[f"input {name}" for name in NAMES])
+    selector = GuidedSelector(splits=6).fit(X, y)
+    assert selector.features_[:2] == ["input a", "input c"]
+    assert "input b" not in selector.features_
+    np.testing.assert_array_equal(selector.transform(X), X[sorted(selector.features_)])
+    assert GuidedSelector(2, splits=6).fit(X, 1000 * y).features_ == selector.features_[:2]
+    with pytest.raises(MatlensError, match="splits is 1"):
+        GuidedSelector(splits=1).fit(X, y)

@@ -1,5 +1,6 @@
-"""Stability selection as a scikit-learn transformer."""
+"""Two ways to select descriptors, as scikit-learn transformers."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import chain, zip_longest
 from numbers import Integral, Real
@@ -17,8 +18,10 @@ from matlens.learners.preparation import column_medians, fill_missing
 from matlens.models.bounds import fill_bounds
 from matlens.parallel import cores
 from matlens.selection.contenders import LEARNERS, MEAN_TREES, suitable_learners
+from matlens.selection.guided.analysis import importance_table
+from matlens.selection.guided.protocol import SPLITS, run_guided
 from matlens.selection.inner_search import Selection, search
-from matlens.selection.pools import GIVEN, NEAR_COPY, search_table
+from matlens.selection.pools import GIVEN, NEAR_COPY, Table, obscurities, search_table
 from matlens.selection.summary import selection_tables
 from matlens.tables.inputs.estimator_input import new_samples
 from matlens.tables.inputs.samples import Samples
@@ -31,8 +34,72 @@ from matlens.validation.splits import sample_rows
 _MOST_ROWS = 5000
 
 
+class _Selector(TransformerMixin, SupervisedEstimator):
+    """A transformer that keeps some of a table's descriptors."""
+
+    def _rows(
+        self, X: Any, y: Any, groups: Any = None, folds: int = 5
+    ) -> tuple[np.ndarray, Samples, np.ndarray, np.ndarray, Target]:
+        """The `_grouped_rows`, with the values to fit and their target."""
+        frame, y = self._table(X, y)
+        classify = _holds_classes(y)
+        # Any two values are classes here, even those that scikit-learn takes for continuous.
+        y = np.unique(y, return_inverse=True)[1] if classify and y.dtype.kind == "f" else y
+        target, y, sides = (self._read_classes if classify else self._read_numbers)(y, Feature("y"))
+        self.log_target_ = target.log
+        rows, samples, groups = self._grouped_rows(frame, y, groups, folds)
+        y = fill_bounds(samples, target.to_fitted(y[rows]), sides[rows], target.log)
+        return rows, samples, y, groups, target
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The chosen descriptors in their own units; a blank takes the training median."""
+        check_is_fitted(self)
+        return fill_missing(
+            new_samples(self, X, self.layout_).matrix[:, self.support_], self.fills_
+        )
+
+    def get_support(self, indices: bool = False) -> np.ndarray:
+        """A mask over ``candidates_``, which for a numeric table are its columns; or the places."""
+        check_is_fitted(self)
+        return np.flatnonzero(self.support_) if indices else self.support_
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The name of each output column. ``input_features`` names the columns of an array."""
+        check_is_fitted(self)
+        names = self.candidates_[self.support_]
+        if input_features is None:
+            return np.asarray(names)
+        # scikit-learn checks their number and their names.
+        input_features = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        given = dict(zip(self.columns_, input_features, strict=True))
+        return np.array([given.get(name, name) for name in names], dtype=object)
+
+    def _keep(self, samples: Samples, orders: Iterable[np.ndarray], most: int | None) -> None:
+        """Let the ``orders``, one for each class, take turns to add their best columns."""
+        turns = chain.from_iterable(zip_longest(*orders))
+        columns = [column for column in dict.fromkeys(turns) if column is not None][:most]
+        self.layout_ = samples.layout
+        names = [feature.key for feature in self.layout_.features]
+        self.candidates_ = np.array(names, dtype=object)
+        self.features_ = [names[column] for column in columns]
+        self.support_ = np.isin(np.arange(len(names)), columns)
+        self.fills_ = column_medians(samples.matrix[:, self.support_])
+
+    def _publish(self, tables: dict[str, dict[str, pd.DataFrame]], target: Target) -> None:
+        """Make attributes of each class's tables."""
+        for name, first in next(iter(tables.values())).items():
+            by_class = {label: own[name] for label, own in tables.items()}
+            table = pd.concat(by_class, names=["class"]) if target.multiclass else first
+            setattr(self, f"{name}_", table)
+
+    def _check_counts(self, **least: int) -> None:
+        for name, low in least.items():
+            if not isinstance(value := getattr(self, name), Integral) or int(value) < low:
+                raise MatlensError(f"{name} is {value!r}. Give a whole number from {low} up.")
+
+
 @dataclass(eq=False, repr=False)
-class StabilitySelector(TransformerMixin, SupervisedEstimator):
+class StabilitySelector(_Selector):
     """Keep a few descriptors that predict well and that are chosen again from other rows.
 
     Each fold fills, scales and prunes the candidates, and ranks them in fourteen ways. One learner
@@ -73,40 +140,9 @@ class StabilitySelector(TransformerMixin, SupervisedEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Select. Folds keep ``groups`` whole; by default these are chemical systems."""
         self._check_parameters()
-        frame, y = self._table(X, y)
-        classify = _holds_classes(y)
-        # Any two values are classes here, even those that scikit-learn takes for continuous.
-        y = np.unique(y, return_inverse=True)[1] if classify and y.dtype.kind == "f" else y
-        target, y, sides = (self._read_classes if classify else self._read_numbers)(y, Feature("y"))
-        self.log_target_ = target.log
         with cores(self.n_jobs):
-            rows, samples, groups = self._grouped_rows(frame, y, groups, self.folds)
-            y = fill_bounds(samples, target.to_fitted(y[rows]), sides[rows], target.log)
-            self._select(samples, y, groups, target)
+            self._select(*self._rows(X, y, groups, self.folds)[1:])
         return self
-
-    def transform(self, X: Any) -> np.ndarray:
-        """The chosen descriptors in their own units; a blank takes the training median."""
-        check_is_fitted(self)
-        return fill_missing(
-            new_samples(self, X, self.layout_).matrix[:, self.support_], self.fills_
-        )
-
-    def get_support(self, indices: bool = False) -> np.ndarray:
-        """A mask over ``candidates_``, which for a numeric table are its columns; or the places."""
-        check_is_fitted(self)
-        return np.flatnonzero(self.support_) if indices else self.support_
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The name of each output column. ``input_features`` names the columns of an array."""
-        check_is_fitted(self)
-        names = self.candidates_[self.support_]
-        if input_features is None:
-            return np.asarray(names)
-        # scikit-learn checks their number and their names.
-        input_features = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        given = dict(zip(self.columns_, input_features, strict=True))
-        return np.array([given.get(name, name) for name in names], dtype=object)
 
     def _select(self, samples: Samples, y: np.ndarray, groups: np.ndarray, target: Target) -> None:
         seed, classify = self._seed(), target.classify
@@ -124,38 +160,79 @@ class StabilitySelector(TransformerMixin, SupervisedEstimator):
             table = replace(table, obscurity=table.obscurity - GIVEN)
             return search(table, self.learner, self.max_features, self.folds, self.near_copy)
 
-        each = zip(target.multiclass or [""], against_rest(y, len(target.multiclass)), strict=True)
-        found = {name: select(own) for name, own in each if own.any() or not name}
-        turns = chain.from_iterable(zip_longest(*(part.columns for part in found.values())))
-        columns = [column for column in dict.fromkeys(turns) if column is not None][
-            : self.max_features
-        ]
-        self.layout_ = samples.layout
-        names = [feature.key for feature in self.layout_.features]
-        self.candidates_ = np.array(names, dtype=object)
-        self.features_ = [names[column] for column in columns]
-        self.support_ = np.isin(np.arange(len(names)), columns)
-        self.fills_ = column_medians(samples.matrix[:, self.support_])
+        found = {name: select(own) for name, own in _each_class(y, target).items()}
+        self._keep(samples, (part.columns for part in found.values()), self.max_features)
         self.ranker_ = "; ".join(dict.fromkeys(part.choice.ranker for part in found.values()))
-        scale = 1.0 if classify else float(y.std())
+        scale, names = 1.0 if classify else float(y.std()), self.candidates_.tolist()
         tables = {label: selection_tables(part, names, scale) for label, part in found.items()}
-        for name, first in next(iter(tables.values())).items():
-            by_class = {label: own[name] for label, own in tables.items()}
-            setattr(
-                self,
-                f"{name}_",
-                pd.concat(by_class, names=["class"]) if target.multiclass else first,
-            )
+        self._publish(tables, target)
 
     def _check_parameters(self) -> None:
-        for name, least in (("max_features", 1), ("folds", 2)):
-            if not isinstance(value := getattr(self, name), Integral) or int(value) < least:
-                raise MatlensError(f"{name} is {value!r}. Give a whole number from {least} up.")
+        self._check_counts(max_features=1, folds=2)
         if self.learner not in LEARNERS:
             raise MatlensError(f"learner is {self.learner!r}. Use one of {list(LEARNERS)}.")
         limit: object = self.near_copy
         if limit is not None and not (isinstance(limit, Real) and 0 < float(limit) <= 1):
             raise MatlensError(f"near_copy is {limit!r}. Give a number above 0, up to 1, or None.")
+
+
+@dataclass(eq=False, repr=False)
+class GuidedSelector(_Selector):
+    """Keep the descriptors that the method of Lee and Miyamoto (arXiv:2503.04492) chooses.
+
+    It removes correlated descriptors while a tuned support vector regression does not suffer,
+    ranks the rest by permutation and Shapley importance, and keeps the fewest leading ones that
+    are not significantly worse than all. As in the paper, the splits are of rows in the order
+    given. It searches at most 400 rows and the 18 most promising candidates.
+
+    y is as for `StabilitySelector`. See `SupervisedEstimator` for X and the other parameters.
+
+    Parameters
+    ----------
+    max_features : int, optional
+    splits : int
+        Random splits, each of which holds out a quarter of the rows.
+
+    Attributes
+    ----------
+    features_ : list of str
+        The chosen descriptors, best first. `transform` keeps the order of ``candidates_``.
+    candidates_ : array of str
+    elimination_, importances_ : DataFrame
+        Each step of the elimination, and the importances of what it left.
+    """
+
+    max_features: int | None = None
+    _: KW_ONLY
+    splits: int = SPLITS
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Select."""
+        self._check_counts(splits=2, **({} if self.max_features is None else {"max_features": 1}))
+        with cores(self.n_jobs):
+            rows, samples, y, groups, target = self._rows(X, y)
+            features, seed = samples.layout.features, self._seed()
+            names, obscurity = [feature.key for feature in features], obscurities(features)
+            runs = {}
+            for label, own in _each_class(y, target).items():
+                table = Table(samples.matrix, own, groups, obscurity, seed=seed)
+                runs[label] = run_guided(table.take(np.argsort(rows)), names, splits=self.splits)
+        self._keep(samples, (run.chosen for run in runs.values()), self.max_features)
+        tables = {
+            label: {
+                "elimination": run.selection.steps,
+                "importances": importance_table(run.selection.importances, run.names),
+            }
+            for label, run in runs.items()
+        }
+        self._publish(tables, target)
+        return self
+
+
+def _each_class(y: np.ndarray, target: Target) -> dict[str, np.ndarray]:
+    """Of three or more classes, each that has rows against the rest; otherwise ``y`` alone."""
+    each = zip(target.multiclass or [""], against_rest(y, len(target.multiclass)), strict=True)
+    return {name: own for name, own in each if own.any() or not name}
 
 
 def _holds_classes(y: np.ndarray) -> bool:

@@ -80,6 +80,7 @@ _KINDS = (
         colour="#0072B2",
         marker="o",
         explanation="matlens.models.compact.explanation:explain_compact",
+        limit="max_features",
     ),
     Kind(
         "ensemble",
@@ -97,13 +98,19 @@ KINDS = {kind.name: kind for kind in _KINDS}
 
 @dataclass(frozen=True)
 class Method:
-    """A paper's own steps, which ``fit`` follows in place of ours to make a model of this kind."""
+    """A paper's own steps, which ``fit`` follows in place of ours to make a model of this kind.
+
+    One that ``selects`` descriptors gets the rows in the table's order, which its paper's splits
+    follow. Its fit to all rows is asked for ``evidence``, and is given any ``test`` rows to score.
+    """
 
     kind: str
     fit: str
+    selects: bool = False
 
 
 METHODS = {
+    "band-gap": Method("compact", "matlens.models.compact.paper_methods:fit_band_gap", True),
     "equations": Method("equation", "matlens.models.equation.training:fit_as_published"),
 }
 

@@ -25,7 +25,6 @@ from matlens.report.sections.by_kind import SECTIONS
 from matlens.report.sections.classes_section import class_prefixes, kind_blocks
 from matlens.report.sections.glossary import glossary_blocks
 from matlens.report.sections.methods import citations, methods_paragraph
-from matlens.report.sections.model_sections import guided_blocks
 from matlens.report.sections.rules_section import rule_blocks
 from matlens.report.sections.validation_section import (
     overview_blocks,
@@ -109,7 +108,8 @@ class Report:
     def _model_files(results: Results, models: dict[str, Model]) -> Files:
         """The evidence about each model, and its exports, by file name."""
         details = results.details
-        sources = {kind: details[kind] for kind in models} | {"analysis": details.get("guided", {})}
+        sources = {kind: details[kind] for kind in models}
+        sources |= {"analysis": own["analysis"] for own in sources.values() if "analysis" in own}
         files: Files = {
             f"{source}_{name}.csv": table
             for source, entries in sources.items()
@@ -137,7 +137,6 @@ class Report:
         evidence = {
             "Validation": validation,
             "The test table": test_table_blocks(results),
-            "A second look at the descriptors": guided_blocks(results),
         }
         folded = [Folded(title, blocks) for title, blocks in evidence.items() if blocks]
         return [

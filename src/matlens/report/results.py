@@ -31,9 +31,8 @@ class Results:
     tables : dict of DataFrame
         The evidence of validation, by the name of its file in tables/.
     details : dict
-        Each model's ``Fit.details``; and, with a compact model, ``"explanation"`` and
-        ``"guided"``, the evidence of those two analyses. For several classes, ``"classes"``
-        lists the like of this for each.
+        Each model's ``Fit.details``; and, with a compact model, its ``"explanation"``. For
+        several classes, ``"classes"`` lists the like of this for each.
     notes : tuple of str
         Sentences that a reader must see, such as that a step worked on a sample.
     """

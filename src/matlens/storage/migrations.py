@@ -212,6 +212,17 @@ def _rename_doubt_and_raise_format(results: Plain) -> None:
 
 
 @from_1.step("results")
+def _keep_the_band_gap_analysis(results: Plain) -> None:
+    """Every study with a compact model ran it."""
+    if analysis := results["details"].pop("guided", None):
+        compact = results["details"]["compact"]
+        note = (
+            "The figures of the band-gap paper's analysis are a second opinion, and chose nothing."
+        )
+        compact.update(paper="band-gap", analysis=analysis, summary=[*compact["summary"], note])
+
+
+@from_1.step("results")
 def _add_no_known_group_error_or_folds(results: Plain) -> None:
     results["summary"]["known_group"] = None
     for entry in results["summary"]["models"].values():

@@ -13,7 +13,7 @@ from matlens.models.bounds import fill_bounds
 from matlens.models.compact.explanation import Evidence
 from matlens.models.contract import Fit, Settings
 from matlens.models.fitting import fit_kind
-from matlens.models.kinds import KINDS
+from matlens.models.kinds import KINDS, METHODS
 from matlens.models.model import Model, predict_rows, training_rows
 from matlens.storage.records import record
 from matlens.studies.arithmetic import find_arithmetic
@@ -36,7 +36,10 @@ class FoldResult:
 
 def fit_all_rows(problem: Problem, kind: str, settings: Settings) -> Fit:
     """The fit that is saved."""
-    return _fit(problem, kind, settings, np.arange(len(problem.y)))
+    options: dict[str, Any] = {"evidence": True} if _selects(settings) else {}
+    if options and (test := problem.test) and not settings.multiclass:
+        options["test"] = test.samples.matrix, problem.target.to_fitted(test.measured)
+    return _fit(problem, kind, settings, np.arange(len(problem.y)), **options)
 
 
 def fit_fold(problem: Problem, kind: str, settings: Settings, fold: int) -> FoldResult:
@@ -159,6 +162,13 @@ def find_drivers(problem: Problem, settings: Settings) -> pd.DataFrame:
     return pd.concat(each, keys=names, names=["class"]).reset_index("class").reset_index(drop=True)
 
 
-def _fit(problem: Problem, kind: str, settings: Settings, rows: np.ndarray) -> Fit:
+def _selects(settings: Settings) -> bool:
+    return bool(settings.method) and METHODS[settings.method].selects
+
+
+def _fit(problem: Problem, kind: str, settings: Settings, rows: np.ndarray, **options: Any) -> Fit:
+    if _selects(settings):
+        rows = rows[np.argsort(problem.rows.lines[rows])]
     samples, groups = problem.rows.samples.take(rows), problem.grouping.groups[rows]
-    return fit_kind(kind, samples, problem.y[rows], groups, settings, problem.rows.sides[rows])
+    y, sides = problem.y[rows], problem.rows.sides[rows]
+    return fit_kind(kind, samples, y, groups, settings, sides, **options)

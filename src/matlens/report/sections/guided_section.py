@@ -6,7 +6,11 @@ import pandas as pd
 
 from matlens.report.figures import guided_plots as figures
 from matlens.report.figures.chart import Chart, fitted_unit, loss_label, with_unit
-from matlens.report.figures.validation_plots import correlation_figure, parity_figure, residual_figure
+from matlens.report.figures.validation_plots import (
+    correlation_figure,
+    parity_figure,
+    residual_figure,
+)
 from matlens.report.page import Block, Table
 from matlens.tables.audit.findings import amount, counted
 from matlens.tables.inputs.target import Target

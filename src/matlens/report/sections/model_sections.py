@@ -12,9 +12,12 @@ from matlens.report.page import Block, Code, Files, Folded, Table
 from matlens.report.results import Results
 from matlens.report.sections.equation_section import equation_charts
 from matlens.report.sections.explanation_section import explanation_charts
-from matlens.report.sections.guided_section import guided_charts
+from matlens.report.sections.guided_section import guided_blocks
 from matlens.tables.audit.findings import counted, listed
 from matlens.tables.inputs.target import Target
+
+# What shows the tables of each paper's analysis.
+_ANALYSES = {"band-gap": guided_blocks}
 
 
 def feature_count(results: Results, model: Model) -> str:
@@ -86,12 +89,14 @@ def equation_blocks(results: Results, model: Model) -> list[Block]:
 def compact_blocks(results: Results, model: Model) -> list[Block]:
     """The chosen descriptors, what each does, and how firm the choice is."""
     details, explanation = results.details[model.kind], results.details["explanation"]
-    caption = "The descriptors, how often each was chosen again, and which could stand in for it."
+    caption = "The descriptors, and the evidence for each."
+    paper, target = details.get("paper"), results.target
     return [
         " ".join([f"The compact model {details['method']}.", *details["summary"]]),
         Table(caption, details["descriptors"]),
-        *explanation_charts(explanation, results.target),
-        *stability_charts(details, results.target),
+        *explanation_charts(explanation, target),
+        *(stability_charts(details, target) if "errors" in details else []),
+        *(_ANALYSES[paper](details["analysis"], target) if paper else []),
     ]
 
 
@@ -109,15 +114,3 @@ def ensemble_blocks(results: Results, model: Model) -> list[Block]:
     method = results.details[model.kind]["method"]
     purpose = "It cannot be read, but it shows what accuracy the table allows."
     return [" ".join([f"The ensemble {method}.", purpose, *costs])]
-
-
-def guided_blocks(results: Results) -> list[Block]:
-    """The band-gap paper's analysis of the descriptors."""
-    if not results.details.get("guided"):
-        return []
-    return [
-        "This analysis removes correlated descriptors, ranks the rest by their importance to one "
-        "learner, and adds them one by one. It sees all rows, so its errors are optimistic; it is "
-        "a second opinion, and chose nothing in the models above.",
-        *guided_charts(results.details["guided"], results.target),
-    ]

@@ -1,5 +1,6 @@
 """A study's report: what goes in it, and in what order."""
 
+from collections import ChainMap
 from functools import cached_property
 from pathlib import Path
 
@@ -109,7 +110,7 @@ class Report:
         """The evidence about each model, and its exports, by file name."""
         details = results.details
         sources = {kind: details[kind] for kind in models}
-        sources |= {"analysis": own["analysis"] for own in sources.values() if "analysis" in own}
+        sources["analysis"] = ChainMap(*sources.values()).get("analysis", {})
         files: Files = {
             f"{source}_{name}.csv": table
             for source, entries in sources.items()

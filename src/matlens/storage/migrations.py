@@ -216,9 +216,7 @@ def _keep_the_band_gap_analysis(results: Plain) -> None:
     """Every study with a compact model ran it."""
     if analysis := results["details"].pop("guided", None):
         compact = results["details"]["compact"]
-        note = (
-            "The figures of the band-gap paper's analysis are a second opinion, and chose nothing."
-        )
+        note = "The band-gap paper's analysis, below, is a second opinion, and chose nothing."
         compact.update(paper="band-gap", analysis=analysis, summary=[*compact["summary"], note])
 
 

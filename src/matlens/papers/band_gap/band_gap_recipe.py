@@ -172,17 +172,14 @@ def _errors(run: _Run) -> Comparison:
         }
     )
     worst = abs(table.to_numpy()[:, ::2] - table.to_numpy()[:, 1::2]).max()
-    note, found = (
-        f"The largest difference from the paper is {worst:.4f} eV.",
-        run.selection.importances,
-    )
+    note = f"The largest difference from the paper is {worst:.4f} eV."
+    found = run.selection.importances
     by_score = [found.columns[place] for place in np.argsort(-found.scores)]
     for size in paper.ERRORS:
         if set(by_score[:size]) != set(found.ranking[:size]):
-            errors = "{:.3f} and {:.3f}".format(
-                *_two_errors(run.trials, by_score[:size], run.outside)
-            )
-            note += f" Without our rule for ties in the ranking, {size} features give {errors}."
+            errors = _two_errors(run.trials, by_score[:size], run.outside)
+            note += f" Without our rule for ties in the ranking, {size} features give "
+            note += "{:.3f} and {:.3f}.".format(*errors)
     return Comparison(
         "RMSE in eV against the number of features (Table S4)",
         table.round(3).reset_index(names="Features"),

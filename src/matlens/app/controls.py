@@ -112,7 +112,7 @@ class Form:
             html.h2(control.question or f"{control.label}?")
             # Its first sentence is the cause, and the choices stand for the remedy.
             text(str(error).partition(". ")[0] + "." if choices else str(error), "muted")
-            with box("row"):
+            with box("line"):
                 if 0 < len(labels) <= _MOST_BUTTONS:
                     for choice, label in labels.items():
                         button(label, lambda choice=choice: answer(choice))

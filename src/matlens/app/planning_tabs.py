@@ -32,7 +32,7 @@ _READING = ("sheet", "encoding")
 Aimed = dict[str, Sequence[Any]]
 _ONLY_FOR_FITS = {"model", "method", "effort", "max_terms", "max_variables", "max_features"}
 _ONLY_FOR_FITS |= {"split", "group", "folds", "test"}
-_RESULT = re.compile(r"_(prediction|lower|upper|probability|measured)$")
+_RESULT = re.compile(r"_(?=prediction|lower|upper|probability|measured)|(?<=probability)_")
 _FILTERS = ("require", "ban", "neutral")
 # Each source of candidates, with its own options.
 _SOURCES = {
@@ -95,7 +95,7 @@ class _Results:
 
     def _show_outcome(self, job: Job) -> None:
         outcome = job.result
-        with box("row spread"):
+        with box("line spread"):
             html.h2(counted(len(outcome.table), "row") if len(outcome.table) else "Nothing to list")
             for ending, words in {"xlsx": "Download as a workbook", "csv": "As CSV"}.items():
                 target = address("/result", job=self._key, ending=ending)
@@ -108,7 +108,7 @@ class _Results:
             said = outcome.table.filter(regex="in_domain$|in_training$").columns
             shown = outcome.table.drop(columns=said).dropna(axis=1, how="all")
             # With a space, a header can take two lines.
-            grid(shown.rename(columns=lambda name: _RESULT.sub(r" \1", str(name))))
+            grid(shown.rename(columns=lambda name: _RESULT.sub(" ", str(name))))
         if outcome.figure:
             picture = f"data:image/svg+xml;base64,{base64.b64encode(outcome.figure).decode()}"
             html.img(src=picture, alt="A figure of this result")

@@ -102,7 +102,7 @@ def _unfinished(workspace: Workspace, name: str) -> None:
             if job and job.error:
                 notice(str(job.error), "error")
             text("The steps that were done are kept. Resume to do the rest.")
-            with box("row"):
+            with box("line"):
                 button("Resume", resume, main=True)
                 link("Change the choices", address("/table", name=run["table"]), "button")
                 button("Remove from the list", forget)
@@ -146,7 +146,7 @@ def _by_stem(title: str, files: list[Path]) -> None:
     if stems:
         with folded(f"{title} ({len(stems)})"), box("files"):
             for stem in stems:
-                with box("row"):
+                with box("line"):
                     text(stem.replace("_", " ").replace("-", " "))
                     for path in (path for path in files if path.stem == stem):
                         link(path.suffix[1:].upper(), _file(path), download=path.name)

@@ -67,7 +67,7 @@ def waiting(words: str) -> ui.element:
 def command_line(command: str) -> None:
     """The command that repeats a result, to copy."""
     with box("command"):
-        text("Repeat this in a terminal", "muted")
+        text("The command that repeats this", "muted")
         copy = f"(e) => navigator.clipboard.writeText({json.dumps(command)})"
         button("Copy", None).on("click", js_handler=copy + ".then(() => e.target.append(' ✓'))")
         with html.code():

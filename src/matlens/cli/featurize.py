@@ -48,7 +48,8 @@ def featurize(
     frame = source.sound_rows()
     roles = study_roles(frame, **named)
     if roles.formula and (parts := find_parts(frame, chemistry.define)[0]):
-        roles = study_roles(frame, **named | {"formula": roles.formula}, feature=parts)
+        named.update(formula=roles.formula, feature=parts)
+        roles = study_roles(frame, **named)
     if not (roles.has_composition or roles.parts):
         raise MatlensError(f"{table} has no column of formulas. Name one with --formula.")
     samples, problems = learn_samples(source.frame, roles)

@@ -21,7 +21,8 @@ def site_descriptors(materials: Materials) -> Columns:
     sites, species, parts = materials.sites, materials.species, of_kind(materials.parts, "site")
     if sites is None or species is None:
         return {}
-    columns, radii, table = {}, {}, species.table
+    columns: Columns = {}
+    radii, table = {}, species.table
     for site, (letter, part) in enumerate(zip(sites.letters, parts, strict=True)):
         own, shares = sites.radii_on(site, part), part.members.fractions
         radii[letter] = np.where(part.is_known, weighted_mean(own, shares), np.nan)

@@ -16,7 +16,7 @@ from matlens.storage.records import record
 PEROVSKITE, SPINEL, BINARY = (1, 1, 3), (1, 2, 4), (1, 1)
 NEARLY_ALL = 0.9
 # Other patterns do not tell their structure, and get six-fold radii.
-_COORDINATIONS = {PEROVSKITE: (12, 6, 6), SPINEL: (4, 6, 6)}
+_COORDINATIONS: dict[Pattern, tuple[int, ...]] = {PEROVSKITE: (12, 6, 6), SPINEL: (4, 6, 6)}
 _MOST_SITES = 4
 # Amounts that come to more are percentages, as those of a glass are.
 _MOST_ATOMS = 40

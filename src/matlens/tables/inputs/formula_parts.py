@@ -52,7 +52,9 @@ def formula_parts(
         if sites:
             # Only a formula whose sites depend on how it is written is read again.
             matters = np.isin(compositions.elements, _MOLECULE_MAKERS).any(axis=1)
-            texts = zip(cells or [], (matters | sites.by_writing).tolist(), strict=False)
+            texts = zip(
+                cells or [], np.logical_or(matters, sites.by_writing).tolist(), strict=False
+            )
             written = species.read((t if read else "" for t, read in texts), define)
             return sites.assign(Formulas(compositions, written if cells else None, species))
         if cells and of_kind(layout.parts, "phase"):

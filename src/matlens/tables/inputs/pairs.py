@@ -148,7 +148,7 @@ def find_parts(frame: pd.DataFrame, define: Define) -> tuple[list[str], dict[str
 
 def _with_amounts(frame: pd.DataFrame, names: list[str]) -> dict[str, str]:
     """The column of amounts for those ``names`` that have one: it repeats the name, or is next."""
-    headers, found = list(frame), {}
+    headers, found = list(frame), dict[str, str]()
     for name in names:
         own = {word for word in _words(name) if word not in ("name", "type", "of")}
         namesakes = [h for h in headers if own <= set(_words(h)) and _is_amount(h, own)]
@@ -167,7 +167,7 @@ def pair_composition(
     if len(pairs) < 2:
         return None
     read = [_read_pair(frame[name], frame[amount], define) for name, amount in pairs.items()]
-    totals = sum(values for _, values, _ in read)
+    totals = np.sum([values for _, values, _ in read], axis=0)
     whole = next((w for w in (100.0, 1.0) if (abs(totals / w - 1) <= TOLERANCE).mean() > 0.8), None)
     # Loadings stay inputs of their own, so no row need be lost for the sake of a composition.
     if whole is None and (any(faults for *_, faults in read) or not np.all(totals)):

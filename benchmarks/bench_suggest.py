@@ -1,6 +1,6 @@
 """Suggestions: finished campaigns replayed through `matlens.suggest`, and its speed, beside BayBE.
 
-Parts: ``replays``, ``baybe``, ``speed``, ``baybe_speed`` and ``million``. The first two need
+Parts: ``replays``, ``baybe``, ``speed`` and ``million``. The first two need
 MATLENS_DATA. PEER_SEEDS sets how many of the starts BayBE is run from.
 """
 
@@ -79,6 +79,7 @@ def replays():
         scores = [score for score, _ in runs]
         outcomes += [outcome for _, found in runs for outcome in found]
         by_chance = 5 * BATCHES * pool.best.sum() / (len(table) - FIRST_ROWS)
+        print(f"{name}: {np.mean(scores):.3f}", file=sys.stderr)
         rows.append(
             {
                 "Pool": name,
@@ -103,27 +104,35 @@ def replays():
     print(f"\nThe 90% intervals held {found['held'].mean():.1%} of the results.")
 
 
-def run_baybe(table, merit, starts, batches):
-    """Each start's rows and CPU seconds. A formula is given as its atom fractions."""
+def baybe_job(table, merit, starts, batches):
+    """A formula is given as its atom fractions."""
     inputs = table.iloc[:, :-1]
     if "formula" in table:
         inputs = pd.DataFrame(parse_many(table["formula"])[0].dense()).add_prefix("z")
     inputs = inputs.loc[:, inputs.nunique() > 1].astype(float).to_dict("list")
-    job = {"inputs": inputs, "y": merit.tolist(), "starts": starts, "batches": batches}
+    return {"inputs": inputs, "y": merit.tolist(), "starts": starts, "batches": batches}
+
+
+def run_baybe(jobs):
+    """For each job as it ends, each start's rows and CPU seconds."""
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder) / "job.json").write_text(json.dumps(job))
+        (path := Path(folder) / "jobs.json").write_text(json.dumps(jobs))
         command = [BAYBE_PYTHON, HERE / "baybe_peer.py", path]
-        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as peer:
+            yield from map(json.loads, peer.stdout)
 
 
 def baybe():
-    for name, table, maximize in pools():
-        pool, seeds = Pool(table, maximize), range(BAYBE_SEEDS)
-        runs = run_baybe(table, pool.merit, [pool.start(seed) for seed in seeds], BATCHES)
+    """Its time for 200 measured rows and 100,000 candidates, and then its replays."""
+    large, seeds = made_up(100_200, 100_200, formulas=False), range(BAYBE_SEEDS)
+    named = {name: Pool(table, maximize) for name, table, maximize in pools()}
+    jobs = [baybe_job(p.table, p.merit, [*map(p.start, seeds)], BATCHES) for p in named.values()]
+    results = run_baybe([baybe_job(large, large["y"].to_numpy(), [list(range(200))], 1), *jobs])
+    print(f"\nBayBE took {next(results)[0]['seconds']:.1f} CPU seconds for a batch.", flush=True)
+    for (name, pool), runs in zip(named.items(), results, strict=True):
         row = {
             "BayBE": np.mean([pool.score(run["rows"]) for run in runs]),
             "matlens": np.mean([pool.replay(seed)[0] for seed in seeds]),
-            "BayBE's CPU seconds": sum(run["seconds"] for run in runs),
         }
         print_table(f"{name}, from the same {BAYBE_SEEDS} starts", [row])
 
@@ -153,12 +162,6 @@ def speed():
     print_table("CPU seconds for a batch of five from a DataFrame", rows)
 
 
-def baybe_speed():
-    table = made_up(100_200, 100_200, formulas=False)
-    (run,) = run_baybe(table, table["y"].to_numpy(), [list(range(200))], 1)
-    print(f"\nBayBE, 200 measured and 100,000 candidates: {run['seconds']:.1f} CPU seconds.")
-
-
 def million():
     """The whole command, on mixtures of up to five of the eight metals."""
     with tempfile.TemporaryDirectory() as folder:
@@ -176,4 +179,4 @@ def million():
 
 
 if __name__ == "__main__":
-    run_parts(replays=replays, baybe=baybe, speed=speed, baybe_speed=baybe_speed, million=million)
+    run_parts(replays=replays, baybe=baybe, speed=speed, million=million)

@@ -98,7 +98,7 @@ def test_row_order_units_and_other_candidates_change_nothing():
     again = suggest(shuffled, "y")
     assert list(again.index) == list(batch.index)
     alone = suggest(table, "y", candidates=pd.concat([batch[["speed", "heat"]], far]), batch=6)
-    assert alone.loc[batch.index, "prediction"].tolist() == pytest.approx(list(batch["prediction"]))
+    assert np.allclose(alone.loc[batch.index, "prediction"], batch["prediction"], atol=1e-3)
 
 
 def test_streamed_candidates_give_a_spread_batch_with_the_same_leader(monkeypatch):

@@ -13,9 +13,10 @@ from matlens.planning.suggestions.surrogate import Surrogate
 from matlens.validation.splits import sample_rows
 
 FEWEST_MEASURED = 5
-# In the geometry's unit. A candidate comes last if it is nearer than this to a pick or a pending
-# row, unless it is nearer still to a measured one: there the campaign is closing in.
+# In the geometry's unit. A candidate comes last if it is nearer than this to a pending row or a
+# pick. Picks may close in on a measured row: those of a table more, for somebody chose them.
 SPACING = 0.15
+_CLOSEST_IN_TABLE, _CLOSEST_ON_GRID = 0.02, 0.1
 _CROWDING = 1e4
 # How far a failure reaches, and how many successes stand in for what was never tried.
 _FAILURE_LENGTH, _UNTRIED = 0.35, 0.25
@@ -129,17 +130,18 @@ class Advisor:
         hopes = aims.merits(*self._quantities(means, deviations))
         return np.asarray(appeal + (front or self.front).log_appeal(hopes))
 
-    def choose(self, forecast: Forecast, count: int) -> np.ndarray:
+    def choose(self, forecast: Forecast, count: int, on_grid: bool = False) -> np.ndarray:
         """Rows of the forecast. After each, deviations shrink as if it had been measured."""
         size, front, picks = len(forecast.points), self.front, list[int]()
         points = np.vstack([forecast.points, self._waiting])
         beliefs = [Beliefs(s.process, points, count + len(self._waiting)) for s in self.surrogates]
-        nearest = np.full(len(points), np.inf)
-        room = distances(forecast.points, self._made).min(axis=1).clip(SPACING / 50, SPACING)
+        closest = _CLOSEST_ON_GRID if on_grid else _CLOSEST_IN_TABLE
+        room = distances(forecast.points, self._made).min(axis=1).clip(closest, SPACING)
+        crowding = np.zeros(size)
 
         def assume_measured(row: int) -> None:
             gaps = distances(points, points[[row]])[:, 0]
-            np.minimum(nearest, gaps, out=nearest)
+            np.maximum(crowding, 1 - gaps[:size] / (room if row < size else SPACING), out=crowding)
             for belief in beliefs:
                 belief.assume_measured(row, gaps)
 
@@ -148,7 +150,7 @@ class Advisor:
         for _ in range(min(count, size)):
             shrinkage = np.column_stack([belief.shrinkage[:size] for belief in beliefs])
             appeal = self.appeal(forecast, shrinkage, front)
-            appeal -= _CROWDING * np.maximum(1 - nearest[:size] / room, 0)
+            appeal -= _CROWDING * crowding
             appeal[picks] = -np.inf
             picks.append(int(appeal.argmax()))
             assume_measured(picks[-1])

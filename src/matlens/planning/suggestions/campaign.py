@@ -82,7 +82,7 @@ class Campaign:
             results = reasons.starting_columns(logbook, len(picks), self.aims.score is not None)
         else:
             forecast = forecast_rows(advisor, samples)
-            picks = advisor.choose(forecast, count)
+            picks = advisor.choose(forecast, count, on_grid=places is None)
             picked = samples.take(picks), forecast.take(picks)
             results = reasons.advised_columns(logbook, advisor, *picked)
         targets = [target.feature.key for target in self.aims.targets]

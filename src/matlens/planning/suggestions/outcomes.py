@@ -40,11 +40,11 @@ class Results:
     faults: dict[int, str]
 
 
-def holds_classes(column: pd.Series) -> bool:
-    """Whether the results are words, or just 0 and 1. A few other numbers may yet be any."""
-    cells = _result_cells(column)[0]
-    if not holds_numbers(cells):
-        return bool(cells.notna().any())
+def holds_classes(column: pd.Series, is_named: bool) -> bool:
+    """Whether results are words, or 0 and 1. One word is a slip, unless a class `is_named`."""
+    cells = _result_cells(column)[0].dropna()
+    if not (len(cells) and holds_numbers(cells)):
+        return is_named or cells.iloc[list(bounded_numbers(cells)[1])].nunique() > 1
     values = bounded_numbers(cells)[0]
     return set(np.unique(values[~np.isnan(values)])) == {0, 1}
 

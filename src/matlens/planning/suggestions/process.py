@@ -65,11 +65,6 @@ class Process:
         """The share of the signal's variance that is left."""
         return np.asarray(np.maximum(1 - np.einsum("ij,ij->i", loadings, loadings), 1e-5), float)
 
-    def left_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each measured row's error and deviation when the others predict it."""
-        precisions = (self.whitener.astype(float) ** 2).sum(axis=1)
-        return self.whitener @ self.residuals / precisions, np.sqrt(self.signal / precisions)
-
 
 class Beliefs:
     """What would be left unknown of some points if others were measured, whatever came out."""

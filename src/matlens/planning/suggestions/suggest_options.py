@@ -89,12 +89,13 @@ class SuggestOptions(SpaceOptions):
 
 def _read(column: pd.Series, wish: Any, inputs: Options) -> tuple[Results, Goal]:
     """A target and its goal, which may be a `Goal`, a text for one, or a class."""
+    if isinstance(wish, str) and wish.strip().lower() in ("max", "min", "maximize", "minimize"):
+        wish = read_goal(wish)
     is_class = inputs.positive is not None or inputs.task == "classes"
-    if not (is_class or (holds_classes(column) and inputs.task != "values")):
+    is_named = isinstance(wish, str) and wish[:1].isalpha()
+    if not (is_class or (inputs.task != "values" and holds_classes(column, is_named))):
         goal = wish if isinstance(wish, Goal) else read_goal(wish)
         return read_values(column, inputs.log_target), goal
-    if isinstance(wish, str) and wish.strip().lower() in ("max", "min"):
-        wish = read_goal(wish)
     if not isinstance(wish, Goal):
         return read_class(column, wish, False), IS_CLASS
     if wish.is_range:

@@ -16,7 +16,6 @@ from matlens.validation.splits import sample_rows
 _TREES = 40
 # The process costs the square of its rows for each candidate; the trees see every row.
 _PROCESS_ROWS = 500
-_ROUNDS_FOR_BOUNDS = 2
 
 
 @dataclass(frozen=True)
@@ -47,18 +46,20 @@ class Surrogate:
         """
         centre, unit = float(y.mean()), float(y.std()) or 1.0
         # Rounding errors, which differ with the unit, would break ties in the trees.
-        stated = y = ((y - centre) / unit).round(9)
-        best, rest = np.split(leaders, [_PROCESS_ROWS // 2])
-        rows = np.sort(np.append(best, rest[sample_rows(len(rest), _PROCESS_ROWS // 2)]))
-        process = Process.fit(points[rows], y[rows], repeats[rows])
-        for _ in range(_ROUNDS_FOR_BOUNDS * bool(sides.any())):
-            loadings = process.loadings(points)
-            means = process.mean(loadings)
-            spreads = np.sqrt(process.signal * (process.unknown(loadings) + process.noise))
-            errors, spreads[rows] = process.left_out()
-            means[rows] = y[rows] - errors
-            y = np.where(sides == 0, stated, _beyond(stated, sides, means, spreads + 1e-9))
-            process = Process.fit(points[rows], y[rows], repeats[rows])
+        y = ((y - centre) / unit).round(9)
+
+        def process_of(rows: np.ndarray) -> Process:
+            best, rest = np.split(rows, [_PROCESS_ROWS // 2])
+            rows = np.sort(np.append(best, rest[sample_rows(len(rest), _PROCESS_ROWS // 2)]))
+            return Process.fit(points[rows], y[rows], repeats[rows])
+
+        if sides.any() and len(np.unique(y[sides == 0])) > 1:
+            # Each bound becomes what the plain results lead one to expect on that side of it.
+            plain = process_of(leaders[sides[leaders] == 0])
+            loadings = plain.loadings(points)
+            spreads = np.sqrt(plain.signal * (plain.unknown(loadings) + plain.noise))
+            y = np.where(sides == 0, y, _beyond(y, sides, plain.mean(loadings), spreads))
+        process = process_of(leaders)
         descriptors = inputs.matrix
         fills = column_medians(descriptors[sample_rows(len(y), _PROCESS_ROWS)]).astype(np.float32)
         trees = grow_forest(fill_missing(descriptors, fills), y, trees=_TREES, seed=seed)

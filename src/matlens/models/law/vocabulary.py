@@ -50,7 +50,7 @@ class Vocabulary:
             for name, f in features.items()
         }
         self._ranges = {name: _plausible(features[name], columns[name]) for name in columns}
-        self.base_values = lru_cache(1024)(self._base_values)
+        self.base_values = lru_cache(512)(self._base_values)
         self.charge, self.least = lru_cache(2**15)(self._charge), lru_cache(2**13)(self._least)
         self._base_charge = lru_cache(2**13)(self._charge_of_base)
         self.members = sorted(self._members(), key=self.charge)
@@ -112,7 +112,7 @@ class Vocabulary:
         """Each quantity, then as many further forms as there is room for, counted beforehand."""
         members: list[Term] = [((name, 1.0),) for name in self.columns]
         for powers in ((-1.0,), (2.0, 0.5), (-2.0, -0.5)):
-            if powers == (-1.0,) or len(members) + 2 * len(self.columns) <= _MOST_MEMBERS:
+            if powers == (-1.0,) or len(members) + 3 * len(self.columns) <= _MOST_MEMBERS:
                 members += [term for name in self.columns for term in self._powers(name, powers)]
         members += [term for name in self.columns for term in self._functions(name)]
         for names in sorted(self._alike(key=self._summand), key=len):

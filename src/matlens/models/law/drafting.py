@@ -98,7 +98,7 @@ class Drafter:
         return [intercept, *(self.scale.unit.scale * coefficients[1:]).tolist()]
 
     def _as_given(self, tree: Any) -> Tree:
-        """A tree over kelvin as one over the temperatures that the table has."""
+        """A tree over kelvin as one over the table's own temperatures, and |x|² as x²."""
         unit = self.quantities.given_unit
         match tree:
             case ("+" | "-" as sign, str(name), Constant() as shift) if unit(name) == "°C":
@@ -106,6 +106,8 @@ class Drafter:
                 return (sign, name, replace(shift, value=shift.value + offset))
             case ("-", str(first), str(second)) if unit(first) == unit(second) == "°C":
                 return tree  # type: ignore[no-any-return]
+            case ("^", 2.0, ("abs", inside)):
+                return ("^", 2.0, self._as_given(inside))
             case tuple():
                 return (tree[0], *map(self._as_given, tree[1:]))
             case str() if unit(tree) in TO_KELVIN:

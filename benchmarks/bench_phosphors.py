@@ -25,6 +25,9 @@ from matlens.papers.phosphors import ranker_sweep as sweeps
 from matlens.papers.phosphors.phosphor_recipe import host_folds, reproduce
 from matlens.papers.phosphors.pool import load_phosphors
 from matlens.parallel import cores, map_threads
+from matlens.selection.reproducible.fold_agreement import SIZES, random_folds, rank_folds
+from matlens.selection.reproducible.sweep_tables import size_errors
+from matlens.selection.reproducible.tuning import FOREST
 from matlens.validation.scores import scores
 from matlens.validation.splits import default_groups
 
@@ -44,7 +47,7 @@ def compact():
         predictor = fit_compact(train, data.y[pair[0]], default_groups(train), Settings()).predictor
         return predict_rows(predictor, data.samples.take(pair[1]), False)[0], predictor
 
-    for name, pairs in (("random", sweeps.random_folds(len(data.y))), ("host", host_folds(data))):
+    for name, pairs in (("random", random_folds(len(data.y))), ("host", host_folds(data))):
         with cores(None):
             folds, seconds = cpu_timed(partial(map_threads, run, pairs))
         held = np.concatenate([test for _, test in pairs])
@@ -110,13 +113,13 @@ def sweep():
     data = load_phosphors()
 
     def ours():
-        ranked = sweeps.rank_folds(data)
+        ranked = rank_folds(sweeps.paper_table(data))
         ranked.stability(range(1, data.X.shape[1] + 1))
-        sweeps.score_sizes(ranked, sweeps.FOREST)
+        size_errors(ranked, FOREST)
         return ranked
 
     with cores(1):
-        sweeps.rank_folds(data)
+        rank_folds(sweeps.paper_table(data))
         ranked, seconds = cpu_timed(ours)
         train = ranked.pairs[0][0]
         X, y = scale(fill_missing(data.X, column_medians(data.X[train]))[train]), data.y[train]
@@ -126,11 +129,11 @@ def sweep():
         forests = at_all_sizes(
             lambda size: forest.fit(X[:, order[:size]], y).predict(X[::9, :size])
         )
-    folds, rankers, scored = len(ranked.pairs), len(ranked.rankings), np.array(sweeps.SIZES) - 1
-    lighter = sweeps.SWEEP_TREES / forest.n_estimators
+    folds, rankers, scored = len(ranked.pairs), len(ranked.rankings), np.array(SIZES) - 1
+    lighter = ranked.trees / forest.n_estimators
     estimates = {
         "every size, 100 trees, as in the paper": (selectors + rankers * forests).sum(),
-        f"our sizes, {sweeps.SWEEP_TREES} trees, one path per selector": selectors[[0, -1]].sum()
+        f"our sizes, {ranked.trees} trees, one path per selector": selectors[[0, -1]].sum()
         + (lighter * rankers * forests[scored]).sum(),
     }
     rows = [
@@ -145,8 +148,8 @@ def sweep():
     ]
     print_table("The sweep of 12 rankers and 10 folds, on one core", rows)
     print(
-        f"\nOurs ranks and measures stability at all 46 sizes, and scores the sizes {sweeps.SIZES} "
-        f"with {sweeps.SWEEP_TREES} trees. scikit-learn is timed on one fold at {SAMPLED_SIZES}."
+        f"\nOurs ranks and measures stability at all 46 sizes, and scores the sizes {SIZES} "
+        f"with {ranked.trees} trees. scikit-learn is timed on one fold at {SAMPLED_SIZES}."
     )
 
 

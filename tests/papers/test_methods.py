@@ -9,7 +9,10 @@ import pytest
 import matlens
 from matlens.models.compact import paper_methods
 
-FIGURES = {"band-gap": ["guided-elimination", "guided-test-residuals"]}
+FIGURES = {
+    "band-gap": ["guided-elimination", "guided-test-residuals"],
+    "phosphors": ["size-random-forest", "pairs-random-forest"],
+}
 
 
 def rows(count, seed):

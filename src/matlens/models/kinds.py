@@ -112,6 +112,7 @@ class Method:
 METHODS = {
     "band-gap": Method("compact", "matlens.models.compact.paper_methods:fit_band_gap", True),
     "equations": Method("equation", "matlens.models.equation.training:fit_as_published"),
+    "phosphors": Method("compact", "matlens.models.compact.paper_methods:fit_phosphors", True),
 }
 
 

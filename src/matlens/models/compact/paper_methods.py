@@ -13,12 +13,15 @@ from matlens.learners.preparation import column_medians, fill_missing
 from matlens.models.compact.predictor import CompactPredictor
 from matlens.models.compact.training import grow_spread_trees
 from matlens.models.contract import Fit, HeldOut, Settings
-from matlens.selection.contenders import Fitted
+from matlens.selection.contenders import LEARNERS, Fitted
 from matlens.selection.guided.evidence import CONTROLS, guided_evidence
 from matlens.selection.guided.importance_ranking import steady_signs
 from matlens.selection.guided.protocol import run_guided
 from matlens.selection.guided.size_curve import Test
 from matlens.selection.pools import Table, obscurities
+from matlens.selection.reproducible.fold_agreement import run_sweep
+from matlens.selection.reproducible.sweep_tables import sweep_evidence
+from matlens.selection.stability import consensus_table
 from matlens.selection.trials import Trials
 from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.samples import Samples
@@ -58,6 +61,45 @@ def fit_band_gap(
     held_out = _held_out(trials, chosen, run.rows)
     parts = run.chosen, "support vectors", run.fit, held_out
     return _assemble(samples, y, settings, *parts, details, trials.X.shape)
+
+
+def fit_phosphors(
+    samples: Samples,
+    y: np.ndarray,
+    groups: np.ndarray,
+    settings: Settings,
+    max_features: int | None = None,
+    evidence: bool = False,
+    test: Test | None = None,
+) -> Fit:
+    """The phosphor paper's method: a subset on which all folds agree, and the best learner."""
+    run = run_sweep(*_table(samples, y, groups, settings), settings.effort, max_features)
+    sweep, choice, best = run.sweep, run.choice, run.tuned[0]
+    names = [run.names[place] for place in run.places]
+    shares = consensus_table(sweep.rankings, choice.size, run.names).set_index("descriptor")
+    descriptors = {
+        "descriptor": names,
+        "folds that choose it": [f"{share:.0%}" for share in shares[choice.ranker][names]],
+        "rankers that choose it": (shares.loc[names] > 0.5).sum(axis=1).to_numpy(),
+    }
+    agreed = (shares[choice.ranker][names] == 1).all()
+    reason = (
+        "the smallest subset that every fold chose and that was not significantly worse than the "
+        "best such subset"
+        if agreed
+        else "the subset on which the folds agreed the most, as they agreed fully on none"
+    )
+    details = {
+        "paper": "phosphors",
+        "method": f"is {LEARNERS[best.learner].words}, the best of three learners, on "
+        f"{counted(len(names), 'descriptor')} ranked first by {choice.ranker}. Of "
+        f"{len(sweep.rankings)} rankers on {len(sweep.pairs)} random folds, that gave {reason}",
+        "descriptors": pd.DataFrame(descriptors),
+        "analysis": sweep_evidence(run, settings.effort == "thorough") if evidence else {},
+    }
+    held_out = HeldOut(run.rows, best.predictions, np.zeros(len(run.rows)))
+    parts = run.columns[run.places], best.learner, best.fit, held_out
+    return _assemble(samples, y, settings, *parts, details, sweep.table.X.shape)
 
 
 def _table(

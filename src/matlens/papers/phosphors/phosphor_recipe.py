@@ -1,6 +1,5 @@
 """Stable descriptors of the emission wavelength of phosphors, and how far they carry."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -8,35 +7,31 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.model_selection import train_test_split
 
-from matlens.learners.network import fit_network
-from matlens.learners.preparation import column_medians, fill_missing
-from matlens.learners.trees.boosting import fit_boosting
-from matlens.learners.trees.forests import grow_forest
-from matlens.learners.trees.nodes import Trees
 from matlens.papers.phosphors import interpretation as explanations
 from matlens.papers.phosphors import ranker_sweep as sweeps
-from matlens.papers.phosphors.pool import EXCITATION, SEVEN, Phosphors, load_phosphors
-from matlens.papers.phosphors.ranker_sweep import BOOSTING, FOREST, SEED, fold_scores, random_folds
+from matlens.papers.phosphors.design_rules import TARGET, design_rules
+from matlens.papers.phosphors.pool import EXCITATION, NAMES, SEVEN, Phosphors, load_phosphors
 from matlens.papers.reproduction import Comparison, Reproduction
 from matlens.parallel import Progress
 from matlens.report.figures.chart import Chart, new_figure
-from matlens.report.figures.validation_plots import (
-    parity_figure,
-    range_error_figure,
-    residual_figure,
+from matlens.report.figures.validation_plots import range_error_figure
+from matlens.report.sections.sweep_section import TUNING, sweep_charts
+from matlens.selection.reproducible.fold_agreement import SEED, random_folds
+from matlens.selection.reproducible.sweep_tables import sweep_evidence
+from matlens.selection.reproducible.tuning import (
+    BOOSTING,
+    FOREST,
+    Tuned,
+    fold_scores,
+    held_out,
+    tune,
 )
 from matlens.selection.trials import Fitter, Trials
 from matlens.validation.breakdowns import error_by_range
 from matlens.validation.scores import scores
 from matlens.validation.splits import Pairs, fold_pairs, group_folds
 
-NETWORK = "neural network"
-TREES: dict[str, Callable[[np.ndarray, np.ndarray], Trees]] = {
-    FOREST: partial(grow_forest, kind="random", seed=SEED),
-    BOOSTING: partial(fit_boosting, seed=SEED),
-}
-LEARNERS: dict[str, Fitter] = {**TREES, NETWORK: partial(fit_network, seed=SEED, steps=2000)}
-_LABEL = "emission (nm)"
+_OURS, _THEIRS = "ours, tuned", "the paper's seven, untuned"
 # Where ultraviolet, violet, blue, green, yellow to orange, red and infrared begin, in nm.
 _REGIONS = np.array([0, 380, 450, 495, 570, 620, 750])
 _SHARES = (0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
@@ -58,48 +53,45 @@ _PUBLISHED = {
 def reproduce(progress: Progress | None = None) -> Reproduction:
     """Follow the paper's protocol, set its figures beside ours, and then hold out hosts."""
     tell = progress or (lambda *_: None)
-    tell("Ranking in ten folds", 0.0)
+    tell("Ranking, choosing and tuning", 0.0)
     data = load_phosphors()
-    sweep, errors = sweeps.rank_folds(data), {}
-    for done, learner in zip((0.1, 0.4), TREES, strict=True):
-        tell(f"Error against size: {learner}", done)
-        errors[learner] = sweeps.score_sizes(sweep, learner)
-    tell("The three learners", 0.7)
-    X, y = data.X[:, : len(SEVEN)], data.y
-    held_out = pd.DataFrame(
-        {name: predict(fit, X, y, sweep.pairs) for name, fit in LEARNERS.items()}
-    )
-    tell("Explaining", 0.8)
-    filled = fill_missing(X, column_medians(X))
-    explained = {n: explanations.explain(fit, filled, y, sweep.pairs) for n, fit in TREES.items()}
-    tell("Unseen hosts", 0.9)
-    regions = error_by_range(y, held_out[list(TREES)].sub(y, axis=0).abs(), _REGIONS)
-    curve = _learning_curve(X, y)
+    run, y = sweeps.follow_method(data), data.y
+    tell("Error against size", 0.2)
+    evidence, pairs = sweep_evidence(run, with_boosting=True), run.sweep.pairs
+    tell("Explaining", 0.6)
+    names = {_OURS: [run.names[place] for place in run.places], _THEIRS: list(SEVEN)}
+    inputs = {which: data.X[:, [NAMES.index(name) for name in own]] for which, own in names.items()}
+    untuned = tune(inputs[_THEIRS], y, pairs, SEED, most=1)
+    models = {(_OURS, tuned.learner): run.best(tuned.learner) for tuned in run.tuned}
+    models |= {(_THEIRS, tuned.learner): tuned for tuned in untuned}
+    explained = {
+        (which, learner): explanations.explain(tuned, inputs[which], y, pairs, names[which])
+        for (which, learner), tuned in models.items()
+        if learner in _PUBLISHED
+    }
+    tell("Unseen hosts and design rules", 0.85)
+    errors = evidence["predictions"][list(_PUBLISHED)].sub(y, axis=0).abs()
+    regions, forest = error_by_range(y, errors, _REGIONS), run.best(FOREST).fit
+    curve = _learning_curve(forest, inputs[_OURS], y)
     comparisons = [
-        sweeps.recurrence(sweep),
-        _learners(X, y, held_out),
-        sweeps.subsets(sweep, errors[FOREST]),
+        sweeps.recurrence(run),
+        Comparison("Tuning (§2.5)", evidence["tuning"].round(3), TUNING),
+        _learners(inputs, y, models),
+        *sweeps.subsets(run, evidence["subsets"]),
         explanations.ablations(explained),
         explanations.effects(explained),
         Comparison("Error by spectral region", regions.round(1), "MAE in nm on the random folds."),
         Comparison("Learning curve", curve.round(3), "The forest, within the 80% training part."),
-        beyond_the_paper(data),
+        beyond_the_paper(data, forest, names[_OURS]),
+        *design_rules(data, models[_THEIRS, FOREST].fit, host_folds(data)),
     ]
-    charts = [*sweeps.sweep_charts(sweep, errors), *_error_charts(held_out, y, regions, curve)]
-    for learner, found in explained.items():
-        charts += explanations.explanation_charts(learner, found)
+    charts = [*sweep_charts(evidence, TARGET), *_error_charts(regions, curve)]
+    for learner in _PUBLISHED:
+        charts += explanations.explanation_charts(learner, explained[_OURS, learner])
     title = (
         "From Explainable Machine Learning to Physics-Guided Design Rules for Inorganic Phosphors"
     )
     return Reproduction(title, comparisons, charts)
-
-
-def predict(fit: Fitter, X: np.ndarray, y: np.ndarray, pairs: Pairs) -> np.ndarray:
-    """Each held-out row's prediction; gaps are filled from the training rows."""
-    trial, predictions = Trials(X, y, pairs, fit)[range(X.shape[1])], np.full(len(y), np.nan)
-    for (_, test), values in zip(pairs, trial.predictions, strict=True):
-        predictions[test] = values
-    return predictions
 
 
 def host_folds(data: Phosphors) -> Pairs:
@@ -107,9 +99,11 @@ def host_folds(data: Phosphors) -> Pairs:
     return fold_pairs(group_folds(data.hosts, 10, seed=None))
 
 
-def beyond_the_paper(data: Phosphors) -> Comparison:
-    """The paper's forest on unseen hosts, and without the excitation wavelength."""
-    X, y, ions = data.X[:, : len(SEVEN)], data.y, data.samples.categories[:, 0]
+def beyond_the_paper(data: Phosphors, forest: Fitter, names: list[str]) -> Comparison:
+    """The forest on unseen hosts, and without the excitation wavelength."""
+    y, ions = data.y, data.samples.categories[:, 0]
+    chosen = [NAMES.index(name) for name in names]
+    intrinsic = [column for column in chosen if NAMES[column] != EXCITATION]
     columns = {"Model": [f"The {FOREST}", "Without the excitation", "The median per activator ion"]}
     for name, pairs in (("random folds", random_folds(len(y))), ("unseen hosts", host_folds(data))):
         medians = np.empty(len(y))
@@ -117,8 +111,8 @@ def beyond_the_paper(data: Phosphors) -> Comparison:
             by_ion = pd.Series(y[train]).groupby(ions[train]).median()
             medians[test] = by_ion.reindex(ions[test]).fillna(np.median(y[train]))
         runs = [
-            predict(TREES[FOREST], X, y, pairs),
-            predict(TREES[FOREST], np.delete(X, SEVEN.index(EXCITATION), axis=1), y, pairs),
+            held_out(forest, data.X[:, chosen], y, pairs),
+            held_out(forest, data.X[:, intrinsic], y, pairs),
             medians,
         ]
         found = [scores(y, predictions, False) for predictions in runs]
@@ -135,38 +129,43 @@ def _split(rows: int) -> list[np.ndarray]:
     return list(train_test_split(np.arange(rows), test_size=0.2, random_state=SEED))
 
 
-def _learners(X: np.ndarray, y: np.ndarray, held_out: pd.DataFrame) -> Comparison:
-    (train, test), columns = _split(len(y)), {"Score": _SCORES}
-    for name, fit in LEARNERS.items():
-        predictions, inner = held_out[name].to_numpy(), random_folds(len(train))
-        means = fold_scores(y, predictions, random_folds(len(y)))
-        within = fold_scores(y[train], predict(fit, X[train], y[train], inner), inner)
-        tested = scores(y[test], predict(fit, X, y, [(train, test)])[test], False)
-        if name in _PUBLISHED:
-            columns[f"{name.capitalize()}, paper"] = _PUBLISHED[name]
-        columns[f"{name.capitalize()}, ours"] = (
-            f"{means['r2']:.3f}",
-            f"{means['mae']:.2f}",
-            f"{means['rmse']:.2f}",
-            f"{scores(y, predictions, False)['r2']:.3f}",
-            f"{np.std(y - predictions):.2f}",
+def _learners(
+    inputs: dict[str, np.ndarray], y: np.ndarray, models: dict[tuple[str, str], Tuned]
+) -> Comparison:
+    train, test = _split(len(y))
+    lines = [("as published", learner, *figures) for learner, figures in _PUBLISHED.items()]
+    for (which, learner), tuned in models.items():
+        X, inner = inputs[which], random_folds(len(train))
+        within = fold_scores(y[train], held_out(tuned.fit, X[train], y[train], inner), inner)
+        tested = scores(y[test], held_out(tuned.fit, X, y, [(train, test)])[test], False)
+        figures = (
+            f"{tuned.scores['r2']:.3f}",
+            f"{tuned.scores['mae']:.2f}",
+            f"{tuned.scores['rmse']:.2f}",
+            f"{scores(y, tuned.predictions, False)['r2']:.3f}",
+            f"{np.std(y - tuned.predictions):.2f}",
             f"{within['mae']:.2f}",
             f"{tested['r2']:.3f}",
         )
+        lines.append((which, learner, *figures))
     note = (
         "Errors in nm. The paper says that its folds lie within the 80% training part, but its "
-        "figures match folds of all rows. Its text gives neither the network's form nor its scores."
+        "figures match folds of all rows, so here the 20% had a part in the choices. Its text "
+        "gives neither the network's form nor its scores."
     )
-    return Comparison("The three learners on the seven descriptors", pd.DataFrame(columns), note)
+    table = pd.DataFrame(
+        sorted(lines, key=lambda line: line[1]), columns=["Descriptors", "Learner", *_SCORES]
+    )
+    return Comparison("The three learners", table, note)
 
 
-def _learning_curve(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
+def _learning_curve(forest: Fitter, X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
     part, lines = _split(len(y))[0], []
     for share in _SHARES:
         # The training part is already shuffled.
         pairs = [(part[a[: round(share * len(a))]], part[b]) for a, b in random_folds(len(part))]
         line: dict[str, float] = {"Training rows": len(pairs[0][0])}
-        trials = Trials(X, y, pairs, TREES[FOREST])
+        trials = Trials(X, y, pairs, forest)
         predictions = trials.predict(trials[range(X.shape[1])], X)
         for side, name in enumerate(("training", "held out")):
             sides = [pair[side] for pair in pairs]
@@ -177,31 +176,14 @@ def _learning_curve(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(lines)
 
 
-def _error_charts(
-    held_out: pd.DataFrame, y: np.ndarray, regions: pd.DataFrame, curve: pd.DataFrame
-) -> list[Chart]:
-    rows = held_out.assign(measured=y)
+def _error_charts(regions: pd.DataFrame, curve: pd.DataFrame) -> list[Chart]:
     return [
-        Chart(
-            "parity",
-            "Predicted against measured",
-            "Each row's prediction from the random fold that held it out; the line is exact.",
-            rows,
-            partial(parity_figure, label=_LABEL),
-        ),
-        Chart(
-            "residuals",
-            "Residuals",
-            "The errors of those predictions. Slanting streaks are rows that share a sharp line.",
-            rows,
-            partial(residual_figure, label=_LABEL),
-        ),
         Chart(
             "spectral-regions",
             "Error by spectral region",
             "From the ultraviolet to the infrared. Regions with few rows have the largest errors.",
             regions,
-            partial(range_error_figure, label=_LABEL, error_label="MAE (nm)"),
+            partial(range_error_figure, label=TARGET.feature.label, error_label="MAE (nm)"),
         ),
         Chart(
             "learning-curve",

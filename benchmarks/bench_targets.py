@@ -5,6 +5,9 @@ MATLENS_DATA.
 """
 
 import os
+import subprocess
+import sys
+import tempfile
 import time
 from functools import partial
 from pathlib import Path
@@ -117,5 +120,22 @@ def bounds():
     print_table("Bias near the limit, where the lowest third is given as a bound", rows)
 
 
+def two_targets():
+    """Whole quick studies through the command line, on all cores."""
+    table = Path(os.environ["MATLENS_DATA"]) / "rafm_steels.csv"
+    command = [sys.executable, "-m", "matlens", "fit", table, "--effort", "quick", "--all-columns"]
+    command += ["--basis", "weight", "--balance", "Fe"]
+
+    def seconds(options):
+        with tempfile.TemporaryDirectory() as folder:
+            words = [*command, *options.split(), "--out", Path(folder) / "study"]
+            return timed(partial(subprocess.run, words, check=True, capture_output=True))[1]
+
+    both = seconds("--target UTS --target TE")
+    apart = seconds("--target UTS --ignore TE") + seconds("--target TE --ignore UTS")
+    row = {"Together (s)": both, "Apart (s)": apart, "Ratio": both / apart}
+    print_table("Two targets of rafm_steels.csv", [row])
+
+
 if __name__ == "__main__":
-    run_parts(phases=phases, classes_time=classes_time, bounds=bounds)
+    run_parts(phases=phases, classes_time=classes_time, bounds=bounds, two_targets=two_targets)

@@ -71,7 +71,7 @@ class _Calculator:
         if target.classes:
             subject = f"probability that {target.feature.name} is {target.classes[1]}"
         sheet.write(0, 0, f"The {self.model.kind} of {subject}", self.bold)
-        sheet.write(1, 0, self.front.written_out(target.log)[0])
+        sheet.write(1, 0, self.model.predictor.written_out(target.log)[0])
         advice = "Type in the yellow cells. The grey ones are the working, from the sheet Tables."
         keywords = self.program.keywords.items()
         if given := [self.inputs[name].header for (kind, _), name in keywords if kind == "given"]:

@@ -186,6 +186,6 @@ def _legend(figure: Figure, data: pd.DataFrame, outside: Any, keys: Sequence[Any
         (Line2D([], [], color="white", label="top of the list", **_STAR), data["best"].any()),
     ]
     if keys := [*keys, *(key for key, is_drawn in marks if is_drawn)]:
-        longest = max(len(line) for key in keys for line in key.get_label().split("\n"))
+        longest = max(len(line) for key in keys for line in str(key.get_label()).split("\n"))
         style = {"ncols": 4 if longest <= 20 else 2, "frameon": False, "fontsize": 9}
         figure.legend(handles=keys, loc="outside lower center", **style)

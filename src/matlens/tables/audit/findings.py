@@ -16,8 +16,8 @@ class Finding:
 
     Attributes
     ----------
-    kind : conflicts, explaining_column, leak, identifier, misfits, rare_elements, unit_slip,
-        outlier or test_overlap
+    kind : conflicts, explaining_column, leak, arithmetic, identifier, misfits, rare_elements,
+        unit_slip, outlier or test_overlap
     title : a few words
     text : a sentence or two, with numbers in the target's unit
     details : the rows or columns concerned, worst first

@@ -49,7 +49,8 @@ def count_votes(
         each, means = np.arange(len(weights))[:, None], weights @ X
         variances = np.maximum(weights @ squares - means**2, 0)
         links = (weights * y) @ X - means * (weights @ y)[:, None]
-        floors, votes, factors = _RIDGE * variances + 1e-3, np.zeros(means.shape), []
+        floors, votes = _RIDGE * variances + 1e-3, np.zeros(means.shape)
+        factors: list[np.ndarray] = []
         for places in followed[block].T:
             gains = links**2 / (variances + floors)
             leaders = np.argsort(-gains * discounts, axis=1)[:, : len(shares)]

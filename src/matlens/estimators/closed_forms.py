@@ -1,7 +1,7 @@
 """What the estimators of laws and equations share."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from matlens.errors import MatlensError
 from matlens.estimators.base import ModelEstimator
 from matlens.models.closed_form import Front
+from matlens.models.contract import Predictor
 from matlens.models.model import held_intervals
 
 
@@ -78,7 +79,10 @@ class ClosedFormEstimator(ModelEstimator):
         predictor, model = self._predictor.choose(position), self.model_
         intervals = held_intervals(model.target, model.training, predictor.equation.held_out)
         self.model_ = replace(
-            model, predictor=predictor, intervals=intervals, background=self._background(predictor)
+            model,
+            predictor=cast(Predictor, predictor),
+            intervals=intervals,
+            background=self._background(predictor),
         )
         return self
 

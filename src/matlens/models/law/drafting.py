@@ -19,8 +19,8 @@ from matlens.models.law.left_side import Scale
 from matlens.models.law.predictor import INTERCEPT, Law, Quantity, sum_of_terms
 from matlens.models.law.quantities import Quantities
 from matlens.models.law.regression import Regression, Solution
-from matlens.models.law.terms import Constant, as_tree
-from matlens.symbolic.expressions import Tree, evaluate, prefix, substitute, variables
+from matlens.models.law.terms import Constant, as_tree, constants_in
+from matlens.symbolic.expressions import Tree, evaluate, substitute, variables
 from matlens.symbolic.finishing import ANY_NUMBER, Scaling, guard_result, usual_range
 from matlens.symbolic.guards import EXP_CEILING, guard, interval, significant
 from matlens.tables.inputs.samples import Samples
@@ -83,7 +83,7 @@ class Drafter:
                 constants[INTERCEPT] += slopes[at] * TO_KELVIN["°C"][0]
             else:
                 tree = self._as_given(tree)
-            inner = [node for node in dict.fromkeys(prefix(tree)) if isinstance(node, Constant)]
+            inner = constants_in(tree)
             names = {constant: f"#inner {at} {place}" for place, constant in enumerate(inner)}
             constants |= {names[constant]: constant.value for constant in inner}
             terms[name] = substitute(tree, names)

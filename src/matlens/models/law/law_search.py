@@ -94,7 +94,8 @@ class LawSearch:
         members, kept = self.vocabulary.members, self.breadth.kept
         alone = self._products([()], residual, kept)
         count = max(self.breadth.paired, min(2 * len(self.vocabulary.columns), _MOST_PAIRED))
-        paired = tuple(part[:count] for part in self._pool)
+        values, handicaps, squares = (part[:count] for part in self._pool)
+        paired = values, handicaps, squares
         places = best_products(residual, paired[:2], paired, kept, symmetric=True)
         pairs = [product(members[a] + members[b]) for a, b in places]
         parents = [*alone[: kept // 8], *pairs[: kept // 3]]

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from matlens.symbolic.expressions import Tree, join, map_leaves, prefix
+from matlens.symbolic.expressions import Tree, join, prefix, substitute
 
 Factor: TypeAlias = tuple[Tree, float]
 Term: TypeAlias = tuple[Factor, ...]
@@ -53,16 +53,22 @@ def _power(base: Tree, power: float) -> Tree:
     return base if power == 1 else ("sqrt", base) if power == 0.5 else ("^", power, base)
 
 
+def constants_in(tree: Tree) -> list[Constant]:
+    """The distinct fitted numbers in a tree."""
+    nodes: tuple[object, ...] = prefix(tree)
+    return [node for node in dict.fromkeys(nodes) if isinstance(node, Constant)]
+
+
 @lru_cache(8192)
 def inner_constants(term: Term) -> tuple[Constant, ...]:
     """The distinct fitted numbers inside a term."""
-    nodes = (node for base, _ in term for node in prefix(base))
-    return tuple(dict.fromkeys(node for node in nodes if isinstance(node, Constant)))
+    return tuple(dict.fromkeys(k for base, _ in term for k in constants_in(base)))
 
 
 def with_constant(term: Term, old: Constant, new: Constant) -> Term:
     """The term with another value for one of its constants."""
-    return tuple((map_leaves(b, lambda leaf: new if leaf == old else leaf), p) for b, p in term)
+    change: dict[Any, Any] = {old: new}
+    return tuple((substitute(base, change), power) for base, power in term)
 
 
 def count_constants(terms: Iterable[Term]) -> int:

@@ -80,7 +80,7 @@ def fit_law(
         vocabulary = Vocabulary(quantities.features, quantities.columns, len(y))
         scale, whole = min(
             ((scale, search(scale, np.arange(len(y)), breadth, most)) for scale in scales),
-            key=lambda pair: _score_on_target(*pair, y),
+            key=lambda pair: _score_on_target(pair[0], pair[1], y),
         )
         laws, drafter = (
             whole.front(),
@@ -100,7 +100,7 @@ def fit_law(
             )
         )
     chosen = _choose(np.array([law.score for law in laws.values()]), losses, groups)
-    cut = class_cut(y) if settings.classify else 0.5
+    cut = float(class_cut(y)) if settings.classify else 0.5
     predictor = LawPredictor(front, chosen, scale.link, drafter.target, drafter.unit, cut)
     method = (
         f"is the best that a search of products among {len(quantities.columns):,} quantities "

@@ -11,7 +11,7 @@ import numpy as np
 
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.models.law.dimensions import dimension, find_units
-from matlens.models.law.terms import Constant, Term, inner_constants, product
+from matlens.models.law.terms import Constant, Term, constants_in, inner_constants, product
 from matlens.symbolic.expressions import Tree, evaluate, prefix, variables
 from matlens.symbolic.guards import Interval, interval
 
@@ -75,7 +75,7 @@ class Vocabulary:
 
     def _least(self, tree: Tree) -> float:
         """The least value of a tree over plausible inputs, however its constants are tuned."""
-        fixed = {k: (k.low, k.high) for k in prefix(tree) if isinstance(k, Constant)}
+        fixed = {k: (k.low, k.high) for k in constants_in(tree)}
         return interval(tree, fixed | {name: self._ranges[name] for name in variables(tree)})[0]
 
     def _charge(self, term: Term) -> float:

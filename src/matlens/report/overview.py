@@ -118,7 +118,7 @@ def _drivers(studies: list[Results]) -> tuple[str, list[Block]]:
     """How each target's drivers go with every target."""
     studies = [study for study in studies if _is_ordered(study.target)]
     names = [study.target.feature.name for study in studies]
-    own = [study.summary.get("drivers", []) * study.summary["beats_baseline"] for study in studies]
+    own = [study.summary["drivers"] for study in studies]
     lines, shared, opposed = [], [], []
     for driver in dict.fromkeys(name for drivers in own for name in drivers):
         rhos = [_with_target(study, driver) for study in studies]

@@ -1,5 +1,6 @@
 """What every figure shares: its description, size and colours."""
 
+import math
 import textwrap
 import warnings
 from collections.abc import Callable, Iterator
@@ -101,9 +102,21 @@ def fitted_unit(target: Target) -> str:
     return "" if target.classify else "natural log" if target.log else target.feature.unit
 
 
+def shown_unit(target: Target) -> str:
+    """The unit of errors and effects `in_decades`."""
+    return "decades" if target.log else fitted_unit(target)
+
+
+def in_decades(table: pd.DataFrame, target: Target, *columns: str) -> pd.DataFrame:
+    """The table with these errors or effects to base 10, if they are of a fitted logarithm."""
+    if not target.log:
+        return table
+    return table.assign(**{name: table[name] / math.log(10) for name in columns if name in table})
+
+
 def loss_label(target: Target, of_classes: str = "Brier score", of_values: str = "MAE") -> str:
-    """The name of an error on the scale that models fit, with its unit."""
-    return of_classes if target.classify else with_unit(of_values, fitted_unit(target))
+    """The name of an error `in_decades`, with its unit."""
+    return of_classes if target.classify else with_unit(of_values, shown_unit(target))
 
 
 def with_unit(text: str, unit: str) -> str:

@@ -14,6 +14,7 @@ from matlens.report.figures.chart import (
     PALETTE,
     RED,
     Chart,
+    in_decades,
     loss_label,
     new_figure,
     plain,
@@ -36,7 +37,7 @@ def stability_charts(details: Mapping[str, Any], target: Target) -> list[Chart]:
         "The error on held-out groups as descriptors join; the star marks the size that was kept. "
         "These errors guided the choice and come from a lighter learner, so compare them only with "
         "each other.",
-        details["errors"],
+        in_decades(details["errors"], target, "error", "standard_error"),
         partial(size_figure, label=loss_label(target), chosen=size),
     )
     if "consensus" in details:

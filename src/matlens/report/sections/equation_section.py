@@ -8,7 +8,7 @@ import pandas as pd
 
 from matlens.models.equation.export_files import input_symbols
 from matlens.models.equation.predictor import WEAK_SUPPORT, EquationPredictor
-from matlens.report.figures.chart import Chart, loss_label
+from matlens.report.figures.chart import Chart, in_decades, loss_label
 from matlens.report.figures.equation_plots import (
     front_figure,
     gate_figure,
@@ -127,7 +127,8 @@ def _front_chart(predictor: EquationPredictor, target: Target) -> Chart:
         "count of fitted weights. The default is the smallest within 1% of the best. These errors "
         "guided the choice, so quote the validation scores instead."
     )
-    front, draw = predictor.front_table(target.log), partial(front_figure, label=label)
+    front = in_decades(predictor.front_table(target.log), target, "error")
+    draw = partial(front_figure, label=label)
     return Chart("equation_front", "Accuracy against size", caption, front, draw)
 
 
@@ -165,7 +166,7 @@ def _gate_chart(
             "gate decides whether there is an effect, and the scale how large it is."
         )
     texts = {name: to_text(tree) for name, tree in trees.items()}
-    draw = partial(gate_figure, **texts, label="log " * target.log + target.feature.label)
+    draw = partial(gate_figure, **texts, label="ln " * target.log + target.feature.label)
     return Chart(
         "equation_gate", "Gate against scale", caption, data.assign(measured=y[rows]), draw
     )

@@ -1,5 +1,6 @@
 """The charts that explain the compact model, and one prediction of any model."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,14 +10,20 @@ from matlens.models.compact.explanation import Evidence
 from matlens.models.model import Explanation
 from matlens.report.contributions import contribution_table
 from matlens.report.figures import explanation_plots as figures
-from matlens.report.figures.chart import Chart, fitted_unit, with_unit
+from matlens.report.figures.chart import Chart, in_decades, shown_unit, with_unit
 from matlens.tables.audit.findings import amount
 from matlens.tables.inputs.target import Target
+
+_SIZES = ("contribution", "importance", "strength", "mae", "rmse", "rise", "lower", "upper")
 
 
 def explanation_charts(evidence: Evidence, target: Target) -> list[Chart]:
     """Importance, beeswarm, dependence, interactions (of trees), ablation and four importances."""
-    tables, unit = evidence.tables, "probability" if target.classify else fitted_unit(target)
+    tables = {name: in_decades(table, target, *_SIZES) for name, table in evidence.tables.items()}
+    evidence, unit = (
+        replace(evidence, tables=tables),
+        "probability" if target.classify else shown_unit(target),
+    )
     kind = "exact" if evidence.exact else "approximate (sampled)"
     charts = [
         Chart(
@@ -51,7 +58,7 @@ def explanation_charts(evidence: Evidence, target: Target) -> list[Chart]:
             "effect alone; a cell below it holds half of what a pair adds together."
         ) + f" They explain {evidence.interactions_of}." * bool(evidence.interactions_of)
         title = "Which descriptors act together"
-        draw = partial(figures.interaction_figure, unit=fitted_unit(target))
+        draw = partial(figures.interaction_figure, unit=shown_unit(target))
         charts.append(Chart("interactions", title, caption, tables["interactions"], draw))
     return [*charts, _ablation_chart(evidence, target), _importances_chart(evidence)]
 
@@ -70,7 +77,7 @@ def contribution_chart(explanation: Explanation, row: int, target: Target, subje
 
 
 def _ablation_chart(evidence: Evidence, target: Target) -> Chart:
-    table, unit = evidence.tables["ablation"], fitted_unit(target)
+    table, unit = evidence.tables["ablation"], shown_unit(target)
     name, column = ("Brier score", "brier") if target.classify else ("MAE", "mae")
     return Chart(
         "ablation",

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from matlens.report.figures import guided_plots as figures
-from matlens.report.figures.chart import Chart, fitted_unit, loss_label, with_unit
+from matlens.report.figures.chart import Chart, fitted_unit, with_unit
 from matlens.report.figures.validation_plots import (
     correlation_figure,
     parity_figure,
@@ -22,7 +22,7 @@ _USELESS_R2 = 0.1
 def guided_charts(evidence: Evidence, target: Target) -> list[Chart]:
     """The charts of `guided_evidence`."""
     unit = fitted_unit(target)
-    label = loss_label(target, "Root Brier score", "RMSE")
+    label = "Root Brier score" if target.classify else with_unit("RMSE", unit)
     charts = [_correlation_chart(evidence)]
     if len(steps := evidence["elimination"]):
         caption = (

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.report.figures import validation_plots as charts
-from matlens.report.figures.chart import Chart, loss_label
+from matlens.report.figures.chart import Chart, in_decades, loss_label
 from matlens.report.page import Block, Table
 from matlens.report.results import Results
 from matlens.report.sections.answers import random_split_sentence
@@ -21,7 +21,9 @@ _MOST_ELEMENTS = 24
 
 def validation_blocks(results: Results) -> list[Block]:
     """How all models did on held-out groups."""
-    validation, tables = results.summary["validation"], results.tables
+    errors = [*results.summary["models"], "baseline", "error", "difference", "lower", "upper"]
+    tables = {name: in_decades(t, results.target, *errors) for name, t in results.tables.items()}
+    results, validation = replace(results, tables=tables), results.summary["validation"]
     error = loss_label(results.target, of_values="Mean absolute error")
     blocks: list[Block] = [
         f"Every prediction here is for {validation['held_out']} that the model had not seen: the "

@@ -37,7 +37,8 @@ def cell_text(value: Any, figures: int = 4) -> str:
 
 def grid(frame: pd.DataFrame, per_page: int = 10, total: int = 0, figures: int = 4) -> None:
     """The first rows and columns, a page at a time. ``total`` counts rows beyond the frame too."""
-    shown, columns = frame.head(MOST_ROWS), []
+    shown = frame.head(MOST_ROWS)
+    columns: list[dict[str, str]] = []
     rows: list[dict[str, Any]] = [{"id": n, "remarks": []} for n in range(len(shown))]
     is_remark = [bool(_REMARK.fullmatch(str(header))) for header in shown]
     for place, (header, column) in enumerate(shown.items()):

@@ -69,7 +69,7 @@ def read_values(column: pd.Series, log: bool | None) -> Results:
     return Results(target, target.to_fitted(values), sides, blank, failed, faults)
 
 
-def class_labels(column: pd.Series) -> dict[object, object]:
+def class_labels(column: pd.Series) -> dict:
     """Each class that a row has come out as, by its key."""
     results = column[~is_blank(column) & ~_says(column, _PENDING)]
     return results.groupby(class_keys(results)).first().to_dict()

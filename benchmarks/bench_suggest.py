@@ -1,4 +1,4 @@
-"""Suggestions: finished campaigns replayed through `matlens.suggest`, and its speed, beside BayBE.
+"""Suggestions: finished campaigns replayed, and the speed of a batch, beside BayBE.
 
 Parts: ``replays``, ``baybe``, ``speed`` and ``million``. The first two need
 MATLENS_DATA. PEER_SEEDS sets how many of the starts BayBE is run from.
@@ -21,6 +21,8 @@ from common import HERE, print_table, run_parts, timed
 
 import matlens
 from matlens.chemistry.formulas.parsing import parse_many
+from matlens.planning.suggestions.advisor import Advisor
+from matlens.planning.suggestions.campaign import Campaign
 from matlens.validation.splits import composition_groups
 
 # BayBE refuses unknown variables that start with its name.
@@ -46,7 +48,7 @@ def pools():
 
 class Pool:
     def __init__(self, table, maximize):
-        self.table, self.maximize = table, maximize
+        self.table, self.campaign = table, Campaign(table, table.columns[-1], maximize=maximize)
         self.merit = table.iloc[:, -1].to_numpy() * (1 if maximize else -1)
         self.best = self.merit >= np.sort(self.merit)[-math.ceil(0.05 * len(table))]
 
@@ -58,17 +60,23 @@ class Pool:
         return self.best[rows].sum() / min(self.best.sum(), 5 * BATCHES)
 
     def replay(self, seed):
-        """The score, and for each suggestion its chance and what came of it."""
-        rows, target, outcomes = self.start(seed), self.table.columns[-1], []
-        values = self.table[target]
+        """The score, and for each suggestion its chance and what came of it.
+
+        This is what `matlens.suggest` does, but that the table is read once, not for each batch.
+        """
+        logbook, aims, outcomes = self.campaign.logbook, self.campaign.aims, []
+        pool, merit = logbook.evidence, self.merit[logbook.rows]
+        known = np.isin(logbook.rows, self.start(seed))
         for _ in range(BATCHES):
-            known = self.table.assign(**{target: values.where(values.index.isin(rows))})
-            batch = matlens.suggest(known, target, self.maximize, seed=seed, jobs=1)
-            beat = self.merit[batch.index] > self.merit[rows].max()
-            held = values[batch.index].between(batch["lower"], batch["upper"])
-            outcomes += zip(batch["chance"], beat, held, strict=True)
-            rows += batch.index.tolist()
-        return self.score(rows), outcomes
+            advisor, hidden = Advisor(pool.take(known), aims, seed), np.flatnonzero(~known)
+            forecast = advisor.forecast(pool.inputs.take(hidden))
+            picks = advisor.choose(forecast, 5)
+            forecast, rows = forecast.take(picks), hidden[picks]
+            held = abs(pool.values[rows] - forecast.means) <= 1.645 * advisor.spreads(forecast)
+            beat = merit[rows] > merit[known].max()
+            outcomes += zip(advisor.chance(forecast), beat, held[:, 0], strict=True)
+            known[rows] = True
+        return self.score(logbook.rows[known]), outcomes
 
 
 def replays():

@@ -70,6 +70,11 @@ def read_logbook(
     whole = frame[is_sound]
     if listed is not None:
         whole = pd.concat([whole, listed[listed.columns.intersection(frame.columns)]])
+    if not len(whole):
+        raise MatlensError(
+            f"{table.name} has no rows. Add one to show what the columns hold; its target may be "
+            "blank."
+        )
     whole = whole.reset_index(drop=True)
     roles = _roles(whole, upcoming, headers, options)
     # Only what was tried decides how rows are described, so that no candidate affects another.

@@ -18,6 +18,7 @@ def replay_figure(table: pd.DataFrame) -> Figure:
         panel.set_xlabel("Experiments, with the starting rows")
         panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     found.fill_between(experiments, *band, color=BLUE, alpha=0.15, lw=0, label="80% of starts")
+    found.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     found.set_ylabel(f"Best rows found, of {table.attrs['best']:,}")
     reached.set(ylabel="Starts that have found one", ylim=(-0.03, 1.03))
     reached.yaxis.set_major_formatter(PercentFormatter(1))

@@ -27,10 +27,10 @@ test: install
 	.venv-matminer/bin/python -m pip install --quiet matminer
 	touch $@
 
-# BayBE needs torch.
+# The peers that need torch.
 .venv-baybe/installed:
 	$(PYTHON) -m venv .venv-baybe
-	.venv-baybe/bin/python -m pip install --quiet torch==2.13.0 baybe
+	.venv-baybe/bin/python -m pip install --quiet torch==2.13.0 baybe TorchSisso==0.1.8 pyoperon
 	touch $@
 
 bench: install .venv-matminer/installed .venv-baybe/installed

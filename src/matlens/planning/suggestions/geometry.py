@@ -67,7 +67,7 @@ class Geometry:
         self._seen = inputs.roots.any(axis=0)
         self._centres, self._spreads = _standard(inputs.numbers)
         self._typical, spreads = _standard(inputs.descriptors)
-        varied = np.count_nonzero(spreads)
+        varied = int(np.count_nonzero(spreads))
         self._per_descriptor = np.divide(1, spreads, out=0 * spreads, where=spreads > 0)
         self._descriptors_scale = float(_DESCRIPTORS_WEIGHT / max(varied, 1)) ** 0.5
         roots = self._roots(inputs)

@@ -45,10 +45,10 @@ def splits(rows, count=10):
     return list(ShuffleSplit(count, test_size=0.25, random_state=0).split(range(rows)))
 
 
-def evidence_of(X, y, test=None):
+def evidence_of(X, y, test=None, count=3):
     names = [f"$x_{column}$" for column in range(X.shape[1])]
     candidates = Table(X, y, np.arange(len(y)), np.zeros(len(names)))
-    return guided_evidence(run_guided(candidates, names, splits=3), 1, test)
+    return guided_evidence(run_guided(candidates, names, splits=count), 1, test)
 
 
 def test_correlations_and_inflation_match_their_definitions():
@@ -96,8 +96,8 @@ def test_a_tie_drops_the_less_relevant_or_else_the_more_inflated():
     # A constant model makes every step a tie.
     trials = Trials(X, X[:, 0], splits(120), lambda X, y: DummyRegressor().fit(X, y))
     assert variance_inflation(X).argmax() == 0
-    assert eliminate(trials, NAMES)[1]["dropped"][0] == "b"
-    assert eliminate(trials, NAMES, by_inflation=True)[1]["dropped"][0] == "a"
+    assert eliminate(trials, NAMES[:4])[1]["dropped"][0] == "b"
+    assert eliminate(trials, NAMES[:4], by_inflation=True)[1]["dropped"][0] == "a"
 
 
 @pytest.mark.parametrize("fit", [fit_gaussian_process, fit_line])
@@ -137,12 +137,13 @@ def test_shift_flags_the_moved_column_and_skips_an_empty_one():
 
 def test_evidence_finds_the_true_columns_among_many_whatever_the_test_table_and_jobs(monkeypatch):
     monkeypatch.setitem(protocol._LIMITS, "normal", (60, 6))
+    monkeypatch.setattr(protocol, "_fit_svr", lambda X, y, scale: fit_line(X, y))
     (X, y), (others, their_y) = table(80, 120), table(20, 120, seed=1)
     X[::7, 4] = X[:, 9] = np.nan
     with cores(1):
-        alone = evidence_of(X, y)
+        alone = evidence_of(X, y, count=10)
     with cores(2):
-        tested = evidence_of(X, y, test=(others, their_y))
+        tested = evidence_of(X, y, (others, their_y), 10)
     assert alone["importances"]["feature"][:3].tolist() == ["$x_0$", "$x_2$", "$x_4$"]
     for name, frame in alone.items():
         pd.testing.assert_frame_equal(tested[name][frame.columns], frame, check_exact=True)

@@ -138,7 +138,7 @@ def _ranking(run: _Run) -> Comparison:
 
 
 def _ties(run: _Run) -> Comparison:
-    table = run.evidence["ties"].round(3).rename(columns=str.capitalize)
+    table = run.evidence["ties"].round(3).rename(columns=lambda name: name[0].upper() + name[1:])
     table.insert(2, "Paper's RMSE of the rest", paper.ERRORS_BY_TIE_RULE)
     note = "By the second rule the paper removes mean Z in place of V, and chooses the same five."
     return Comparison("Ties in the elimination, by two rules", table, note)

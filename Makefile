@@ -11,7 +11,8 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/matlens fit example
+	$(BIN)/matlens fit example-hardness
+	$(BIN)/matlens suggest example-hardness --maximize --vary
 
 lint: install
 	$(BIN)/ruff check .

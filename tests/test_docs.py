@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from matlens import parse_formula, read_table
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -18,9 +20,17 @@ def test_the_tutorial_runs(cli, tmp_path):
     for line in "".join(blocks("tutorial.md", "sh")).splitlines():
         status, output, messages = cli(*shlex.split(line)[1:])
         assert status == 0, f"{line}\n{messages}"
-        outputs.append(output)
-    assert re.search(r"GaN,.*,false,N is not in the training data", outputs[1])
+        outputs.append(output + messages)
+    _, summary, predicted, explained, _, shortlist, _ = outputs
+    assert "Use the ensemble" in summary and re.search(r"Law: .*VEC", summary)
+    assert "Rule 1. Compounds with 5 < VEC ≤ 7.5" in summary
+    assert re.search(r"CoCrFeNiPt,.*,false,Pt is not in the training data", predicted)
+    assert "Al0.6CoCrFeNi" in explained
+    assert len(re.findall(r"(?m)^\S+,cast,.*,true,", shortlist)) == 5
     assert all((tmp_path / name).stat().st_size for name in ("why.png", "curve.png", "curve.csv"))
+    batch = [parse_formula(text) for text in read_table(tmp_path / "next.xlsx")["formula"]]
+    assert len(batch) == 5
+    assert all(5 <= round(100 * alloy["Al"] / sum(alloy.values()), 6) <= 35 for alloy in batch)
 
 
 def test_the_python_reference_runs(tmp_path, monkeypatch):
@@ -36,3 +46,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall("(?m)^#+ (.*)", (page.parent / link).read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    table = PAGES[0].read_text(encoding="utf-8").partition("## Documentation")[2]
+    assert [page for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in table] == []

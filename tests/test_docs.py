@@ -22,7 +22,8 @@ def test_the_tutorial_runs(cli, tmp_path):
         assert status == 0, f"{line}\n{messages}"
         outputs.append(output + messages)
     _, summary, predicted, explained, _, shortlist, _ = outputs
-    assert "Use the ensemble" in summary and re.search(r"Law: .*VEC", summary)
+    assert "Use the ensemble" in summary
+    assert re.search(r"Law: .*VEC", summary)
     assert "Rule 1. Compounds with 5 < VEC ≤ 7.5" in summary
     assert re.search(r"CoCrFeNiPt,.*,false,Pt is not in the training data", predicted)
     assert "Al0.6CoCrFeNi" in explained

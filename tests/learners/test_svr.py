@@ -13,7 +13,8 @@ from matlens.learners.kernels import racing, svr
 from matlens.learners.kernels.active_set import solve, workspace
 from matlens.learners.kernels.racing import consecutive_folds, race, rbf_kernels
 from matlens.learners.kernels.svr import PAPER_GRID
-from matlens.papers.band_gap.band_gap_recipe import paper_splits, paper_tables
+from matlens.papers.band_gap.band_gap_recipe import paper_tables
+from matlens.selection.guided.protocol import paper_splits
 
 
 def table(rows, seed=0, columns=2):

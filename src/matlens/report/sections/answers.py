@@ -166,7 +166,7 @@ def _drivers(results: Results) -> str:
         if not results.summary["beats_baseline"]:
             return "No driver can be named, as no model beat the baseline."
         return "No descriptor acts in one direction firmly enough to be named as a driver."
-    text = "; ".join(clauses).replace("the chance", "The chance", results.target.classify)
+    text = "On the whole, " + "; ".join(clauses)
     firm = " Each recurs, with its sign, in most halves of the groups." * (
         "recurrence" in results.tables["drivers"]
     )

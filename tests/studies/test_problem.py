@@ -91,7 +91,7 @@ def test_many_unreadable_rows_stop_the_study_but_blank_targets_do_not(perovskite
         (lambda t: t, {"feature": "temprature"}, r"Did you mean 'temperature \(K\)'"),
         (lambda t: t, {"feature": GAP}, "both the target and a `feature`"),
         (lambda t: t, {"folds": 1}, "`folds` is 1"),
-        (lambda t: t, {"model": "forest"}, "Use one of equation"),
+        (lambda t: t, {"model": "forest"}, "Use one of law, equation"),
         (lambda t: t.assign(lab=["x", "y"] * 36), {"group": "lab"}, "only 2 values of lab"),
     ],
 )

@@ -18,7 +18,6 @@ from matlens.models.ensemble.predictor import Ensemble, Inputs
 from matlens.models.law.predictor import LawPredictor
 from matlens.models.law.training import fit_law
 from matlens.parallel import map_threads, row_blocks
-from matlens.symbolic.expressions import variables
 from matlens.tables.audit.findings import listed
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.splits import Pairs, default_groups, group_folds, sample_rows
@@ -31,7 +30,7 @@ _SCOUT_ROWS = 12_000
 _LARGE_TABLE_DESCRIPTORS = 96
 # How many times its training range an input is extrapolated.
 _REACH = 10
-_LAW_TERMS = 4
+_LAW_TERMS, _CLEARLY_BETTER = 4, 0.75
 _TEACHER = Budget(rows=20_000, held_rows=600, kernel_rows=600, trees=60, rounds=240, nodes=400_000)
 
 
@@ -41,7 +40,20 @@ def fit_ensemble(samples: Samples, y: np.ndarray, groups: np.ndarray, settings: 
     ``details["members"]`` lists what was tried: each ``member``, the ``part`` that it predicts
     ("value", "class" or "not zero"), its ``error`` on the inner folds and its ``weight``.
     """
-    return _fit(samples, y, groups, settings, BUDGETS[settings.effort].scaled(settings.work), True)
+    budget = BUDGETS[settings.effort].scaled(settings.work)
+    fit = _fit(samples, y, groups, settings, budget)
+    if settings.classify or len(samples.layout.roles.numbers) < 2:
+        return fit
+    # Trees miss a pure product of columns. Where a law does clearly better, its terms join them.
+    unit_free, quick = (
+        Normalisation.of(y, settings.log).apply(y),
+        Settings(effort="quick", work=0.5),
+    )
+    law = cast(LawPredictor, fit_law(samples, unit_free, groups, quick, _LAW_TERMS).predictor)
+    to_beat = _CLEARLY_BETTER * cast(Ensemble, fit.predictor).typical_error
+    if not law.equation.terms or law.equation.error > to_beat:
+        return fit
+    return _fit(samples, y, groups, settings, budget, replace(law, front=(law.equation,), chosen=0))
 
 
 def fit_teacher(samples: Samples, y: np.ndarray, settings: Settings) -> Predictor:
@@ -52,7 +64,7 @@ def fit_teacher(samples: Samples, y: np.ndarray, settings: Settings) -> Predicto
         # Made-up compositions keep no pattern, so the teacher must not lean on one.
         parts = (part.unknown(len(y)) if part in own else part for part in samples.parts)
         samples = replace(samples, parts=tuple(parts))
-    return _fit(samples, y, groups, settings, _TEACHER.scaled(settings.work), False).predictor
+    return _fit(samples, y, groups, settings, _TEACHER.scaled(settings.work)).predictor
 
 
 def _fit(
@@ -61,7 +73,7 @@ def _fit(
     groups: np.ndarray,
     settings: Settings,
     budget: Budget,
-    with_law: bool,
+    law: LawPredictor | None = None,
 ) -> Fit:
     rows, notes = sample_rows(len(y), budget.rows, settings.seed), []
     if len(rows) < len(y):
@@ -73,8 +85,9 @@ def _fit(
     y, groups = unit.apply(y[rows]), groups[rows]
     pairs = _inner_pairs(groups, budget, settings.seed)
     reader = _narrowed(_learn_inputs(samples), samples, y, pairs, settings.seed)
-    if with_law and len(samples.layout.roles.numbers) > 1:
-        reader = _with_law(reader, samples, y, groups, settings)
+    if law:
+        terms = [Feature(name) for name in law.term_columns(samples.take(slice(1)))]
+        reader = replace(reader, features=(*reader.features, *terms), law=law)
     task = Task(_read_all(reader, samples), y, groups, settings.classify, settings.seed)
     views = Views.of(reader.features)
     low, high = task.X.min(axis=0), task.X.max(axis=0)
@@ -152,20 +165,6 @@ def _narrowed(reader: Inputs, samples: Samples, y: np.ndarray, pairs: Pairs, see
     features = tuple(f for place, f in enumerate(reader.features) if place not in dropped)
     columns, fills = np.delete(reader.columns, dropped), np.delete(reader.fills, dropped)
     return Inputs(features, columns, fills, reader.gapped)
-
-
-def _with_law(
-    reader: Inputs, samples: Samples, y: np.ndarray, groups: np.ndarray, settings: Settings
-) -> Inputs:
-    """Add a quick law's terms if any joins two of the user's columns: trees miss pure products."""
-    quick = Settings(settings.classify, "quick", work=0.5)
-    law = cast(LawPredictor, fit_law(samples, y, groups, quick, _LAW_TERMS).predictor)
-    columns = {quantity.symbol for quantity in law.equation.variables if quantity.feature.column}
-    if not any(len(columns.intersection(variables(t))) > 1 for t in law.equation.terms.values()):
-        return reader
-    law = replace(law, front=(law.equation,), chosen=0)
-    terms = [Feature(name) for name in law.term_columns(samples.take(slice(1)))]
-    return replace(reader, features=(*reader.features, *terms), law=law)
 
 
 def _read_all(reader: Inputs, samples: Samples) -> np.ndarray:

@@ -7,8 +7,10 @@ import sympy
 
 import matlens
 from matlens.errors import MatlensError
+from matlens.models.contract import Settings
 from matlens.models.law.law_module import law_program
 from matlens.models.law.quantities import Quantities
+from matlens.models.law.training import fit_law
 from matlens.models.python_module import module_source
 from matlens.report.figures.equation_plots import typeset_figure
 from matlens.tables.inputs.encoding import make_samples
@@ -157,3 +159,17 @@ def test_the_exported_module_works_out_every_quantity_as_the_model_does(formulas
     rows = [module["predict"](matlens.parse_formula(f), T=T, route=r) for f, T, r in table.values]
     assert len(named) > 80
     np.testing.assert_allclose(np.transpose(rows), [q.values(samples) for q in named], atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bowing_is_written_as_the_field_writes_it(seed):
+    model = quick().fit(*planted("Vegard", seed, irrelevant=2)[:2])
+    assert "x*(1 - x)" in model.text()
+    assert model.constants_ == pytest.approx([3.4, -2.7, -1.8], rel=0.1)
+
+
+def test_the_form_of_a_term_names_its_inner_constant_k():
+    X, y, _ = planted("saturation", irrelevant=0)
+    samples = make_samples(X)
+    found = fit_law(samples, y, np.arange(len(y)), Settings(classify=False, effort="quick"))
+    assert found.predictor.summary()["term_forms"] == ["x/(x + k)"]

@@ -17,7 +17,7 @@ from matlens.models.law.notation import printed, with_unit
 from matlens.models.python_module import Program
 from matlens.models.usage import matrix_sources
 from matlens.storage.records import record
-from matlens.symbolic.export import Written, to_text
+from matlens.symbolic.export import Written, symbol_for, to_text
 from matlens.symbolic.expressions import Tree, evaluate, join, substitute
 from matlens.symbolic.guards import significant
 from matlens.tables.inputs.samples import Layout, Samples
@@ -181,11 +181,13 @@ class LawPredictor(Front[Law]):
 
     def summary(self, log: bool = False) -> dict[str, Any]:
         """Plain values that describe the law."""
+        law = self.equation
+        letters = dict.fromkeys(law.constants, symbol_for("k", [v.symbol for v in law.variables]))
         return {
             "expression": self.text(log),
             "statement": self.statement(),
             "terms": len(self.equation.terms),
-            "term_forms": [printed(term, False) for term in self.equation.terms.values()],
+            "term_forms": [printed(substitute(t, letters), False) for t in law.terms.values()],
             "constants": len(self.equation.constants),
             "features": [feature.key for feature in self.features],
             "definitions": self.definitions(),

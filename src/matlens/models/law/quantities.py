@@ -23,9 +23,9 @@ _MOST_BLANK = 0.8
 _LETTERS = {
     "electronegativity": "χ",
     "atomic number": "Z",
-    "period": "row",
-    "group": "G",
-    "atomic mass": "M",
+    "period": "period",
+    "group": "group",
+    "atomic mass": "mass",
     "van der Waals radius": "r_vdW",
     "ionisation energy": "IE",
     "electron affinity": "EA",
@@ -38,6 +38,9 @@ _LETTERS = {
     "bulk modulus": "B",
     "unpaired electrons": "N_unp",
     **{f"valence {shell} electrons": f"N_{shell}" for shell in "spdf"},
+    "electrons beyond the noble-gas core": "N_outer",
+    "valence holes": "holes",
+    **{f"valence {shell} holes": f"{shell}_holes" for shell in "pdf"},
 }
 _SUBSCRIPTS = {"mean": "mean", "spread": "sd", "lowest": "min", "highest": "max", "range": "range"}
 _NAMED = {

@@ -75,6 +75,11 @@ def fit_law(
         regression = Regression(vocabulary, rows, scale.values, groups, *task)
         return LawSearch(regression, breadth, max_terms).run(size if vocabulary.members else 0)
 
+    def as_printed(law: Solution) -> Solution:
+        terms = vocabulary.with_bowing(law.terms)
+        is_new = terms != law.terms and len(terms) <= max_terms
+        return whole.regression.solve(terms, law.outputs) if is_new else law
+
     # Some candidates overflow, and are dropped for it.
     with np.errstate(all="ignore"):
         vocabulary = Vocabulary(quantities.features, quantities.columns, len(y))
@@ -94,7 +99,7 @@ def fit_law(
         predictions = scale.predictions(outputs, y)
         losses = _losses(predictions, y, settings.classify)
         front = tuple(
-            drafter.draft(law, error, HeldOut(used, values, np.full(len(y), error)))
+            drafter.draft(as_printed(law), error, HeldOut(used, values, np.full(len(y), error)))
             for law, values, error in zip(
                 laws.values(), predictions, losses.mean(axis=1).tolist(), strict=True
             )

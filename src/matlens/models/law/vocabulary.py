@@ -185,6 +185,19 @@ class Vocabulary:
         """What quantities share if their ratio is a familiar pure number, such as r₁/r₂."""
         return self._summand(name) if self.least(name) > 0 else None
 
+    def with_bowing(self, terms: tuple[Term, ...]) -> tuple[Term, ...]:
+        """The same law, with each parabola in a fraction as Vegard's: x and x(1 − x)."""
+        found: list[Term] = []
+        for term in terms:
+            match term:
+                case ((("-", str(x), Constant()) | str(x) as base, 2.0),) if self._is_share(x) and (
+                    base != x or ((x, 1.0),) in terms
+                ):
+                    found += [((x, 1.0),), product([(x, 1.0), (("-", 1.0, x), 1.0)])]
+                case _:
+                    found.append(term)
+        return tuple(dict.fromkeys(found))
+
     def _is_share(self, name: str) -> bool:
         return self._ranges[name][1] == 1 and not self.features[name].unit and self.least(name) >= 0
 

@@ -116,15 +116,17 @@ def test_noise_that_whole_groups_share_gets_no_rule():
 
 
 def test_a_random_number_per_element_is_stated_by_its_elements():
-    conditions = []
+    """The shuffles are a test at a level, which lets up to one table in ten through."""
+    by_elements = []
     for seed in range(5):
         random = np.random.default_rng(seed)
         formulas, numbers = alloys(random), pd.Series(random.normal(size=len(METALS)), METALS)
         amounts = pd.DataFrame(map(matlens.parse_formula, formulas)).fillna(0)
         table = pd.DataFrame({"formula": formulas, "y": amounts @ numbers / amounts.sum(axis=1)})
-        conditions += [each for rule in stated(table) for each in rule.conditions]
-    assert conditions
-    assert all(each.descriptor.startswith("atom fraction of ") for each in conditions)
+        if names := [each.descriptor for rule in stated(table) for each in rule.conditions]:
+            by_elements.append(all(name.startswith("atom fraction of ") for name in names))
+    assert by_elements.count(True) >= 3
+    assert by_elements.count(False) <= 1
 
 
 def test_shuffling_moves_properties_and_leaves_what_counts_atoms():

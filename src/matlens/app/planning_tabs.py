@@ -238,7 +238,7 @@ def _read_campaign(table: str, options: dict[str, Any]) -> tuple[Aimed, Logbook]
     targets: Aimed = {}
     for header in options["target"]:
         column = frame[find_column(frame, header, "target")]
-        task = options.get("task", "classes" if holds_classes(column) else "values")
+        task = options.get("task", "classes" if holds_classes(column, False) else "values")
         targets[header] = list(class_labels(column).values()) if task == "classes" else []
     goals = [str(classes[0]) if classes else "max" for classes in targets.values()]
     return targets, Campaign(table, goal=goals, **options).logbook

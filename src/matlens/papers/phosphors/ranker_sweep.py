@@ -33,7 +33,7 @@ def paper_table(data: Phosphors) -> Table:
 
 
 def follow_method(data: Phosphors) -> SweepRun:
-    """The method of ``fit --method phosphors``, on the paper's table."""
+    """A study's phosphor method, on the paper's table."""
     return run_sweep(paper_table(data), NAMES)
 
 

@@ -11,9 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.models.law import products
 from matlens.models.law.dimensions import dimension, find_units, unit_text
+from matlens.models.law.inner_constants import moves
 from matlens.models.law.products import Residual, best_products, best_subsets
 from matlens.models.law.regression import Regression
-from matlens.models.law.terms import Constant, inner_constants
+from matlens.models.law.terms import Constant, argument, inner_constants
 from matlens.models.law.vocabulary import Vocabulary
 
 SEEDS = st.integers(0, 10_000)
@@ -112,3 +113,14 @@ def test_a_constant_gets_the_unit_that_its_place_needs(tree, unit, of_constant):
 
 def test_spellings_of_a_compound_unit_are_one_unit():
     assert dimension("W/m K") == dimension("W m⁻¹ K⁻¹") == dimension("W/(m·K)") != dimension("W/m")
+
+
+def test_no_move_nests_functions_and_no_power_gets_past_the_cap():
+    vocabulary = regression(problem(0, 2)[0], np.zeros(30)).vocabulary
+    k = Constant(1.5, -3.0, 3.0)
+    power, decay = ("^", k, "#0"), ("exp", ("*", k, "#0"))
+    for term in (((power, 2.0),), ((decay, -1.0),), (("#0", 1.0), (power, 1.0)), (("#0", 4.0),)):
+        assert vocabulary.charge(term) == np.inf
+    assert {move.part for move in moves(((decay, 1.0), ("#1", 1.0)), vocabulary)} == {"#1"}
+    assert argument((("#0", -2.0), ("#1", -2.0))) == ("*", "#0", "#1")
+    assert argument((("#0", 2.0), ("#1", 1.0))) is None

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from matlens.models.law.terms import Constant, Term, as_tree, product
+from matlens.models.law.terms import Constant, Term, argument, is_function, product
 from matlens.models.law.vocabulary import Vocabulary
-from matlens.symbolic.expressions import evaluate
+from matlens.symbolic.expressions import evaluate, variables
 
-_POWERS = np.array([-4, -3, -1.5, -0.75, -0.25, 0.25, 0.75, 1.5, 2.5, 4])
+_POWERS = np.array([-3, -2, -1.5, -0.75, -0.25, 0.25, 0.75, 1.5, 2, 3])
 # Rates are these many e-folds over the range of a quantity; a steeper one fits single rows.
 _FOLDS = np.array([-14, -9, -6, -4, -2.5, -1.5, -0.7, 0.7, 1.5, 2.5, 4, 6, 9])
 _LARGEST_EXPONENT = 40
@@ -47,21 +47,26 @@ class Move(NamedTuple):
 
 def moves(term: Term, vocabulary: Vocabulary) -> Iterator[Move]:
     """Each function with a constant, in place of a plain factor or around the whole term."""
-    parts = [(term[:at] + term[at + 1 :], base) for at, (base, _) in enumerate(term)]
-    parts = [(rest, b[1] if isinstance(b, tuple) and b[0] == "log" else b) for rest, b in parts]
-    if len(term) > 1 or term[0][1] > 1:
-        parts.append(((), as_tree(term)))
+    parts = []
+    for at, (base, _) in enumerate(term):
+        if isinstance(base, tuple) and base[0] == "log":
+            parts.append((term[:at] + term[at + 1 :], base[1]))
+        elif not is_function(base):
+            parts.append((term[:at] + term[at + 1 :], base))
+    if len(term) > 1 and (whole := argument(term)):
+        parts.append(((), whole))
     for rest, part in parts:
         u = np.sort(vocabulary.base_values(part))
         if len(np.unique(u)) > 3:
             is_column = isinstance(part, str) and bool(vocabulary.features[part].column)
-            for form, grid in _forms(u, vocabulary.least(part), bool(rest), is_column):
+            steepest = min(vocabulary.steepest[name] for name in variables(part))
+            for form, grid in _forms(u, vocabulary.least(part), steepest, bool(rest), is_column):
                 if len(grid) > 1:
                     yield Move(rest, form, part, grid)
 
 
 def _forms(
-    u: np.ndarray, least: float, in_product: bool, is_column: bool
+    u: np.ndarray, least: float, steepest: int, in_product: bool, is_column: bool
 ) -> Iterator[tuple[Callable[[Any, Any], Term], np.ndarray]]:
     """``u`` holds the sorted values, and ``least`` is the lowest that is plausible."""
     inside, span = u[(_SHARES * len(u)).astype(int)], u[-1] - u[0]
@@ -76,7 +81,7 @@ def _forms(
     if least >= 0:
         halves = _SATURATIONS * np.median(u[u > 0])
         powers = _POWERS if least > 0 else _POWERS[(1 if in_product else 0) < _POWERS]
-        yield lambda u, k: ((("^", k, u), 1.0),), powers
+        yield lambda u, k: ((("^", k, u), 1.0),), powers[abs(powers) <= steepest]
         yield lambda u, k: ((("/", u, ("+", u, k)), 1.0),), halves
         # By itself 1/(u + k) is the last form again. A condition may have a pole, as Curie–Weiss.
         poles = _POLES * u[0] if is_column and least > 0 else ()

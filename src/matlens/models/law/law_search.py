@@ -8,7 +8,7 @@ import numpy as np
 from matlens.models.law.inner_constants import moves
 from matlens.models.law.products import Residual, best_products, best_subsets, lowest
 from matlens.models.law.regression import Regression, Solution
-from matlens.models.law.terms import Term, as_tree, count_constants, product, raised
+from matlens.models.law.terms import Term, argument, count_constants, product, raised
 from matlens.models.law.vocabulary import unit_scale
 
 # All quantities and their reciprocals are paired, up to this many.
@@ -105,13 +105,13 @@ class LawSearch:
         """The term with a factor added, dropped or exchanged, in a function, or with a constant."""
         shorter = [term[:at] + term[at + 1 :] for at in range(len(term))]
         found = [*shorter, *self._products([term, *shorter], residual, self.breadth.kept // 2)]
-        least = self.vocabulary.least(tree := as_tree(term))
         found += [
             raised(term, p)
             for p in (2, 0.5, -1)
             if p == 2 or all(self.vocabulary.least(b) > 0 for b, _ in term)
         ]
-        if least > 0 and all(isinstance(base, str) for base, _ in term):
+        is_simple = all(isinstance(base, str) for base, _ in term)
+        if is_simple and (tree := argument(term)) and self.vocabulary.least(tree) > 0:
             found.append(((("log", tree), 1.0),))
         if options := list(moves(term, self.vocabulary)):
             values = np.vstack([move.values(self.vocabulary) for move in options])

@@ -12,6 +12,7 @@ from matlens.errors import MatlensError
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.models.law.dimensions import TO_KELVIN, standard_unit
 from matlens.models.law.predictor import Quantity
+from matlens.models.law.vocabulary import OVER_ALL_ATOMS
 from matlens.symbolic.export import symbol_for
 from matlens.tables.inputs.samples import Samples
 
@@ -89,7 +90,7 @@ class Quantities:
         if position >= len(self.layout.descriptors):
             return True
         # Where there are sites, a mean over all atoms only blurs them.
-        if self.layout.sites and feature.family in ("property statistics", "atom fractions"):
+        if self.layout.sites and feature.family in OVER_ALL_ATOMS:
             return False
         is_plain = feature.obscurity < 2 and feature.statistic != "one element"
         is_plain &= feature.family not in _NOT_BY_HAND and not feature.unit.startswith("log")

@@ -53,6 +53,21 @@ def _power(base: Tree, power: float) -> Tree:
     return base if power == 1 else ("sqrt", base) if power == 0.5 else ("^", power, base)
 
 
+def is_function(base: Tree) -> bool:
+    """Whether a factor is more than a quantity, its size, or a sum or difference of two."""
+    match base:
+        case str() | ("abs", str()) | ("+" | "-", str() | float(), str()):
+            return False
+    return True
+
+
+def argument(term: Term) -> Tree | None:
+    """The plain product or ratio of which a term is a power. A function takes nothing else."""
+    if len({abs(power) for _, power in term}) > 1 or any(is_function(base) for base, _ in term):
+        return None
+    return as_tree(product((base, power / term[0][1]) for base, power in term))
+
+
 def constants_in(tree: Tree) -> list[Constant]:
     """The distinct fitted numbers in a tree."""
     nodes: tuple[object, ...] = prefix(tree)

@@ -82,7 +82,8 @@ def fit_law(
 
     # Some candidates overflow, and are dropped for it.
     with np.errstate(all="ignore"):
-        vocabulary = Vocabulary(quantities.features, quantities.columns, len(y))
+        repeats = len(y) / len(np.unique(groups))
+        vocabulary = Vocabulary(quantities.features, quantities.columns, len(y), repeats)
         scale, whole = min(
             ((scale, search(scale, np.arange(len(y)), breadth, most)) for scale in scales),
             key=lambda pair: _score_on_target(pair[0], pair[1], y),

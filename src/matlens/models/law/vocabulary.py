@@ -19,10 +19,14 @@ from matlens.symbolic.guards import Interval, interval
 _OPERATOR, _OBSCURITY, _COEFFICIENT, _INNER_CONSTANT = 1.5, 2.0, 2.0, 4.0
 # Compounds share elements, so the rows overstate the evidence for a statistic of those.
 _GENERIC = 5.0
+# A statistic over all atoms must gain this much more where the field has descriptors of its own.
+_UNFAMILIAR = 25.0
 # A term has room for four columns, three familiar descriptors or two generic ones.
-_ROOM, _MOST_INNER_CONSTANTS, _STEEPEST = 12, 2, 3
-_MOST_MEMBERS = 3000
+_ROOM, _MOST_INNER_CONSTANTS = 12, 2
+_STEEPEST_COLUMN, _STEEPEST_DESCRIPTOR = 3, 2
+_MOST_MEMBERS, _MOST_REPEATS = 3000, 3
 _SITE_FRACTIONS = "site fractions"
+OVER_ALL_ATOMS = ("property statistics", "atom fractions")
 # These statistics are zero for some material, whatever the training rows show.
 _VANISHING = {"spread", "range", "mismatch", "difference", "skew"}
 
@@ -37,16 +41,32 @@ class Vocabulary:
         (members, rows), in float32 and scaled to a root mean square of one.
     loners
         Terms that make sense only by themselves, such as the logarithm of a length.
+    steepest
+        The highest power of each quantity in a term.
     """
 
     def __init__(
-        self, features: dict[str, Feature], columns: dict[str, np.ndarray], rows: int
+        self,
+        features: dict[str, Feature],
+        columns: dict[str, np.ndarray],
+        rows: int,
+        repeats: float = 1.0,
     ) -> None:
+        """``repeats`` is the mean count of rows in a group."""
         self.features, self.columns, self.rows = features, columns, rows
         self._widths = {name: _width(feature) for name, feature in features.items()}
         singled_out = sum(width < _ROOM / 2 for width in self._widths.values())
+        unfamiliar = _UNFAMILIAR * any(f.obscurity < 0 for f in features.values())
         self._naming = {
-            name: _naming(f, len(features)) if _is_generic(f) else _naming(f, singled_out)
+            name: _naming(f, len(features)) + unfamiliar * (f.family in OVER_ALL_ATOMS)
+            if _is_generic(f)
+            else _naming(f, singled_out)
+            for name, f in features.items()
+        }
+        # A constant inside a term can bend it to suit one group, whose rows err together.
+        self._bending = _INNER_CONSTANT * min(repeats, _MOST_REPEATS)
+        self.steepest = {
+            name: _STEEPEST_COLUMN if f.column else _STEEPEST_DESCRIPTOR
             for name, f in features.items()
         }
         self._ranges = {name: _plausible(features[name], columns[name]) for name in columns}
@@ -82,8 +102,7 @@ class Vocabulary:
         """What a term costs, or infinity if it is too long to read."""
         width = sum(self._widths[name] for base, _ in term for name in variables(base))
         inner = len(inner_constants(term))
-        steepest = max((abs(power) for _, power in term), default=np.inf)
-        if width > _ROOM or inner > _MOST_INNER_CONSTANTS or steepest > _STEEPEST:
+        if not term or width > _ROOM or inner > _MOST_INNER_CONSTANTS or self._is_contorted(term):
             return np.inf
         # A change of unit shifts a logarithm, which only the intercept can make up for.
         if (len(term) > 1 or term[0][1] != 1) and any(self._logs_a_unit(b) for b, _ in term):
@@ -91,11 +110,25 @@ class Vocabulary:
         # A root falls ever more steeply to zero, and would take the other factors with it.
         if len(term) > 1 and any(power % 1 and self.least(base) <= 0 for base, power in term):
             return np.inf
-        # A power that all factors share is written once.
+        # A power that all factors share is written once. Unlike ones are far harder to read.
         powers = sum(1 + (p not in (0.5, 2)) for p in {abs(power) for _, power in term} - {1})
-        operators = powers + (term[0][1] < 0) / 2
+        operators = powers**2 + (term[0][1] < 0) / 2
         bases = sum(self._base_charge(base) for base, _ in term)
-        return float(_COEFFICIENT + bases + _OPERATOR * operators + _INNER_CONSTANT * inner)
+        return float(_COEFFICIENT + bases + _OPERATOR * operators + self._bending * inner)
+
+    def _is_contorted(self, term: Term) -> bool:
+        """Whether a term raises a function to a power, or a quantity to too high a one."""
+        degrees = defaultdict[str, float](float)
+        for base, power in term:
+            match base:
+                case ("log", _) if abs(power) != 1:
+                    return True
+                case ("exp" | "^" | "/", *_) | ("abs", tuple()) if power != 1:
+                    return True
+            is_fitted = isinstance(base, tuple) and base[0] == "^"
+            for name in variables(base):
+                degrees[name] += self.steepest[name] if is_fitted else abs(power)
+        return any(degree > self.steepest[name] for name, degree in degrees.items())
 
     def _logs_a_unit(self, base: Tree) -> bool:
         if not isinstance(base, tuple) or base[0] != "log":

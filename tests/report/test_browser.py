@@ -51,4 +51,9 @@ def test_the_report_reads_well_on_a_laptop(tmp_path):
     assert not seen["sideways"]
     assert seen["answersEnd"] < 600
     assert seen["emptySections"] == seen["deadLinks"] == 0
-    assert re.findall(r"\b(?:[a-z]+_[a-z_]+|nan|None)\b", seen["prose"]) == []
+    # Only a law's symbols may look like a program's names.
+    symbols = set(re.findall(r"\w+", study.results["models"]["law"]["statement"]))
+    symbols.update(*(re.findall(r"\w+", text) for text in study.models["law"].front_["expression"]))
+    for fold in study.results["models"]["law"]["folds"]:
+        symbols.update(re.findall(r"\w+", fold["statement"]))
+    assert set(re.findall(r"\b(?:[a-z]+_[a-z_]+|nan|None)\b", seen["prose"])) <= symbols

@@ -93,6 +93,5 @@ def test_a_new_process_reuses_every_finished_step(cli, tmp_path, monkeypatch):
     assert cli(*fit)[0] == 1
     checkpoints = tmp_path / "example-study" / ".matlens-work" / "checkpoints"
     command = [sys.executable, "-m", "matlens", *fit]
-    # The last step, which finds the drivers, comes in a batch of its own.
-    resumed = f"Resumed: {len(list(checkpoints.iterdir())) - 1} steps"
+    resumed = f"Resumed: {len(list(checkpoints.iterdir()))} steps"
     assert resumed in subprocess.run(command, capture_output=True, text=True, check=True).stderr

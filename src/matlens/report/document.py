@@ -173,9 +173,12 @@ class Report:
     def _method_blocks(self) -> list[Block]:
         summary = self._results.summary
         return [
-            methods_paragraph(self._results, self._models),
             "This repeats the study, on the table whose SHA-256 hash starts "
             f"{summary['input']['sha256'][:16]}:",
             Code(summary["command"]),
+            Folded(
+                "A methods paragraph for your paper",
+                [methods_paragraph(self._results, self._models)],
+            ),
             Folded("What to cite", [Bullets(citations(self._results, self._models))]),
         ]

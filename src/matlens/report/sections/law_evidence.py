@@ -51,8 +51,14 @@ def recurrence_blocks(results: Results, model: Model) -> list[Block]:
         return []
     return [
         f"The search was repeated in each of the {len(folds)} folds. They found its quantities "
-        f"again ({tally('features')}), and its exact terms ({tally('term_forms')}).",
-        Folded("The law that each fold found", [fold_table(folds, "statement", "Law")]),
+        f"again: {tally('features')}.",
+        Folded(
+            "The law that each fold found",
+            [
+                f"They found its exact terms: {tally('term_forms')}.",
+                fold_table(folds, "statement", "Law"),
+            ],
+        ),
     ]
 
 

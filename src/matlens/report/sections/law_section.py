@@ -1,9 +1,11 @@
 """What the report shows of a law."""
 
+from dataclasses import replace
 from typing import cast
 
 import pandas as pd
 
+from matlens.models.law.notation import printed, with_unit
 from matlens.models.law.predictor import LawPredictor
 from matlens.models.model import Model
 from matlens.report.calculators.workbook import calculator
@@ -12,7 +14,11 @@ from matlens.report.figures.equation_plots import typeset_figure
 from matlens.report.page import Block, Code, Files, Folded, Table
 from matlens.report.results import Results
 from matlens.report.sections import law_evidence as evidence
+from matlens.symbolic.export import symbol_for
+from matlens.symbolic.expressions import substitute
 from matlens.tables.audit.findings import counted
+
+_LINE_LENGTH = 110
 
 
 def law_size(results: Results, model: Model) -> str:
@@ -40,17 +46,36 @@ def law_exports(results: Results, model: Model) -> Files:
     }
 
 
+def _typeset_lines(predictor: LawPredictor) -> list[str]:
+    """The law on one line; or, where that would be too small to read, a line for each term too."""
+    law = predictor.equation
+    if len(predictor.statement()) <= _LINE_LENGTH:
+        return [predictor.latex()]
+    taken = {predictor.target, *predictor.definitions()}
+    names = {name: symbol_for(f"u_{number}", taken) for number, name in enumerate(law.terms, 1)}
+    short = replace(predictor, front=(replace(law, terms=dict(names)),), chosen=0)
+    inner = {name: with_unit(value, law.units[name], True) for name, value in law.constants.items()}
+    return [
+        short.latex(),
+        *(
+            f"{printed(names[name], True)} = {printed(substitute(term, inner), True)}"
+            for name, term in law.terms.items()
+        ),
+    ]
+
+
 def law_blocks(results: Results, model: Model) -> list[Block]:
     """The law, what its symbols mean, and the laws of other sizes."""
     predictor, target = cast(LawPredictor, model.predictor), model.target
     law, subject = predictor.equation, target.feature.label
-    lines = [predictor.latex()]
+    lines = _typeset_lines(predictor)
     if target.classes:
         subject = f"the probability that {target.feature.name} is {target.classes[1]}"
         if threshold := predictor.threshold(latex=True):
             lines.append(threshold)
-            subject += ". The second line says where that class is called"
-    caption = f"{predictor.target} is {subject}. The printed constants are those that predict."
+            subject += ". The last line says where that class is called"
+    meaning = f"{predictor.target} is {subject}. " * (predictor.target != target.feature.name)
+    caption = f"{meaning}The printed constants are those that predict."
     size = f"{counted(len(law.terms), 'term')} and {counted(len(law.constants), 'fitted number')}"
     symbols = pd.DataFrame(predictor.definitions().items(), columns=["Symbol", "Meaning"])
     front = in_decades(predictor.front_table(target.log), target, "error").drop(columns="variables")

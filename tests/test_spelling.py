@@ -43,7 +43,7 @@ def flags(command):
 def test_only_the_command_line_spells_flags_and_every_named_option_is_in_both_faces():
     python = keywords(matlens.study, Options) | keywords(matlens.Screen, ScreenOptions)
     python |= keywords(matlens.suggest, SuggestOptions)
-    command_line, named = flags("fit") | flags("screen") | flags("suggest"), set()
+    command_line, named = flags("fit") | flags("screen") | flags("suggest") | flags("app"), set()
     for place, node in library_nodes():
         match node:
             case ast.Constant(value=str(text)):
@@ -53,7 +53,8 @@ def test_only_the_command_line_spells_flags_and_every_named_option_is_in_both_fa
             case ast.Call(func=ast.Name(id="option"), args=[ast.Constant(value=name), *_]):
                 named.add(name)
     assert "basis" in named
-    assert named <= python
+    # Only the command starts the page.
+    assert named - {"port"} <= python
     assert {Flags().option(name, None, None) for name in named} <= command_line
 
 

@@ -133,6 +133,18 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
     return results
 
 
+@contextmanager
+def idle_cores(most: int) -> Iterator[int]:
+    """Borrow up to ``most`` cores for work outside `map_threads`, and give their number."""
+    spare = (_budget.get() or _Budget(available_cores())).spare
+    count = sum(spare.acquire(blocking=False) for _ in range(most))
+    try:
+        yield count
+    finally:
+        for _ in range(count):
+            spare.release()
+
+
 def row_blocks(rows: int, size: int) -> list[slice]:
     """Slices of at most ``size`` rows, for `map_threads`."""
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]

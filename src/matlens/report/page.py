@@ -1,11 +1,10 @@
 """A page of sections, as one HTML file with its figures and their data beside it."""
 
 import base64
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +13,13 @@ import numpy as np
 import pandas as pd
 
 from matlens import __version__
-from matlens.report.figures.chart import Chart, house_style
+from matlens.report.figures.chart import Chart
+from matlens.report.figures.formats import render
+from matlens.report.forking import do_each
 from matlens.tables.audit.findings import amount
 from matlens.tables.writing.csv_text import write_csv
 
 _MOST_TABLE_ROWS, _MOST_CELL_CHARACTERS = 20, 300
-# In SVG and PDF the resolution is only that of crowds of points.
-_FORMATS: dict[str, dict[str, Any]] = {
-    "svg": {"dpi": 130, "metadata": {"Date": None}},
-    "pdf": {"dpi": 130, "metadata": {"CreationDate": None}},
-    "png": {"dpi": 300, "pil_kwargs": {"compress_level": 1}},
-}
 
 
 @dataclass(frozen=True)
@@ -123,13 +118,12 @@ class Page:
         """Write report.html, figures/ and tables/."""
         for name in ("figures", "tables"):
             (folder / name).mkdir(exist_ok=True)
-        images = {}
-        for name, chart in self.charts.items():
-            files = render(chart)
-            for ending, content in files.items():
-                (folder / "figures" / f"{name}.{ending}").write_bytes(content)
-            write_csv(with_labels(chart.data), folder / "figures" / f"{name}.csv")
-            images[name] = base64.b64encode(files["svg"]).decode()
+        figures = folder / "figures"
+        do_each(partial(_save_chart, figures), list(self.charts.values()))
+        images = {
+            name: base64.b64encode((figures / f"{name}.svg").read_bytes()).decode()
+            for name in self.charts
+        }
         for block in [*self._blocks(), self.scores]:
             if isinstance(block, Table) and block.name:
                 write_csv(block.rows, folder / "tables" / f"{block.name}.csv")
@@ -141,18 +135,10 @@ class Page:
         return [block for section in self.sections for block in unfolded(section.blocks)]
 
 
-def render(chart: Chart) -> dict[str, bytes]:
-    """A figure in each format, by its file's ending. Equal data gives equal bytes."""
-    files = {ending: io.BytesIO() for ending in _FORMATS}
-    with house_style():
-        figure = chart.figure()
-        # Laying out is most of the cost, and saving would do it again for each format.
-        if engine := figure.get_layout_engine():
-            engine.execute(figure)
-            figure.set_layout_engine(None)
-        for ending, options in _FORMATS.items():
-            figure.savefig(files[ending], format=ending, **options)
-    return {ending: file.getvalue() for ending, file in files.items()}
+def _save_chart(folder: Path, chart: Chart) -> None:
+    for ending, content in render(chart).items():
+        (folder / f"{chart.name}.{ending}").write_bytes(content)
+    write_csv(with_labels(chart.data), folder / f"{chart.name}.csv")
 
 
 def with_labels(data: pd.DataFrame) -> pd.DataFrame:

@@ -21,6 +21,8 @@ PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#7
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = PALETTE[:7]
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 WIDTH = 7.5
+# Unhinted text has one width in every format. No title here needs to be moved clear of ticks.
+_HOUSE_STYLE = {"svg.hashsalt": "matlens", "text.hinting": "no_hinting", "axes.titley": 1.0}
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Chart:
 @contextmanager
 def house_style() -> Iterator[None]:
     """For figures that are saved. A user's matplotlibrc could crowd them, or run labels as TeX."""
-    with style.context(["default", {"svg.hashsalt": "matlens"}]), warnings.catch_warnings():
+    with style.context(["default", _HOUSE_STYLE]), warnings.catch_warnings():
         # `font_notes` says this once, and with the remedy.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
@@ -81,7 +83,7 @@ def named_lines(
     return figure, axes
 
 
-def add_legend(figure: Figure, keys: list[Any] | None = None, columns: int = 4) -> None:
+def add_legend(figure: Figure, keys: list[Any] | None = None, columns: int = 5) -> None:
     """A legend above the figure, of ``keys`` or else of each label that its panels have."""
     if keys is None:
         labelled = [zip(*panel.get_legend_handles_labels(), strict=True) for panel in figure.axes]

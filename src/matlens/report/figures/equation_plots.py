@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.markers import TICKDOWN
 from matplotlib.ticker import MaxNLocator
 
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
@@ -26,7 +28,8 @@ from matlens.report.figures.chart import (
 from matlens.report.figures.fonts import in_one_font
 
 _PERIOD_STARTS = (1, 3, 11, 19, 37, 55, 87, 119)
-_MOST_POINTS = 1500
+_GROUPS, _MOST_POINTS = 18, 1500
+_SQUARE = 0.475 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
 def typeset_figure(lines: pd.DataFrame) -> Figure:
@@ -51,12 +54,16 @@ def periodic_figure(tables: pd.DataFrame) -> Figure:
     # Periods beneath the last element that was seen would only take room.
     periods = max(places[tables["training rows"] > 0, 0].max() + 1, 3)
     tables, places = tables[places[:, 0] < periods], places[places[:, 0] < periods]
-    figure = Figure(figsize=(WIDTH, down * (periods + 0.5) * 0.39 / across))
+    width, height = _GROUPS + 0.75, periods + 0.5
+    figure = Figure(figsize=(WIDTH, WIDTH * down * height / (across * width)))
+    # One panel holds them all, as a panel and a colour bar for each would take a second to draw.
+    axes = figure.add_axes((0, 0, 1, 1))
     for number, name in enumerate(names):
         row, column = divmod(number, across)
-        corner = (column + 0.02) / across, 1 - (row + 0.96) / down
-        axes = figure.add_axes((*corner, 0.96 / across, 0.92 / down))
-        _draw_table(axes, tables, name, places, 11 if across == 1 else 7)
+        corner = np.array([column * width + 0.875, row * height + 0.75])
+        _draw_table(axes, tables, name, places[:, ::-1] + corner, corner, 11 if across == 1 else 7)
+    axes.set(xlim=(0, across * width), ylim=(down * height, 0), xticks=[], yticks=[])
+    axes.set_axis_off()
     return figure
 
 
@@ -66,10 +73,14 @@ def _place(number: int) -> tuple[int, int]:
     offset = number - _PERIOD_STARTS[period]
     if period >= 5 and 2 <= offset <= 16:
         return period + 3, offset
-    return period, offset if offset < 1 + (period > 0) else 18 + number - _PERIOD_STARTS[period + 1]
+    return period, offset if offset < 1 + (period > 0) else _GROUPS + number - _PERIOD_STARTS[
+        period + 1
+    ]
 
 
-def _draw_table(axes: Any, tables: pd.DataFrame, name: str, places: np.ndarray, size: int) -> None:
+def _draw_table(
+    axes: Any, tables: pd.DataFrame, name: str, places: np.ndarray, corner: np.ndarray, size: int
+) -> None:
     weights, support = tables[name].to_numpy(), tables["training rows"].to_numpy()
     seen = support > 0
     middle = np.median(weights[seen])
@@ -77,25 +88,25 @@ def _draw_table(axes: Any, tables: pd.DataFrame, name: str, places: np.ndarray, 
     scale = ScalarMappable(Normalize(middle - reach, middle + reach), colormaps[DIVERGING])
     colours = scale.to_rgba(weights)
     colours[~seen] = 0.93, 0.93, 0.93, 1
-    cells = np.ones((places[:, 0].max() + 1, 18, 4))
-    cells[*places.T] = colours
-    axes.imshow(cells, interpolation="none", aspect="auto")
-    axes.hlines(np.arange(len(cells) + 1) - 0.5, -0.5, 17.5, "white", linewidth=0.8)
-    axes.vlines(np.arange(19) - 0.5, -0.5, len(cells) - 0.5, "white", linewidth=0.8)
-    for symbol, (row, column), weight in zip(
+    axes.add_collection(PolyCollection(places[:, None] + _SQUARE, facecolors=colours, linewidths=0))
+    for symbol, place, weight in zip(
         tables["element"][seen], places[seen], weights[seen], strict=True
     ):
         ink = "white" if abs(weight - middle) > 0.6 * reach else "black"
-        axes.text(column, row, symbol, ha="center", va="center_baseline", size=size, color=ink)
-    weak = places[seen & (support < WEAK_SUPPORT)]
+        axes.text(*place, symbol, ha="center", va="center_baseline", size=size, color=ink)
+    weak = places[seen & (support < WEAK_SUPPORT)] + (0.33, -0.33)
     marks = {"markersize": size / 2, "color": "black", "markeredgecolor": "white", "mew": 0.4}
-    axes.plot(weak[:, 1] + 0.33, weak[:, 0] - 0.33, "o", **marks)
-    axes.text(3, 0.6, plain(name), ha="center", va="center", size=13, weight="bold")
-    inset = axes.inset_axes((4.5, 0.3, 6.3, 0.45), transform=axes.transData)
-    bar = axes.figure.colorbar(scale, inset, orientation="horizontal", ticks=MaxNLocator(3))
-    bar.ax.tick_params(labelsize=7, length=2, pad=1)
-    bar.outline.set_visible(False)
-    axes.set_axis_off()
+    axes.plot(*weak.T, "o", **marks)
+    left, top = corner
+    axes.text(left + 3, top + 0.6, plain(name), ha="center", va="center", size=13, weight="bold")
+    ends, bar = scale.get_clim(), (left + 4.7, left + 10.8)
+    shades = {"cmap": DIVERGING, "aspect": "auto", "interpolation": "none"}
+    axes.imshow([np.arange(64)], extent=(*bar, top + 0.75, top + 0.3), **shades)
+    ticks = [tick for tick in MaxNLocator(3).tick_values(*ends) if ends[0] <= tick <= ends[1]]
+    spots = np.interp(ticks, ends, bar)
+    axes.plot(spots, np.full(len(spots), top + 0.75), "k", ls="", marker=TICKDOWN, markersize=2)
+    for tick, spot in zip(ticks, spots, strict=True):
+        axes.text(spot, top + 1, f"{tick:z.6g}".replace("-", "−"), ha="center", va="top", size=7)
 
 
 def front_figure(front: pd.DataFrame, label: str) -> Figure:

@@ -173,6 +173,8 @@ def _panels(data: pd.DataFrame, across: str, up: str) -> tuple[Figure, dict[str,
     )
     for name, panel in zip(names, axes[0], strict=True):
         panel.set_title(_series(name)["label"], fontsize=10)
+        if len(names) > 2:
+            panel.locator_params(axis="x", nbins=3)
     figure.supxlabel(plain(across, 45), fontsize=10)
     axes[0, 0].set_ylabel(plain(up, 30))
     return figure, dict(zip(names, axes[0], strict=True))

@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Without cached bytecode every start takes seconds longer, in tests and benchmarks alike.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test lint bench
 
@@ -7,7 +9,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
 
 demo: install

@@ -13,7 +13,7 @@ from matlens.validation.splits import composition_groups
 # On the scale of `Kind.cost`.
 KNOWN_GROUP_COST = 2.0
 _FOLDS, _MOST_FITS = 5, 4
-_FEWEST_ROWS, _ENOUGH_ROWS = 10, 150
+_FEWEST_ROWS, _ENOUGH_ROWS = 10, 100
 
 
 def known_group_error(

@@ -1,6 +1,8 @@
 """The course of a study: fit every model in every fold, then gather the evidence."""
 
 from dataclasses import replace
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from matlens.parallel import Progress
 from matlens.report.results import Results
 from matlens.spelling import option
 from matlens.studies import steps
+from matlens.studies.cluster import side_by_side
 from matlens.studies.known_groups import KNOWN_GROUP_COST, known_group_error
 from matlens.studies.options import Options
 from matlens.studies.problem import BLANK_TARGET, Problem
@@ -61,7 +64,20 @@ def run_study(
     }
     details: dict[str, Any] = {kind: fit.details for kind, fit in fits.items()}
     notes = (*_notes(problem), *(note for fit in fits.values() for note in fit.notes))
-    parts = _explain(runner, models, settings, len(problem.by_class()))
+    summary, predictions, tables = score_study(
+        problem, models, pooled, done[_BASELINE], done[_PROBE], options.seed
+    )
+    chosen = summary["recommended"]
+    parts, summary["known_group"] = side_by_side(
+        call,
+        [
+            partial(_explain, runner, models, settings, len(problem.by_class())),
+            partial(
+                known_group_error, runner, problem, chosen, settings, pooled[chosen].predictions
+            ),
+        ],
+        client,
+    )
     notes += tuple(
         dict.fromkeys(
             note for part in parts if "explanation" in part for note in part["explanation"].notes
@@ -74,10 +90,6 @@ def run_study(
         ]
     else:
         details |= parts[0]
-
-    summary, predictions, tables = score_study(
-        problem, models, pooled, done[_BASELINE], done[_PROBE], options.seed
-    )
     details["rules"], summary["rules"] = done[_RULES], [rule.summary() for rule in done[_RULES]]
     # What no model can use on unseen groups may be the luck of many descriptors.
     tables["drivers"] = done[_DRIVERS][: None if summary["beats_baseline"] else 0]
@@ -85,10 +97,6 @@ def run_study(
     tables["design_rules"] = rules_table(done[_RULES])
     for kind, entry in summary["models"].items():
         _add_folds(entry, [fold.summary for fold in folds[kind]])
-    chosen = summary["recommended"]
-    summary["known_group"] = known_group_error(
-        runner, problem, chosen, settings, pooled[chosen].predictions
-    )
     findings = done[_AUDIT]
     summary |= {"audit": [finding.text for finding in findings], "notes": list(notes), **provenance}
     results = Results(
@@ -136,7 +144,7 @@ def _tasks(problem: Problem, kinds: list[str], settings: Settings) -> list[Task]
     tasks = [
         Task(_AUDIT, 0.1, steps.audit_rows),
         Task(_BASELINE, 0.2, steps.score_baseline),
-        Task(_RULES, 0.5, steps.design_rules),
+        Task(_RULES, 2.0, steps.design_rules),
         Task(_DRIVERS, 0.6, steps.find_drivers, (settings,)),
         Task(_PROBE, 0.5, steps.probe, (settings,)),
     ]

@@ -35,18 +35,20 @@ def contrast(cases: Cases, sides: np.ndarray, y: np.ndarray, median: bool) -> Co
     for side in (1, 0):
         rows = np.flatnonzero(sides == side)
         rows = rows[np.argsort(y[rows], kind="stable")]
-        drawn = (weights[rows] * draw[codes[rows]] for draw in draws)
-        centres.append(np.array([_centre(y[rows], each, median) for each in drawn]))
+        centres.append(_centres(y[rows], weights[rows] * draws[:, codes[rows]], median))
     changes = centres[0] - centres[1]
     figures = [centres[0][0], centres[1][0], changes[0], *np.quantile(changes[1:], [0.025, 0.975])]
     return Contrast(*cases.target.to_shown(np.array(figures)).tolist())
 
 
-def _centre(ordered: np.ndarray, weights: np.ndarray, median: bool) -> float:
+def _centres(ordered: np.ndarray, weights: np.ndarray, median: bool) -> np.ndarray:
+    """One for each line of ``weights``."""
+    totals = weights.sum(axis=1)
     if not median:
-        return float(weights @ ordered / weights.sum())
-    shares = np.cumsum(weights) / weights.sum()
-    return float(ordered[np.searchsorted(shares, [0.5 - 1e-9, 0.5 + 1e-9])].mean())
+        return np.asarray(weights @ ordered / totals)
+    below = np.cumsum(weights, axis=1, out=weights)
+    middles = [(below < half * totals[:, None]).sum(axis=1) for half in (0.5 - 1e-9, 0.5 + 1e-9)]
+    return np.asarray(ordered[middles].mean(axis=0))
 
 
 def trend_score(cases: Cases, x: np.ndarray, y: np.ndarray, strata: np.ndarray) -> float:

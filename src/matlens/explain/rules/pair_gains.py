@@ -6,6 +6,28 @@ from matlens.compiling import compiled
 
 # The bin of an unknown value; every other bin is lower.
 UNKNOWN = 15
+# Unsigned indices need no test for wrapping round.
+_ONE, _TWO = np.uint64(1), np.uint64(2)
+
+
+@compiled()
+def _tally(bins: np.ndarray, weights: np.ndarray, weighted: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each column: both sums by bin, its heaviest bin, and the other rows with their count."""
+    totals, unusual = np.zeros((len(bins), UNKNOWN + 1, 2)), np.empty(bins.shape, np.uint32)
+    usual, counts = np.zeros(len(bins), np.int64), np.zeros(len(bins), np.int64)
+    for column in range(len(bins)):
+        for row in range(len(weights)):
+            totals[column, bins[column, row], 0] += weights[row]
+            totals[column, bins[column, row], 1] += weighted[row]
+        for place in range(UNKNOWN + 1):
+            if totals[column, place, 0] > totals[column, usual[column], 0]:
+                usual[column] = place
+        count = 0
+        for row in range(len(weights)):
+            unusual[column, count] = row
+            count += bins[column, row] != usual[column]
+        counts[column] = count
+    return totals, usual, unusual, counts
 
 
 @compiled(error_model="numpy")
@@ -39,13 +61,27 @@ def pair_gains(
     """
     gains, choices = np.zeros(len(pairs)), np.zeros((len(pairs), 2, 2), np.int64)
     table = np.empty((UNKNOWN + 1, UNKNOWN + 1, 2))
+    totals, usual, unusual, counts = _tally(bins, weights, weighted)
+    cells, width = table.reshape(-1), np.uint64(2 * (UNKNOWN + 1))
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
         last_a, last_b = cuts[a], cuts[b]
         table.fill(0.0)
-        for row in range(len(weights)):
-            table[bins[a, row], bins[b, row], 0] += weights[row]
-            table[bins[a, row], bins[b, row], 1] += weighted[row]
+        # Most elements are absent from most rows, so one column's commonest bin is not counted
+        # but taken as what is left of the other's totals.
+        sparse, other = (a, b) if counts[a] <= counts[b] else (b, a)
+        step, other_step = (width, _TWO) if sparse == a else (_TWO, width)
+        sparse_bins, other_bins = bins[sparse], bins[other]
+        for row in unusual[sparse, : counts[sparse]]:
+            cell = sparse_bins[row] * step + other_bins[row] * other_step
+            cells[cell] += weights[row]
+            cells[cell + _ONE] += weighted[row]
+        for j in range(cuts[other] + 1):
+            for k in range(2):
+                first, rest = j * np.int64(other_step) + k, totals[other, j, k]
+                for i in range(UNKNOWN + 1):
+                    rest -= cells[first + i * np.int64(step)]
+                cells[first + usual[sparse] * np.int64(step)] = rest
         for i in range(last_a + 1):
             weight, total = 0.0, 0.0
             for j in range(last_b + 1):

@@ -101,7 +101,9 @@ class Search:
                 continue
             trials = [replace(condition, value=tidy(threshold)) for threshold in grid]
             others = conditions[:place] + conditions[place + 1 :]
-            sides = np.array([self.cases.sides([trial, *others]) for trial in trials])
+            beside = self.cases.sides(others) if others else 1
+            holds = np.array([trial.holds(values[:, 0]) for trial in trials])
+            sides = holds * np.where(np.isnan(values[:, 0]), np.nan, beside)
             gains = found.sign * self._signed_gains(sides, left)
             if gains.max() > 0:
                 good = np.flatnonzero(gains >= _NEARLY_AS_GOOD * gains.max())

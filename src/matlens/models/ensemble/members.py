@@ -22,6 +22,9 @@ from matlens.validation.splits import sample_rows
 # The user's own columns are few beside the descriptors but matter more, so they are repeated
 # until they make up this share of what a tree tries.
 _OWN_SHARE = 0.25
+# A column of labels or parts becomes many inputs, whose few cuts are soon all tried, while a
+# number's one random cut is seldom its best. So without a formula the numbers make up this share.
+_NUMBERS_SHARE = 2 / 3
 _MAX_REPEATS = 12
 # A forest's leaves grow in proportion once it has more rows than this.
 _FULLY_GROWN_ROWS = 45_000
@@ -136,11 +139,15 @@ class Views:
         wider = np.flatnonzero(np.isin(kinds, ["column", "condition", "category", "fraction"]))
         trends = [numbers] * (len(numbers) > 0) + [wider] * (len(wider) > len(numbers))
         if len(direct) in (0, len(kinds)):
-            return cls(broad, direct[:0], fractions, trends)
+            return cls(_repeated(broad, numbers, _NUMBERS_SHARE), direct[:0], fractions, trends)
         own = np.setdiff1d(direct, fractions)
-        wanted = _OWN_SHARE / (1 - _OWN_SHARE) * (len(kinds) - len(own)) / max(len(own), 1)
-        repeats = min(max(round(wanted), 1), _MAX_REPEATS)
-        return cls(np.concatenate([broad, np.tile(own, repeats - 1)]), direct, fractions, trends)
+        return cls(_repeated(broad, own, _OWN_SHARE), direct, fractions, trends)
+
+
+def _repeated(columns: np.ndarray, few: np.ndarray, share: float) -> np.ndarray:
+    """The ``columns``, with a ``few`` of them repeated until they make up about this share."""
+    wanted = share / (1 - share) * (len(columns) - len(few)) / max(len(few), 1)
+    return np.concatenate([columns, np.tile(few, np.clip(round(wanted), 1, _MAX_REPEATS) - 1)])
 
 
 # Fits a member. The number is the share of the full size to grow, where the member has a size.
@@ -150,14 +157,14 @@ Learner = Callable[[Task, Budget, float], Member]
 def candidates(views: Views, rows: int, classify: bool, budget: Budget) -> dict[str, Learner]:
     """The members worth trying on so many rows, by name. Forests come first."""
     broad, direct = views.broad, views.direct
-    plain, small = len(direct) == 0, rows <= _DIRECT_ROWS
+    plain, small, wide = len(direct) == 0, rows <= _DIRECT_ROWS, broad.max() >= _WIDE_COLUMNS
     # Kernels that tune themselves cost more, and gain on descriptors only when rows are few.
     tuned = rows <= budget.tuned_share * budget.kernel_rows * (1.0 if plain else 0.45)
     tuned_direct = tuned and 0 < len(direct) <= _MAX_KERNEL_COLUMNS
     table: list[tuple[str, bool, Learner]] = [
         ("extra trees", True, partial(fit_forest, broad)),
         ("extra trees on direct inputs", not plain and small, partial(_fit_loose_forest, direct)),
-        ("extra trees on the fittest inputs", plain and len(broad) > _WIDE_COLUMNS, _fit_narrow),
+        ("extra trees on the fittest inputs", plain and wide, _fit_narrow),
         ("oblique extra trees", classify and rows <= budget.oblique_rows, _fit_oblique_forest),
         ("boosting", True, partial(_fit_booster, broad, _SMOOTH)),
         ("boosting on direct inputs", not plain and small, partial(_fit_booster, direct, _SMOOTH)),

@@ -1,6 +1,6 @@
 """One budget of cores, shared by nested loops, so that threads never oversubscribe.
 
-The hot loops release the GIL, so threads do the work of processes without copying data.
+The hot loops release the GIL, so threads share them without copying data.
 """
 
 import os
@@ -22,7 +22,7 @@ class _Budget:
     """Cores that a computation may use. The calling thread holds one; the rest are lent out."""
 
     def __init__(self, jobs: int) -> None:
-        self.spare = threading.Semaphore(jobs - 1)
+        self.jobs, self.spare = jobs, threading.Semaphore(jobs - 1)
         self.interrupted = False
 
 
@@ -133,16 +133,9 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
     return results
 
 
-@contextmanager
-def idle_cores(most: int) -> Iterator[int]:
-    """Borrow up to ``most`` cores for work outside `map_threads`, and give their number."""
-    spare = (_budget.get() or _Budget(available_cores())).spare
-    count = sum(spare.acquire(blocking=False) for _ in range(most))
-    try:
-        yield count
-    finally:
-        for _ in range(count):
-            spare.release()
+def allowed_cores() -> int:
+    """The size of the present budget."""
+    return budget.jobs if (budget := _budget.get()) else available_cores()
 
 
 def row_blocks(rows: int, size: int) -> list[slice]:

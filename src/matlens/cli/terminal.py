@@ -1,5 +1,6 @@
 """Messages and progress go to standard error, and data to standard output or a file."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -61,10 +62,10 @@ def announce_compiling() -> None:
     from numba.core import event
 
     class Announcer(event.Listener):
-        said = False
+        said, process = False, os.getpid()
 
         def on_start(self, _: object) -> None:
-            if not self.said:
+            if not self.said and os.getpid() == self.process:
                 self.said = True
                 say("Compiling fast code. This happens once per install, and takes about a minute.")
 

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from matlens import __version__
+from matlens.forking import map_processes
 from matlens.report.figures.chart import Chart
 from matlens.report.figures.formats import render
-from matlens.report.forking import do_each
 from matlens.tables.audit.findings import amount
 from matlens.tables.writing.csv_text import write_csv
 
@@ -119,7 +119,7 @@ class Page:
         for name in ("figures", "tables"):
             (folder / name).mkdir(exist_ok=True)
         figures = folder / "figures"
-        do_each(partial(_save_chart, figures), list(self.charts.values()))
+        map_processes(partial(_save_chart, figures), list(self.charts.values()))
         images = {
             name: base64.b64encode((figures / f"{name}.svg").read_bytes()).decode()
             for name in self.charts

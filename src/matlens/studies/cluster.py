@@ -94,12 +94,13 @@ def spread_calls(
 
 
 def side_by_side(function: Callable[[Any], Any], items: Sequence[Any], client: Any) -> list[Any]:
-    """`map_threads` for work that spreads its own calls.
+    """Map work that spreads its own calls.
 
-    With a cluster the threads here only wait, so each item gets one however few the cores are.
+    On this machine each item fills the cores. With a cluster the threads here only wait, so each
+    item gets one.
     """
     if client is None or len(items) == 1:
-        return map_threads(function, items)
+        return [function(item) for item in items]
     threads = ThreadPoolExecutor(len(items))
     futures = [threads.submit(copy_context().run, function, item) for item in items]
     threads.shutdown(wait=False)

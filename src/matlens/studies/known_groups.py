@@ -6,7 +6,7 @@ import pandas as pd
 from matlens.models.contract import Settings
 from matlens.studies import steps
 from matlens.studies.problem import Problem
-from matlens.studies.tasks import Runner, Task
+from matlens.studies.tasks import Task
 from matlens.validation.scores import credit_bounds, summed_losses
 from matlens.validation.splits import composition_groups
 
@@ -16,27 +16,35 @@ _FOLDS, _MOST_FITS = 5, 4
 _FEWEST_ROWS, _ENOUGH_ROWS = 10, 100
 
 
-def known_group_error(
-    runner: Runner, problem: Problem, kind: str, settings: Settings, unseen: np.ndarray
-) -> dict[str, float] | None:
-    """The ``error`` on some ``rows``, and their ``error_unseen`` from out-of-fold predictions."""
+def known_group_tasks(problem: Problem, kind: str, settings: Settings) -> list[Task]:
+    """The fits that `known_group_error` needs; none if too few rows would score them."""
     held = held_compositions(problem, settings.seed)
-    if sum(map(len, held)) < _FEWEST_ROWS:
-        return None
-    name, cost = f"{kind.title()} model, known groups, part", KNOWN_GROUP_COST / len(held)
+    name, cost = f"{kind.title()} model, known groups, part", KNOWN_GROUP_COST / max(len(held), 1)
     tasks = [
         Task(f"{name} {number}", cost, steps.predict_left_out, (kind, settings, rows))
         for number, rows in enumerate(held, 1)
     ]
-    done, rows = runner.run(tasks), np.concatenate(held)
+    return tasks if sum(map(len, held)) >= _FEWEST_ROWS else []
+
+
+def known_group_error(
+    problem: Problem, settings: Settings, known: list[np.ndarray], unseen: np.ndarray
+) -> dict[str, float] | None:
+    """The ``error`` on some ``rows``, and their ``error_unseen`` from out-of-fold predictions."""
+    if not known:
+        return None
+    rows = np.concatenate(held_compositions(problem, settings.seed))
     y, sides = problem.y[rows], problem.rows.sides[rows]
 
     def error(predictions: np.ndarray) -> float:
         losses = summed_losses(y, credit_bounds(y, sides, predictions), settings.classify)
         return float(losses.mean() / (np.log(10) if settings.log else 1))
 
-    known = np.concatenate([done[task.name] for task in tasks])
-    return {"rows": len(rows), "error": error(known), "error_unseen": error(unseen[rows])}
+    return {
+        "rows": len(rows),
+        "error": error(np.concatenate(known)),
+        "error_unseen": error(unseen[rows]),
+    }
 
 
 def held_compositions(problem: Problem, seed: int) -> list[np.ndarray]:

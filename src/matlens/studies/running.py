@@ -1,8 +1,6 @@
 """The course of a study: fit every model in every fold, then gather the evidence."""
 
 from dataclasses import replace
-from functools import partial
-from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +14,7 @@ from matlens.parallel import Progress
 from matlens.report.results import Results
 from matlens.spelling import option
 from matlens.studies import steps
-from matlens.studies.cluster import side_by_side
-from matlens.studies.known_groups import KNOWN_GROUP_COST, known_group_error
+from matlens.studies.known_groups import KNOWN_GROUP_COST, known_group_error, known_group_tasks
 from matlens.studies.options import Options
 from matlens.studies.problem import BLANK_TARGET, Problem
 from matlens.studies.scoring import score_study
@@ -68,21 +65,16 @@ def run_study(
         problem, models, pooled, done[_BASELINE], done[_PROBE], options.seed
     )
     chosen = summary["recommended"]
-    parts, summary["known_group"] = side_by_side(
-        call,
-        [
-            partial(_explain, runner, models, settings, len(problem.by_class())),
-            partial(
-                known_group_error, runner, problem, chosen, settings, pooled[chosen].predictions
-            ),
-        ],
-        client,
+    refits, explanations = (
+        known_group_tasks(problem, chosen, settings),
+        _explaining(models, settings),
     )
-    notes += tuple(
-        dict.fromkeys(
-            note for part in parts if "explanation" in part for note in part["explanation"].notes
-        )
-    )
+    done |= runner.run(refits + explanations)
+    known = [done[task.name] for task in refits]
+    summary["known_group"] = known_group_error(problem, settings, known, pooled[chosen].predictions)
+    parts = [{"explanation": done[task.name]} for task in explanations]
+    notes += tuple(dict.fromkeys(note for part in parts for note in part["explanation"].notes))
+    parts = parts or [{} for _ in problem.by_class()]
     if problem.target.multiclass:
         details["classes"] = [
             part | {kind: fit.details["classes"][place] for kind, fit in fits.items()}
@@ -122,22 +114,17 @@ def _add_folds(entry: dict[str, Any], folds: list[dict[str, Any]]) -> None:
     entry["folds"] = [{key: fold[key] for key in _FOUND if key in fold} for fold in folds]
 
 
-def _explain(
-    runner: Runner, models: dict[str, Model], settings: Settings, count: int
-) -> list[dict[str, Any]]:
-    """For each of the ``count`` of `Model.by_class`, the ``explanation`` of a kind that has one."""
+def _explaining(models: dict[str, Model], settings: Settings) -> list[Task]:
+    """A task for each of `Model.by_class`, of the first kind that has an explanation."""
     model = next((model for kind, model in models.items() if KINDS[kind].explanation), None)
     if model is None:
-        return [{} for _ in range(count)]
+        return []
     endings = [f" of {name}" for name in model.target.multiclass] or [""]
-    tasks = [
-        Task(
-            _EXPLANATION + end, _EXPLANATION_COST / count, steps.explain_model, (model, settings, i)
-        )
-        for i, end in enumerate(endings)
+    cost = _EXPLANATION_COST / len(endings)
+    return [
+        Task(_EXPLANATION + ending, cost, steps.explain_model, (model, settings, place))
+        for place, ending in enumerate(endings)
     ]
-    done = runner.run(tasks)
-    return [{"explanation": done[task.name]} for task in tasks]
 
 
 def _tasks(problem: Problem, kinds: list[str], settings: Settings) -> list[Task]:
@@ -145,14 +132,14 @@ def _tasks(problem: Problem, kinds: list[str], settings: Settings) -> list[Task]
         Task(_AUDIT, 0.1, steps.audit_rows),
         Task(_BASELINE, 0.2, steps.score_baseline),
         Task(_RULES, 2.0, steps.design_rules),
-        Task(_DRIVERS, 0.6, steps.find_drivers, (settings,)),
-        Task(_PROBE, 0.5, steps.probe, (settings,)),
+        Task(_DRIVERS, 0.6, steps.find_drivers, (settings,), repeats=True),
+        Task(_PROBE, 0.5, steps.probe, (settings,), repeats=True),
     ]
     for kind in kinds:
         cost = KINDS[kind].cost
         tasks.append(Task(_final_name(kind), 1.2 * cost, steps.fit_all_rows, (kind, settings)))
         tasks += [
-            Task(name, cost, steps.fit_fold, (kind, settings, fold))
+            Task(name, cost, steps.fit_fold, (kind, settings, fold), repeats=True)
             for fold, name in enumerate(_fold_names(problem, kind))
         ]
     return tasks

@@ -12,6 +12,7 @@ from typing import Any
 import joblib
 
 import matlens
+from matlens.forking import map_processes
 from matlens.parallel import Progress
 from matlens.storage.file_format import DAMAGE
 from matlens.storage.records import read_content, read_header, write_records
@@ -21,12 +22,16 @@ from matlens.studies.cluster import ClusterError, spread_calls
 
 @dataclass(frozen=True)
 class Task:
-    """``function(shared, *arguments)``. ``cost`` is its rough time, relative to other tasks."""
+    """``function(shared, *arguments)``. ``cost`` is its rough time, relative to other tasks.
+
+    One that ``repeats`` another's code comes later, so that a first run compiles it only once.
+    """
 
     name: str
     cost: float
     function: Callable[..., Any]
     arguments: tuple[Any, ...] = ()
+    repeats: bool = False
 
 
 class Runner:
@@ -54,7 +59,8 @@ class Runner:
         """Each task's result, by name."""
         results = {task.name: self._recall(task) for task in tasks}
         # The longest go first, so that the cores finish together.
-        todo = sorted((t for t in tasks if results[t.name] is None), key=lambda task: -task.cost)
+        todo = [task for task in tasks if results[task.name] is None]
+        todo.sort(key=lambda task: (task.repeats, -task.cost))
         if len(todo) < len(tasks):
             self._total_cost -= sum(task.cost for task in tasks if results[task.name] is not None)
             self._advance(f"Resumed: {len(tasks) - len(todo)} steps were already done", 0.0)
@@ -67,6 +73,9 @@ class Runner:
                     write_records(file, {"task": task.name}, result)
             self._advance(task.name, task.cost)
 
+        if self._client is None:
+            map_processes(lambda task: task.function(self._shared, *task.arguments), todo, finish)
+            return results
         calls = [(task.function, task.arguments) for task in todo]
         try:
             spread_calls(calls, self._shared, self._client, finish)

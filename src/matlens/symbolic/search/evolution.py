@@ -30,11 +30,11 @@ class Breeder:
     def __init__(self, grammar: Grammar, dice: Dice) -> None:
         self.grammar, self.dice = grammar, dice
         self._changes: dict[Callable[[Tree, Tree], Tree], float] = {
-            self._grow: 6,
-            self._wrap: 1.5,
+            self._grow: 9,
+            self._wrap: 1,
             self._add_constant: 1,
             self._change_operator: 1,
-            self._replace: 2,
+            self._replace: 1.3,
             self._prune: 1.5,
             self._hoist: 1.5,
             self._unwrap: 0.7,

@@ -136,7 +136,7 @@ def test_each_search_finds_a_law_unseeded_and_seldom_refits_a_form(method, monke
     odds = {("mean", 0): 1.0, ("input", "t"): 1.0}
     grammar = Grammar(training.space, points, odds, {}, Limits(2, 2, 9))
     search, fitted, race = (
-        Search(Contest(training, ranking, 100), grammar, 0, method),
+        Search(Contest(training, ranking, 25), grammar, 0, method),
         Counter(),
         Search._race,
     )

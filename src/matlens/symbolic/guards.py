@@ -95,10 +95,10 @@ def significant(number: float, digits: int) -> float:
     return float(f"{number:.{digits}g}")
 
 
-def guard_nodes(tree: Tree) -> int:
-    """About how many nodes `guard` will add: two for each argument that might not be positive."""
+def guard_count(tree: Tree) -> int:
+    """About how many guards `guard` will add: one for each argument that might not be positive."""
     risky = [n[-1] for n in prefix(tree) if type(n) is tuple and n[0] in NEEDS_POSITIVE]
-    return 2 * sum([not _is_positive(argument) for argument in risky])
+    return sum([not _is_positive(argument) for argument in risky])
 
 
 def _is_positive(tree: Tree) -> bool:

@@ -31,7 +31,7 @@ _LARGE_TABLE_DESCRIPTORS = 96
 # How many times its training range an input is extrapolated.
 _REACH = 10
 _LAW_TERMS, _CLEARLY_BETTER = 4, 0.75
-_TEACHER = Budget(rows=20_000, held_rows=600, kernel_rows=600, trees=60, rounds=240, nodes=400_000)
+_TEACHER = Budget(rows=20_000, held_rows=40, kernel_rows=600, trees=30, rounds=100, nodes=200_000)
 
 
 def fit_ensemble(samples: Samples, y: np.ndarray, groups: np.ndarray, settings: Settings) -> Fit:
@@ -64,7 +64,9 @@ def fit_teacher(samples: Samples, y: np.ndarray, settings: Settings) -> Predicto
         # Made-up compositions keep no pattern, so the teacher must not lean on one.
         parts = (part.unknown(len(y)) if part in own else part for part in samples.parts)
         samples = replace(samples, parts=tuple(parts))
-    return _fit(samples, y, groups, settings, _TEACHER.scaled(settings.work)).predictor
+    # A pupil errs far more than its teacher, and gains little from more folds, trees or a gate.
+    budget = replace(_TEACHER.scaled(settings.work), held_rows=max(_TEACHER.held_rows, len(y) // 9))
+    return _fit(samples, y, groups, settings, budget, gated=False).predictor
 
 
 def _fit(
@@ -74,6 +76,7 @@ def _fit(
     settings: Settings,
     budget: Budget,
     law: LawPredictor | None = None,
+    gated: bool = True,
 ) -> Fit:
     rows, notes = sample_rows(len(y), budget.rows, settings.seed), []
     if len(rows) < len(y):
@@ -92,7 +95,7 @@ def _fit(
     views = Views.of(reader.features)
     low, high = task.X.min(axis=0), task.X.max(axis=0)
     bounds = np.array([low - _REACH * (high - low), high + _REACH * (high - low)], float)
-    if has_mass_at_zero(task, pairs):
+    if gated and has_mass_at_zero(task, pairs):
         parts, gates = fit_gated(task, pairs, views, budget)
         final, *inner = map(partial(Ensemble, reader, bounds), parts["value"].blends, gates)
         notes.append(

@@ -31,7 +31,7 @@ from matlens.tables.inputs.samples import Samples
 from matlens.validation.splits import sample_rows
 
 MAX_NODES = 30
-_RANKING_ROWS = 8192
+_RANKING_ROWS = 4096
 _FINISHING_ROWS = 20_000
 # The measured rows' share of the loss, beside the teacher's. In polishing it grows with the rows
 # for each weight; the search, which ranks by the teacher's rows, would stall on small forms.
@@ -39,8 +39,9 @@ _MEASURED_SHARES, _ROWS_PER_WEIGHT = (0.4, 0.65), (6, 10)
 # The numbers of held-out rows at which their error counts for half of a score.
 _HALF_SAY_IN_SEARCH, _HALF_SAY_IN_CHOICE = 5000, 2000
 _SEARCH_RANK = 16
-_FEWEST_STEPS = 90
-_POLISHING_RATE = 0.01
+_PILOT_WORK = 0.05
+_FEWEST_STEPS = 22
+_POLISHING_RATE = 0.03
 _UNSCORED = HeldOut(*np.empty((3, 0)))
 
 
@@ -48,7 +49,7 @@ class Plan(NamedTuple):
     """The work of a fit."""
 
     candidates: int
-    steps: int
+    steps: int  # of a candidate's first round
     taught_rows: int
     finalists: int
     polishing_steps: int
@@ -56,9 +57,9 @@ class Plan(NamedTuple):
 
 # For a table of 4,000 rows.
 _PLANS = {
-    "quick": Plan(400, 150, 10_000, 8, 2000),
-    "normal": Plan(4400, 250, 36_000, 14, 6000),
-    "thorough": Plan(12_000, 400, 100_000, 20, 16_000),
+    "quick": Plan(320, 36, 10_000, 8, 1600),
+    "normal": Plan(2400, 60, 32_000, 12, 5000),
+    "thorough": Plan(9000, 100, 100_000, 20, 16_000),
 }
 
 
@@ -134,9 +135,12 @@ class Stages:
         return Distillation(nearby.take(slice(checks, None)), nearby.take(slice(checks)), error)
 
     def search(
-        self, recipe: Recipe, method: Method, earlier: list[Tree], work: float = 1.0
+        self, recipe: Recipe, method: Method, earlier: list[Tree], pilot: bool = False
     ) -> list[Tree]:
-        """The finalists of a search that starts from plain forms and any ``earlier`` trees."""
+        """The finalists of a search that starts from plain forms and any ``earlier`` trees.
+
+        A ``pilot`` is short, and leaves out the plain forms of tables: ``earlier`` has their best.
+        """
         held, others = (
             rows.take(sample_rows(len(rows.y), _RANKING_ROWS))
             for rows in (
@@ -152,10 +156,11 @@ class Stages:
         )
         contest = Contest(training, replace(ranking, space=self.coarse), self.plan.steps)
         search = Search(contest, self.grammar, self.settings.seed, method)
-        fresh = table_seeds(self.grammar, Dice(self.settings.seed))
+        fresh = [] if pilot else table_seeds(self.grammar, Dice(self.settings.seed))
         search.start(fresh, [*earlier, *column_seeds(self.grammar, self.scaling.classify)])
         # A candidate without tables costs much less.
-        search.run(round((1 if self.space.sources else 1.5) * work * self.plan.candidates))
+        work = (1 if self.space.sources else 2) * (_PILOT_WORK if pilot else 1)
+        search.run(round(work * self.plan.candidates))
         self.fitted += search.fitted
         return search.population.finalists(self.plan.finalists)
 
@@ -285,7 +290,7 @@ def _plan(settings: Settings, rows: int) -> Plan:
     """Small tables get less work and long ones longer descents, though far from in proportion."""
     full, share = _PLANS[settings.effort], rows / 4000
     return Plan(
-        round(settings.work * max(full.candidates * min(share, 1) ** 0.73, full.candidates // 9)),
+        round(settings.work * max(full.candidates * min(share, 1) ** 0.73, full.candidates // 6)),
         max(round(full.steps * min(share, 2) ** 0.45), _FEWEST_STEPS),
         round(full.taught_rows * min(share, 1) ** 0.62),
         full.finalists,

@@ -19,7 +19,6 @@ TOLERANCE = 0.01
 _MOST_ROWS = 60_000
 # With this many measured rows, a teacher has little to add.
 _TAUGHT_BELOW = 20_000
-_PILOT_WORK = 0.04
 _TAUGHT_PRIOR = 0.15
 _UNTAUGHT = Recipe(None, 1.0)
 _ROWS_PER_ELEMENT = 2
@@ -115,7 +114,7 @@ def _find_trees(
         if len(train.y) < _ROWS_PER_ELEMENT * np.count_nonzero(element_support(train.samples)):
             return taught, recipe
         # Where the table follows a law closely, the teacher's own errors hide it.
-        earlier = stages.search(_UNTAUGHT, method, taught, _PILOT_WORK)
+        earlier = stages.search(_UNTAUGHT, method, taught, pilot=True)
         to_beat = max(stages.least_error(taught), distillation.error / stages.scaling.scale)
         if to_beat <= handicap * stages.least_error(earlier):
             return taught, recipe

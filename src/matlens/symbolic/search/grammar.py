@@ -18,7 +18,7 @@ from matlens.symbolic.expressions import (
     substitute,
     variables,
 )
-from matlens.symbolic.guards import EXP_CEILING, floor_of, guard_nodes
+from matlens.symbolic.guards import EXP_CEILING, floor_of, guard_count
 from matlens.symbolic.points import Points, summarise
 from matlens.symbolic.simplify import Simplifier
 from matlens.symbolic.space import Space
@@ -77,15 +77,16 @@ class Grammar:
             self._noises.append(draws @ source.to_weights.T)
 
     def size(self, tree: Tree) -> int | None:
-        """Printed nodes plus one for each table; None for a tree beyond the limits."""
+        """Printed nodes plus one for each table and guard; None for a tree beyond the limits."""
         leaves = variables(tree)
         count = list(map(type, leaves)).count(Table)
         if count < len(leaves):
             tree = self._simplify_printed(substitute(tree, self.meanings))
             leaves = variables(tree)
-        nodes, limits = len(prefix(tree)) + guard_nodes(tree), self.limits
-        allowed = 0 < len(leaves) <= limits.variables and nodes <= limits.nodes
-        return nodes + count if allowed and count <= limits.tables else None
+        nodes, guards, limits = len(prefix(tree)), guard_count(tree), self.limits
+        allowed = 0 < len(leaves) <= limits.variables and nodes + 2 * guards <= limits.nodes
+        # A guard has two nodes, but must cost less than a fitted max that would only stand for it.
+        return nodes + guards + count if allowed and count <= limits.tables else None
 
     def _values(self, tree: Tree) -> np.ndarray:
         """A tree's values on the probe rows, with the floors of the kernels."""

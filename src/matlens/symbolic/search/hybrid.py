@@ -22,14 +22,16 @@ Method = Literal["hybrid", "tree", "genetic"]
 # Errors this small, as a share of the target's scale, are all as good as exact.
 NEGLIGIBLE = 2e-3
 _ROLLOUT_SHARE = {"hybrid": 0.15, "tree": 1.0, "genetic": 0.0}
-_CROSSOVER_SHARE = 0.12
-_BATCH, _BATCHES_AT_ONCE = 8, 6
+_CROSSOVER_SHARE = 0.15
+_BATCH, _BATCHES_AT_ONCE = 8, 4
 _RECENT = 128
 _LARGEST_SIZE, _HOPELESS = 64, 1e6
 _KEPT_PER_SIZE = 3
 _ATTEMPTS = 20
 # The lengths of the later rounds, in first rounds, and the share of candidates that reach each.
-_ROUNDS, _PROMOTED = (3, 8), 0.25
+_ROUNDS, _PROMOTED = (4, 12, 24), 0.33
+# A form with no parent starts with this many first rounds, or twice as many if it is a seed.
+_FRESH_ROUNDS = 4
 _FIRST_RATE, _LATER_RATE = 0.03, 0.04
 # Each unit of size must cut the error by this share to pay for itself.
 _PARSIMONY = 0.002
@@ -133,10 +135,11 @@ class Search:
         """Fit the first members of the population; the ``fitted`` keep their weights as a start."""
         trees = [*((tree, np.inf) for tree in fresh), *((tree, 1.0) for tree in fitted)]
         proposals = [self._admit(tree, (), error) for tree, error in trees]
-        batches = [[entry] for entry in self._enter(proposals)]
+        # They have no rivals to lag behind, so each runs one later round.
+        cuts = [math.inf] + [0.0] * (len(_ROUNDS) - 1)
+        batches = [[entry._replace(cuts=cuts)] for entry in self._enter(proposals)]
         for outcomes in map_threads(self._race_all, batches):
             self._report(outcomes)
-        # They had no rivals to lag behind.
         for lags in self._lags:
             lags.clear()
 
@@ -197,9 +200,8 @@ class Search:
     def _enter(self, proposals: list[_Proposal | None]) -> list[_Entry]:
         """A candidate will go on to a longer round if it leads as few recent ones did."""
         bars, space = self.population.bars(), self.contest.training.space
-        cuts = [
-            sorted(lags)[int(_PROMOTED * len(lags))] if lags else math.inf for lags in self._lags
-        ]
+        # Before any has run a round, it must be close to the best of its size.
+        cuts = [sorted(lags)[int(_PROMOTED * len(lags))] if lags else 1.1 for lags in self._lags]
         return [
             _Entry(proposal, space.compile(proposal.tree), bars[proposal.size], cuts)
             for proposal in proposals
@@ -215,8 +217,8 @@ class Search:
         if proposal.inherits:
             training.descend(program, steps, _FIRST_RATE, proposal.seed)
         else:
-            # A seed is a form that is known to be useful, so it gets a fairer start.
-            training.fit_afresh(program, steps if proposal.path else 3 * steps, proposal.seed)
+            length = _FRESH_ROUNDS * (1 if proposal.path else 2)
+            training.fit_afresh(program, length * steps, proposal.seed)
         errors = [ranking.measure(program)]
         for length, cut in zip(_ROUNDS, cuts, strict=True):
             if not errors[-1] < cut * bar:
@@ -240,6 +242,7 @@ class Search:
             self._tree.propagate(proposal.path, tree, reward, visit=False)
             if accepted:
                 self.population.add(Candidate(tree, size, error))
+            if accepted and self._rollout_share:
                 self._tree.propagate(proposal.form, tree, reward, visit=True)
 
 

@@ -134,6 +134,7 @@ def _table_forms(x: Callable[[], Tree]) -> list[Tree]:
         gate(("max", x(), x())),
         ("min", ("max", x(), x()), ("max", x(), x())),
         ("-", _chain("max", [x(), x(), x()]), _chain("max", [x(), x(), x()])),
+        ("*", ("exp", x()), ("+", _chain("max", [x(), x(), x()]), _chain("min", [x(), x(), x()]))),
     ]
 
 
@@ -149,6 +150,7 @@ def _spread_forms(x: Callable[[], Tree], s: Callable[[], Tree]) -> list[Tree]:
         ("-", ("+", x(), s()), s()),
         ("*", x(), ("-", s(), s())),
         ("-", _chain("+", [x(), s(), s()]), ("+", s(), s())),
+        ("+", _chain("max", [x(), x(), x(), s()]), _chain("min", [x(), x(), x(), s()])),
     ]
 
 

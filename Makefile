@@ -37,4 +37,7 @@ test: install
 	touch $@
 
 bench: install .venv-matminer/installed .venv-baybe/installed
-	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
+	@failed=; for script in benchmarks/bench_*.py; do \
+		printf '\n## %s, %s\n' $$script "$$(date +%T)"; \
+		$(BIN)/python $$script || failed="$$failed $$script"; \
+	done; [ -z "$$failed" ] || { echo "Failed:$$failed"; exit 1; }

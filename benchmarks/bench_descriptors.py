@@ -8,7 +8,7 @@ from common import magpie, print_table, timed
 import matlens
 from matlens.parallel import cores
 
-FORMULAS, PEER_SAMPLE = 100_000, 10_000
+FORMULAS, PEER_SAMPLE = 100_000, 5_000
 
 if __name__ == "__main__":
     table = matlens.read_table(Path(os.environ["MATLENS_DATA"]) / "mp_formation_energy.csv.gz")

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from common import print_table, run_parts, timed
 
 import matlens
 from matlens.chemistry.formulas.parsing import parse_many
+from matlens.forking import map_processes
+from matlens.models.kinds import KINDS
 from matlens.tables.datasets.catalogue import load_dataset
 from matlens.validation.splits import composition_groups, system_groups
 
@@ -64,8 +67,8 @@ def million():
                     "Screen": name,
                     "Candidates": f"{matlens.Screen(model, **options).size:,}",
                     "Seconds": round(seconds, 1),
-                    "× import (must: under 10)": round(seconds / unit, 1),
-                    "Peak MB (must: under 1,000)": round(megabytes),
+                    "Against the import": round(seconds / unit, 1),
+                    "Peak MB": round(megabytes),
                 }
             )
     print_table(f"An expt_gap equation; `import sklearn.ensemble` takes {unit:.2f} s", rows)
@@ -96,8 +99,9 @@ def hold_out(table, seed):
     return table[~held], table[held].sample(frac=1, random_state=seed)
 
 
-def finds(estimator, train, held):
+def finds(estimator, draw):
     """How many of the best are in a list as long as there are best."""
+    train, held = draw
     model = estimator(effort="quick").fit(train[["formula"]], train["value"])
     best = int(held["best"].sum())
 
@@ -108,13 +112,10 @@ def finds(estimator, train, held):
         return listed["best"].sum()
 
     return {
-        "Held out": len(held),
         "Best": best,
         "Chance": best * best / len(held),
         "Found": found(),
-        "Cautious": found(rank_by="cautious"),
         "Hopeful": found(rank_by="hopeful"),
-        "With --extrapolate --spacing 0": found(extrapolate=True, spacing=0),
     }
 
 
@@ -123,11 +124,9 @@ def discovery():
     rows = []
     for name, table in (("expt_gap", band_gaps()), ("MPEA yield strength", yield_strengths())):
         draws = [hold_out(table, seed) for seed in range(DRAWS)]
-        for kind in ("Equation", "Compact", "Ensemble"):
-            estimator = getattr(matlens, f"{kind}Regressor")
-            means = pd.DataFrame([finds(estimator, *draw) for draw in draws]).mean()
-            means["Found ÷ chance"] = means["Found"] / means["Chance"]
-            rows.append({"Data": name, "Model": kind.lower(), **means.round(1)})
+        for kind in KINDS.values():
+            found = map_processes(partial(finds, getattr(matlens, kind.regressor)), draws)
+            rows.append({"Data": name, "Model": kind.name, **pd.DataFrame(found).mean().round(1)})
     print_table(f"The top 5% among unseen systems (quick effort, mean of {DRAWS} draws)", rows)
 
 

@@ -39,6 +39,7 @@ STUDIES = {
     "example": ["example"],
     "270 band gaps": [*BAND_GAPS, "--test", DATA / "gw_ood40.csv"],
     "steels": ["steels"],
+    "example-hardness": ["example-hardness"],
     "MPEA yield strength": [*ALLOYS, "--feature", "Type of test"],
     "expt-gap, quick": ["expt-gap", "--effort", "quick"],
     "expt-gap": ["expt-gap"],
@@ -130,7 +131,7 @@ def tasks():
             kind: timed(partial(steps.fit_fold, problem, kind, settings, 0))[1] for kind in KINDS
         }
     total = 6 * sum(seconds.values())
-    row = {**seconds, "All 18 fits": total, "Over the longest": total / max(seconds.values())}
+    row = {**seconds, "All 24 fits": total, "Over the longest": total / max(seconds.values())}
     print_table("CPU-seconds of one fit in the expt-gap study", [row])
 
 
@@ -147,8 +148,9 @@ def scale():
     tenth = table.sample(len(table) // 10, random_state=0)
     tenth.to_csv(FOLDER / "tenth.csv", index=False)
     wide_table(2000).to_csv(FOLDER / "wide.csv", index=False)
-    # A forest's time grows faster than its rows, so this is a lower bound on the whole table's R.
-    unit = yardstick(tenth["composition"].tolist(), tenth["e_form"].to_numpy())[0]
+    # A forest's time grows faster than its rows, so these are lower bounds on R.
+    some = tenth[: len(tenth) // 4]
+    unit = 4 * yardstick(some["composition"].tolist(), some["e_form"].to_numpy())[0]
     rows = []
     for name, path, target, own_unit in (
         ("13,275 formation energies", FOLDER / "tenth.csv", "e_form", unit),
@@ -162,16 +164,14 @@ def scale():
             {"Table": name, "Seconds": round(seconds), "R": ratio, "MB": round(megabytes), **errors}
         )
     print_table(
-        f"Quick studies; R is {unit:.0f} s on the tenth, and taken as ten times that on the whole",
+        f"Quick studies; R is scaled from {len(some):,} rows, to {unit:.0f} s on the tenth",
         rows,
     )
 
 
 def commands():
     fit("alloys", "example-alloys", "--effort", "quick")
-    models = {
-        kind: FOLDER / "alloys" / f"{kind}.matlens" for kind in ("equation", "compact", "ensemble")
-    }
+    models = {kind: FOLDER / "alloys" / f"{kind}.matlens" for kind in KINDS}
     cases = {"--help": ["--help"]}
     cases |= {
         f"predict one formula, {kind}": ["predict", path, "GaAs"] for kind, path in models.items()
@@ -183,7 +183,7 @@ def commands():
     rows = []
     for name, arguments in cases.items():
         seconds = min(
-            command("-m", "matlens", *arguments)[0] for _ in range(2 if LARGE in arguments else 5)
+            command("-m", "matlens", *arguments)[0] for _ in range(1 if LARGE in arguments else 3)
         )
         rows.append(
             {
@@ -204,7 +204,7 @@ def estimators():
     }
     tables["2,000 × 500 numbers"] = wide.drop(columns="y"), wide["y"]
     rows = []
-    for name in ("EquationRegressor", "CompactRegressor", "EnsembleRegressor"):
+    for name in (kind.regressor for kind in KINDS.values()):
         estimator = getattr(matlens, name)(effort="quick", n_jobs=2).fit(*tables["40 rows"])
         times = {size: timed(lambda: estimator.fit(*table))[1] for size, table in tables.items()}  # noqa: B023
         rows.append({"Estimator": name, **{size: round(t, 2) for size, t in times.items()}})

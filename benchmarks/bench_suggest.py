@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,8 @@ from common import HERE, print_table, run_parts, timed
 
 import matlens
 from matlens.chemistry.formulas.parsing import parse_many
+from matlens.forking import map_processes
+from matlens.parallel import map_threads
 from matlens.planning.suggestions.advisor import Advisor
 from matlens.planning.suggestions.campaign import Campaign
 from matlens.validation.splits import composition_groups
@@ -83,11 +86,10 @@ def replays():
     rows, outcomes = [], []
     for name, table, maximize in pools():
         pool = Pool(table, maximize)
-        runs = [pool.replay(seed) for seed in range(SEEDS)]
+        runs = map_processes(pool.replay, range(SEEDS))
         scores = [score for score, _ in runs]
         outcomes += [outcome for _, found in runs for outcome in found]
         by_chance = 5 * BATCHES * pool.best.sum() / (len(table) - FIRST_ROWS)
-        print(f"{name}: {np.mean(scores):.3f}", file=sys.stderr)
         rows.append(
             {
                 "Pool": name,
@@ -122,27 +124,31 @@ def baybe_job(table, merit, starts, batches):
 
 
 def run_baybe(jobs):
-    """For each job as it ends, each start's rows and CPU seconds."""
+    """For each job, each start's rows and CPU seconds."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / "jobs.json").write_text(json.dumps(jobs))
         command = [BAYBE_PYTHON, HERE / "baybe_peer.py", path]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as peer:
-            yield from map(json.loads, peer.stdout)
+        lines = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
+    return [*map(json.loads, lines)]
 
 
 def baybe():
-    """Its time for 200 measured rows and 100,000 candidates, and then its replays."""
+    """Its replays, and its time for 200 measured rows and 100,000 candidates, once it is warm."""
     large, seeds = made_up(100_200, 100_200, formulas=False), range(BAYBE_SEEDS)
     named = {name: Pool(table, maximize) for name, table, maximize in pools()}
     jobs = [baybe_job(p.table, p.merit, [*map(p.start, seeds)], BATCHES) for p in named.values()]
-    results = run_baybe([baybe_job(large, large["y"].to_numpy(), [list(range(200))], 1), *jobs])
-    print(f"\nBayBE took {next(results)[0]['seconds']:.1f} CPU seconds for a batch.", flush=True)
-    for (name, pool), runs in zip(named.items(), results, strict=True):
-        row = {
+    jobs.append(baybe_job(large, large["y"].to_numpy(), [list(range(200))], 1))
+    *replayed, batch = chain(*map_threads(run_baybe, [jobs[:4], jobs[4:]]))
+    rows = [
+        {
+            "Pool": name,
             "BayBE": np.mean([pool.score(run["rows"]) for run in runs]),
             "matlens": np.mean([pool.replay(seed)[0] for seed in seeds]),
         }
-        print_table(f"{name}, from the same {BAYBE_SEEDS} starts", [row])
+        for (name, pool), runs in zip(named.items(), replayed, strict=True)
+    ]
+    print_table(f"From the same {BAYBE_SEEDS} starts", rows)
+    print(f"\nBayBE took {batch[0]['seconds']:.1f} CPU seconds for a batch.")
 
 
 def made_up(rows, measured, formulas):

@@ -1,7 +1,6 @@
-"""Targets as they come: three classes, and bounds.
+"""Targets as they come: three classes, bounds, and two at once.
 
-Parts: phases, classes_time, bounds. The first two read MPEA_dataset.csv from the folder
-MATLENS_DATA.
+Parts: phases, classes_time, bounds, two_targets.
 """
 
 import os
@@ -18,6 +17,7 @@ from common import magpie, print_table, run_parts, timed
 from sklearn.ensemble import RandomForestClassifier
 
 import matlens
+from matlens.forking import map_processes
 from matlens.models.kinds import KINDS
 from matlens.tables.inputs.encoding import make_samples
 from matlens.validation.scores import class_cut, scores
@@ -56,7 +56,7 @@ def phases():
     formulas, y = table["formula"].to_numpy(object), pd.factorize(table["phase"], sort=True)[0]
     folds = fold_pairs(group_folds(default_groups(make_samples(table[["formula"]])), 5))
     ours = held_out_probabilities(matlens.EnsembleClassifier(), formulas, y, folds)
-    forest = RandomForestClassifier(500, random_state=0)
+    forest = RandomForestClassifier(500, random_state=0, n_jobs=-1)
     features = magpie(formulas)[0]
     peer, cuts = held_out_probabilities(forest, features, y, folds)
     forest.set_params(class_weight="balanced")
@@ -114,7 +114,9 @@ def bounds():
     for kind in KINDS.values():
         regressor = getattr(matlens, kind.regressor)
         for name, shape in SHAPES.items():
-            biases = pd.DataFrame(bound_biases(regressor, shape, seed) for seed in range(3)).mean()
+            biases = pd.DataFrame(
+                map_processes(partial(bound_biases, regressor, shape), range(3))
+            ).mean()
             ratio = abs(biases["As bounds"] / biases["Dropped"])
             rows.append({"Model": kind.name, "Truth": name, **biases, "Ratio": ratio})
     print_table("Bias near the limit, where the lowest third is given as a bound", rows)

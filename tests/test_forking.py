@@ -20,8 +20,9 @@ def two_cores(monkeypatch):
 def results(function, jobs=2):
     found = {}
     with parallel.cores(jobs):
-        map_processes(function, range(12), found.__setitem__)
-    return [found[place] for place in range(12)]
+        returned = map_processes(function, range(12), found.__setitem__)
+    assert found == dict(enumerate(returned))
+    return returned
 
 
 def signed_square(number):

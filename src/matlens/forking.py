@@ -12,6 +12,7 @@ import threading
 import traceback
 import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from contextvars import copy_context
 from multiprocessing.connection import Connection, Pipe
@@ -24,29 +25,30 @@ def map_processes(
     function: Callable[[Item], Result],
     items: Sequence[Item],
     finish: Callable[[int, Result], None] = lambda place, result: None,
-) -> None:
+) -> list[Result]:
     """`map_threads`, where each thread but the caller's hands its items to a forked process.
 
-    ``finish`` is given each item's place and result, in this process. What a process fails at is
-    done again here, so an error is raised as it would be on one core.
+    ``finish`` is given each place and result as they come, in this process. What a process fails
+    at is done again here, so an error is raised as it would be on one core.
     """
     caller, has_ended = threading.current_thread(), False
     processes: dict[int, Connection] = {}
 
-    def do(place: int) -> None:
+    def result_at(place: int) -> Any:
         if threading.current_thread() is not caller:
-            try:
+            with suppress(IndexError, EOFError, OSError):
                 pipe = idle.pop()
                 pipe.send(place)
                 result = pipe.recv()
-            except (IndexError, EOFError, OSError):
-                if has_ended:
-                    return
-            else:
                 idle.append(pipe)
-                finish(place, result)
-                return
-        finish(place, function(items[place]))
+                return result
+        if has_ended:
+            raise CancelledError
+        return function(items[place])
+
+    def do(place: int) -> Any:
+        finish(place, result := result_at(place))
+        return result
 
     try:
         count = min(allowed_cores(), len(items))
@@ -60,7 +62,7 @@ def map_processes(
                 theirs.close()
                 processes[process] = ours
         idle = list(processes.values())
-        map_threads(do, range(len(items)))
+        return map_threads(do, range(len(items)))
     finally:
         has_ended = True
         for process in processes:

@@ -85,3 +85,12 @@ def test_a_target_named_as_an_input_is_refused(table):
 def test_folders_are_distinct_and_stay_inside():
     names = folder_names(["YS (MPa)", "ys (ksi)", "../tables", "%", "硬度"])
     assert list(names.values()) == ["YS", "ys-2", "tables-3", "target", "硬度"]
+
+
+def test_a_sparse_target_needs_no_folds_of_its_own(table):
+    frame = table.assign(paper=np.arange(len(table)) // 7)
+    frame.loc[21:, "density"] = np.nan
+    options = Options(TARGETS, group="paper")
+    strength, density = pose_problems(open_table(frame), options, None)
+    assert (len(strength.pairs), len(set(density.grouping.groups))) == (5, 3)
+    assert sorted(np.concatenate([test for _, test in density.pairs])) == list(range(21))

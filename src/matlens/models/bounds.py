@@ -7,9 +7,9 @@ regression (Tobit's, on a Gaussian process's basis) says how far beyond the limi
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import log_ndtr
 from sklearn.kernel_approximation import Nystroem
 
+from matlens.learners.censoring import mean_beyond, mills_ratio
 from matlens.learners.kernels.gaussian_process import Evidence, tune
 from matlens.learners.normalisation import Normalisation
 from matlens.learners.preparation import column_medians, fill_missing, standard_scale
@@ -38,8 +38,7 @@ def fill_bounds(samples: Samples, y: np.ndarray, sides: np.ndarray, log: bool) -
     predict, noise = _censored_regression(samples.take(rows).matrix, limits[rows], sides[rows])
     for block in (bounded[part] for part in row_blocks(len(bounded), _MOST_ROWS)):
         means = predict(samples.take(block).matrix)
-        excess = _mills_ratio(sides[block] * (means - limits[block]) / noise)
-        filled[block] = unit.restore(means + sides[block] * noise * excess)
+        filled[block] = unit.restore(mean_beyond(limits[block], sides[block], means, noise))
     if not log and y.min() >= 0:
         filled = np.where(y > 0, np.maximum(filled, _LEAST_SHARE * y), filled)
     return filled
@@ -78,7 +77,7 @@ def _likeliest_weights(design: np.ndarray, y: np.ndarray, sides: np.ndarray) -> 
     weights = np.zeros(design.shape[1])
     for _ in range(_NEWTON_STEPS):
         misses = design @ weights - y
-        ratios = _mills_ratio(sides * misses)
+        ratios = mills_ratio(sides * misses)
         slopes = np.where(sides, -sides * ratios, misses)
         curvatures = np.where(sides, ratios * (ratios + sides * misses), 1.0)
         hessian = (design.T * curvatures) @ design + np.eye(len(weights))
@@ -87,8 +86,3 @@ def _likeliest_weights(design: np.ndarray, y: np.ndarray, sides: np.ndarray) -> 
         if abs(design @ step).max() < 1e-3:
             break
     return weights
-
-
-def _mills_ratio(z: np.ndarray) -> np.ndarray:
-    """The mean of a standard normal variable, given that it exceeds ``-z``."""
-    return np.asarray(np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi))

@@ -111,6 +111,13 @@ class Problem:
 def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
     """Choose the inputs, set aside rows that cannot be used, and make the folds."""
     options = with_dataset_columns(options, table)
+    problem = unsplit_problem(table, options, test)
+    grouping = group_rows(problem.rows, problem.order, options)
+    return with_folds(problem, grouping, group_folds(grouping.groups, options.folds, options.seed))
+
+
+def unsplit_problem(table: Table, options: Options, test: Table | None) -> Problem:
+    """The problem before `with_folds`: all of its rows are one group, and none is held out."""
     frame = table.source.sound_rows()
     header = target_header(frame, options)
     group = None if options.group is None else find_column(frame.columns, options.group, "group")
@@ -129,12 +136,12 @@ def pose_problem(table: Table, options: Options, test: Table | None) -> Problem:
         target, rows = narrower, _usable_rows(table, narrower, roles, None, group)
     _check_size(rows, target)
     check_inputs_vary(rows.samples)
-    grouping, order = group_rows(rows, options)
-    folds = group_folds(grouping.groups, options.folds, options.seed)
     unused = [name for name in frame if name not in {header, group, *roles.columns}]
     test_rows = _test_rows(test, target, rows.samples.layout) if test else None
-    pairs = fold_rows(rows, target, grouping, folds)
-    return Problem(rows, target, grouping, folds, pairs, unused, test_rows, order)
+    whole = Grouping("random", np.zeros(len(rows.lines), int), "rows")
+    return Problem(
+        rows, target, whole, whole.groups, [], unused, test_rows, row_order(rows, options)
+    )
 
 
 def with_dataset_columns(options: Options, table: Table) -> Options:
@@ -296,20 +303,29 @@ def _check_size(rows: Rows, target: Target) -> None:
         )
 
 
-def group_rows(rows: Rows, options: Options) -> tuple[Grouping, np.ndarray]:
-    """The rows' groups, and their `canonical_order`."""
-    group = None if options.group is None else find_column(rows.frame, options.group, "group")
-    labels = None if group is None else label_groups(rows.frame[group])
-    order = canonical_order(rows.samples, rows.measured, labels)
-    grouping = _grouping(rows.reordered(order), group, options)
-    return replace(grouping, groups=grouping.groups[np.argsort(order)]), order
+def row_order(rows: Rows, options: Options) -> np.ndarray:
+    """Their `canonical_order`."""
+    return canonical_order(rows.samples, rows.measured, _named_groups(rows, options)[1])
 
 
-def _grouping(rows: Rows, group: str | None, options: Options) -> Grouping:
-    if group is None:
+def group_rows(rows: Rows, order: np.ndarray, options: Options) -> Grouping:
+    """The rows' groups, as they are found in that ``order``."""
+    grouping = _grouping(rows.reordered(order), options)
+    return replace(grouping, groups=grouping.groups[np.argsort(order)])
+
+
+def _named_groups(rows: Rows, options: Options) -> tuple[str | None, np.ndarray | None]:
+    if options.group is None:
+        return None, None
+    header = find_column(rows.frame, options.group, "group")
+    return header, label_groups(rows.frame[header])
+
+
+def _grouping(rows: Rows, options: Options) -> Grouping:
+    group, codes = _named_groups(rows, options)
+    if codes is None:
         grouping = make_grouping(rows.samples, options.split, options.folds)
     else:
-        codes = label_groups(rows.frame[group])
         grouping = Grouping("group", codes, f"values of {group}")
     count = len(np.unique(grouping.groups))
     if count < options.folds:
@@ -324,9 +340,9 @@ def _grouping(rows: Rows, group: str | None, options: Options) -> Grouping:
     return grouping
 
 
-def fold_rows(rows: Rows, target: Target, grouping: Grouping, folds: np.ndarray) -> Pairs:
-    """Each fold's training and held-out rows; every fold must leave something to learn."""
-    compositions = rows.samples.compositions
+def with_folds(problem: Problem, grouping: Grouping, folds: np.ndarray) -> Problem:
+    """The problem split so. Every fold must leave something to learn."""
+    rows, target, compositions = problem.rows, problem.target, problem.rows.samples.compositions
     if grouping.kind == "element" and compositions is not None:
         pairs = element_folds(compositions, grouping.groups, folds)
     else:
@@ -339,4 +355,4 @@ def fold_rows(rows: Rows, target: Target, grouping: Grouping, folds: np.ndarray)
                 f"{target.feature.key!r} to learn from. Use more {option('folds')} or another "
                 f"{option('split')}."
             )
-    return pairs
+    return replace(problem, grouping=grouping, folds=folds, pairs=pairs)

@@ -10,7 +10,15 @@ import pandas as pd
 from matlens.errors import MatlensError
 from matlens.spelling import option
 from matlens.studies.options import Options
-from matlens.studies.problem import Problem, fold_rows, group_rows, pose_problem
+from matlens.studies.problem import (
+    Problem,
+    group_rows,
+    pose_problem,
+    row_order,
+    unsplit_problem,
+    with_dataset_columns,
+    with_folds,
+)
 from matlens.tables.inputs.columns import find_column
 from matlens.tables.inputs.encoding import learn_samples
 from matlens.tables.inputs.roles import as_list
@@ -49,7 +57,7 @@ def pose_problems(table: Table, options: Options, test: Table | None) -> list[Pr
         if not may_be_codes(numbers[~np.isnan(numbers)]):
             own = replace(own, task=None)
         try:
-            problem = pose_problem(table, own, test)
+            problem = unsplit_problem(table, with_dataset_columns(own, table), test)
         except MatlensError as error:
             raise MatlensError(f"For the target {header!r}: {error}", **error.asks) from error
         problems.append(replace(problem, unused=[n for n in problem.unused if n not in others]))
@@ -81,14 +89,12 @@ def _on_shared_folds(problems: list[Problem], options: Options) -> list[Problem]
         measured=np.hstack([rows.measured for rows in parts])[first],
         sides=np.hstack([rows.sides for rows in parts])[first],
     )
-    grouping = group_rows(union, options)[0]
+    grouping = group_rows(union, row_order(union, options), options)
     groups = [grouping.groups[np.searchsorted(lines, rows.lines)] for rows in parts]
     # A row weighs once for each target that has it.
     folds = group_folds(np.hstack(groups), options.folds, options.seed)
     folds_by_target = np.split(folds, np.cumsum([len(own) for own in groups])[:-1])
-    shared = []
-    for problem, own_groups, own_folds in zip(problems, groups, folds_by_target, strict=True):
-        own = replace(grouping, groups=own_groups)
-        pairs = fold_rows(problem.rows, problem.target, own, own_folds)
-        shared.append(replace(problem, grouping=own, folds=own_folds, pairs=pairs))
-    return shared
+    return [
+        with_folds(problem, replace(grouping, groups=own_groups), own_folds)
+        for problem, own_groups, own_folds in zip(problems, groups, folds_by_target, strict=True)
+    ]

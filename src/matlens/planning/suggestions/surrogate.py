@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import log_ndtr
 
+from matlens.learners.censoring import mean_beyond
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.learners.trees.forests import grow_forest
 from matlens.learners.trees.nodes import Trees
@@ -58,7 +58,7 @@ class Surrogate:
             plain = process_of(leaders[sides[leaders] == 0])
             loadings = plain.loadings(points)
             spreads = np.sqrt(plain.signal * (plain.unknown(loadings) + plain.noise))
-            y = np.where(sides == 0, y, _beyond(y, sides, plain.mean(loadings), spreads))
+            y = np.where(sides == 0, y, mean_beyond(y, sides, plain.mean(loadings), spreads))
         process = process_of(leaders)
         descriptors = inputs.matrix
         fills = column_medians(descriptors[sample_rows(len(y), _PROCESS_ROWS)]).astype(np.float32)
@@ -73,12 +73,3 @@ class Surrogate:
         means = (process.mean(loadings) + 2 * outputs.mean(axis=1)) / 3
         deviations = (np.sqrt(process.signal * process.unknown(loadings)) + outputs.std(axis=1)) / 2
         return self.centre + self.unit * means, self.unit * np.maximum(deviations, 1e-6)
-
-
-def _beyond(
-    bounds: np.ndarray, sides: np.ndarray, means: np.ndarray, spreads: np.ndarray
-) -> np.ndarray:
-    """The mean of each normal distribution's part that lies on that side of its bound."""
-    inside = (sides * (means - bounds) / spreads).clip(-1e3, 1e3)
-    ratio = np.exp(-(inside**2) / 2 - log_ndtr(inside)) / np.sqrt(2 * np.pi)
-    return np.asarray(bounds + sides * spreads * (inside + ratio))

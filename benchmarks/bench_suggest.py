@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from bench_screening import MEASURE
-from common import HERE, print_table, run_parts, timed
+from common import HERE, PEER_PYTHON, print_table, run_parts, timed
 
 import matlens
 from matlens.chemistry.formulas.parsing import parse_many
@@ -28,8 +28,6 @@ from matlens.planning.suggestions.advisor import Advisor
 from matlens.planning.suggestions.campaign import Campaign
 from matlens.validation.splits import composition_groups
 
-# BayBE refuses unknown variables that start with its name.
-BAYBE_PYTHON = os.environ.get("PEER_PYTHON", HERE.parent / ".venv-baybe/bin/python")
 SEEDS, BAYBE_SEEDS = 50, int(os.environ.get("PEER_SEEDS", 1))
 FIRST_ROWS, BATCHES = 10, 10
 METALS = ["Al", "Co", "Cr", "Cu", "Fe", "Mn", "Ni", "Ti"]
@@ -127,7 +125,7 @@ def run_baybe(jobs):
     """For each job, each start's rows and CPU seconds."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / "jobs.json").write_text(json.dumps(jobs))
-        command = [BAYBE_PYTHON, HERE / "baybe_peer.py", path]
+        command = [PEER_PYTHON, HERE / "baybe_peer.py", path]
         lines = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     return [*map(json.loads, lines)]
 

@@ -15,6 +15,8 @@ from matlens.tables.datasets.catalogue import load_dataset
 
 HERE = Path(__file__).resolve().parent
 MATMINER_PYTHON = os.environ.get("MATMINER_PYTHON", HERE.parent / ".venv-matminer/bin/python")
+# The peers that need torch. BayBE refuses unknown variables that start with its name.
+PEER_PYTHON = os.environ.get("PEER_PYTHON", HERE.parent / ".venv-baybe/bin/python")
 
 
 def timed(function, repeats=1, clock=time.perf_counter):

@@ -18,11 +18,13 @@ _IMPORT = re.compile(rb"^from matlens\b([\w.]*) import (\([^)]*|.*)", re.MULTILI
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """``numba.njit``, cached and without the GIL.
+    """``numba.njit``, cached, without the GIL, and dividing by zero as NumPy does.
 
     numba compiles callees and constants into a kernel, but looks only at the kernel's own file
     for changes. So the cache's folder is named after all the source that the file imports.
     """
+    # numba compiles its own routines, such as np.empty, again for each new set of options.
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
 
     def decorate(function: Callable[..., Any]) -> Any:
         config: Any = numba.config
@@ -30,7 +32,7 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         digest = _source_digest(Path(function.__code__.co_filename))
         config.CACHE_DIR = str(_cache_folder() / digest)
         try:
-            return numba.njit(cache=True, nogil=True, **options)(function)
+            return numba.njit(cache=True, **options)(function)
         finally:
             config.CACHE_DIR = usual
 

@@ -20,7 +20,8 @@ def unrounded(compositions: Compositions) -> tuple[Compositions, np.ndarray]:
 
     A solid solution stays as it is, with `LARGEST_UNIT` atoms.
     """
-    fractions, atoms = _whole_formulas(compositions.fractions)
+    fractions, atoms = compositions.fractions.copy(), np.ones(len(compositions.fractions))
+    _make_whole(fractions, atoms)
     return Compositions(compositions.elements, fractions), atoms
 
 
@@ -35,15 +36,18 @@ def stray_electrons(shares: np.ndarray) -> float:
 
 
 @compiled()
-def _whole_formulas(fractions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    whole, units = fractions.copy(), np.ones(len(fractions))
+def _make_whole(fractions: np.ndarray, units: np.ndarray) -> None:
     for row in range(len(fractions)):
-        shares = fractions[row, : np.count_nonzero(fractions[row])]
-        if len(shares) == 0:
+        count, least = 0, 1.0
+        for share in fractions[row]:
+            if share > 0:
+                count, least = count + 1, min(least, share)
+        if count == 0:
             continue
+        shares = fractions[row, :count]
         # The most digits that agree decide, then the fewest atoms.
         unit, level = 0, len(_ERRORS)
-        for atoms in range(max(1, int(0.8 / max(shares.min(), 1e-3))), LARGEST_UNIT + 1):
+        for atoms in range(max(1, int(0.8 / max(least, 1e-3))), LARGEST_UNIT + 1):
             # Three digits are often whole by accident: Ho0.105Co0.895 is Ho2Co17, not Ho21Co179.
             if atoms in (125, 200) and 0 < 7 * unit < atoms:
                 continue
@@ -55,11 +59,10 @@ def _whole_formulas(fractions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 break
         units[row] = unit or LARGEST_UNIT
         for slot in range(len(shares) if unit else 0):
-            whole[row, slot] = np.rint(unit * shares[slot]) / unit
-    return whole, units
+            shares[slot] = np.rint(unit * shares[slot]) / unit
 
 
-@compiled(inline="always")
+@compiled(forceinline=True)
 def _rounds_to(shares: np.ndarray, atoms: int, error: float, largest_binary: int) -> bool:
     """Whether a whole formula of this size is within ``error`` of ``shares``, at some scale."""
     low, high, total, exact, close = 0.0, np.inf, 0.0, 0, 0

@@ -13,7 +13,15 @@ import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 
 WIDTH = 8  # numbers in a vector
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
@@ -74,16 +82,14 @@ def _call(builder: Any, name: str, vector: Any) -> Any:
 
 
 def _overload_arithmetic(function: Callable[..., Any], instruction: str) -> None:
+    """numba's own ``overload`` would compile a function for each pair of types in each kernel."""
+
     def emit(builder: Any, a: Any, b: Any) -> Any:
         return getattr(builder, instruction)(a, b, flags=("contract",))
 
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        return _vector(a, b), _elementwise(emit)
-
-    @overload(function)
-    def implement(a, b):  # type: ignore[no-untyped-def]
-        return (lambda a, b: apply(a, b)) if _vector in (a, b) else None
+    type_callable(function)(lambda _: lambda a, b: _vector if _vector in (a, b) else None)
+    for kinds in ((_vector, _vector), (_vector, types.Number), (types.Number, _vector)):
+        lower_builtin(function, *kinds)(_elementwise(emit))
 
 
 _overload_arithmetic(operator.add, "fadd")
@@ -177,14 +183,14 @@ def extract(_: Any, vector: Any, index: Any) -> Any:
     return types.float32(_vector, types.intp), lambda *call: call[1].extract_element(*call[3])
 
 
+def _if_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+
 @intrinsic
 def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """``then if a > b else otherwise``, elementwise."""
-
-    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
-
-    return _vector(a, b, then, otherwise), _elementwise(emit)
+    return _vector(a, b, then, otherwise), _elementwise(_if_greater)
 
 
 @intrinsic
@@ -222,16 +228,16 @@ def _binary_exponent(_: Any, positive: Any) -> Any:
     return _vector(positive), _elementwise(emit)
 
 
-@njit
-def maximum(a: Any, b: Any) -> Any:
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
     """The elementwise maximum; ``b`` where either is NaN."""
-    return if_greater(a, b, a, b)
+    return _vector(a, b), _elementwise(lambda builder, a, b: _if_greater(builder, a, b, a, b))
 
 
-@njit
-def minimum(a: Any, b: Any) -> Any:
+@intrinsic
+def minimum(_: Any, a: Any, b: Any) -> Any:
     """The elementwise minimum; ``b`` where either is NaN."""
-    return if_greater(b, a, a, b)
+    return _vector(a, b), _elementwise(lambda builder, a, b: _if_greater(builder, b, a, a, b))
 
 
 @njit

@@ -30,7 +30,7 @@ def _tally(bins: np.ndarray, weights: np.ndarray, weighted: np.ndarray) -> tuple
     return totals, usual, unusual, counts
 
 
-@compiled(error_model="numpy")
+@compiled()
 def pair_gains(
     bins: np.ndarray,
     cuts: np.ndarray,

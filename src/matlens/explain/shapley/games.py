@@ -38,7 +38,7 @@ def rule_of(rules: np.ndarray, nodes: int) -> np.ndarray:
     return rules[nodes * (nodes - 1) // 2 : nodes * (nodes + 1) // 2]
 
 
-@compiled(error_model="numpy", fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def add_product_games(
     present: np.ndarray,
     absent: np.ndarray,

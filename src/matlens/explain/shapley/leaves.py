@@ -31,17 +31,19 @@ def list_leaves(trees: Trees, part: slice) -> Leaves:
         array[first:end].copy()
         for array in (trees.feature, trees.threshold, trees.left, trees.value, trees.weight)
     )
-    order, *rest = _trace_paths(trees.roots[part] - first, feature, threshold, left - first, weight)
+    roots, columns = trees.roots[part] - first, int(feature.max(initial=0)) + 1
+    order, *rest = _trace_paths(roots, feature, threshold, left - first, weight, columns)
     return Leaves(value[order] / (1 if trees.combine == "sum" else len(trees.roots)), *rest)
 
 
-@compiled(error_model="numpy")
+@compiled()
 def _trace_paths(
     roots: np.ndarray,
     feature: np.ndarray,
     threshold: np.ndarray,
     left: np.ndarray,
     weight: np.ndarray,
+    columns: int,
 ) -> tuple[np.ndarray, ...]:
     """A test is numbered as the node that it leads to, and includes its feature's earlier tests."""
     nodes = len(feature)
@@ -67,7 +69,7 @@ def _trace_paths(
         low[left[node] + 1] = max(low[left[node] + 1], threshold[node])
     order = _left_to_right(roots, feature, left)
     starts, tests = np.zeros(len(order) + 1, np.int64), np.empty(total, np.int32)
-    seen_by = np.full(max(feature.max(), 0) + 1, -1, np.int32)
+    seen_by = np.full(columns, -1, np.int32)
     for leaf in range(len(order)):
         node, count = order[leaf], starts[leaf]
         while parent[node] >= 0:

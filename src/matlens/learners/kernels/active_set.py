@@ -17,7 +17,7 @@ JITTER = 1e-10
 NO_BOUND = 1e30
 _HUGE = 1e300
 
-_loop = compiled(fastmath=True, error_model="numpy")
+_loop = compiled(fastmath=True)
 # An unsigned index skips the test for a negative one, which keeps a loop from vectorising.
 _index = np.uint64
 

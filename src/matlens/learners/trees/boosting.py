@@ -71,7 +71,7 @@ def fit_boosting(
     return dataclasses.replace(nodes.trees(bounds), combine="sum", offset=offset)
 
 
-@compiled(error_model="numpy")
+@compiled()
 def _boost(
     columns: Columns,
     X: np.ndarray,
@@ -104,7 +104,7 @@ def _boost(
     return bounds
 
 
-@compiled(error_model="numpy")
+@compiled()
 def _newton_steps(
     y: np.ndarray,
     scores: np.ndarray,

@@ -92,7 +92,7 @@ def _differ(first: np.ndarray, second: np.ndarray) -> bool:
     return column < len(first)
 
 
-@compiled(error_model="numpy")
+@compiled()
 def _grow_trees(
     columns: Columns, twin: np.ndarray, y: np.ndarray, rules: Rules, seeds: np.ndarray, nodes: Nodes
 ) -> np.ndarray:

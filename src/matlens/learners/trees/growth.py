@@ -137,7 +137,7 @@ def draw(state: np.uint64, limit: int) -> tuple[np.uint64, np.int64]:
     return state, np.int64(((state >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
 
 
-@compiled(error_model="numpy")
+@compiled()
 def grow_tree(
     columns: Columns,
     rows: np.ndarray,

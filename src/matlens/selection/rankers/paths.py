@@ -4,6 +4,8 @@ Adding a column to a ridge fit is one step of Gaussian elimination on the Gram m
 dropping one is the same step on its inverse. So no path refits, and a step scores all columns.
 """
 
+from typing import Any
+
 import numpy as np
 
 from matlens.compiling import compiled
@@ -64,7 +66,7 @@ def _fold_moments(X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> list[np.n
     return [np.array(part) for part in zip(*parts, strict=True)]
 
 
-@compiled(error_model="numpy")
+@compiled()
 def _eliminate(
     grams: np.ndarray,
     moments: np.ndarray,
@@ -77,7 +79,9 @@ def _eliminate(
     folds, count = moments.shape
     order, free = np.empty(steps, np.int64), np.ones(count, np.bool_)
     for step in range(steps):
-        pivot, least = -1, np.inf
+        # A literal would compile `_pivot` a second time.
+        pivot: Any = np.int64(-1)
+        least = np.inf
         for column in range(count):
             if free[column]:
                 cost = abs(moments[0, column]) if by_slope else 0.0
@@ -93,7 +97,7 @@ def _eliminate(
     return order
 
 
-@compiled(error_model="numpy")
+@compiled()
 def _pivot(
     gram: np.ndarray,
     moment: np.ndarray,

@@ -273,3 +273,20 @@ def test_an_endless_line_is_refused(saved, monkeypatch):
     assert len(read_table(saved(SPELLINGS["split"]))) == 4
     with pytest.raises(MatlensError, match="100 bytes in a line"):
         read_table(saved(CSV + "x" * 300))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_long_file_is_read_to_its_end(saved, encoding):
+    rows = ['MgO,1.250,950,"two, or\nthree"'] * 50_000
+    lines = ["formula,gap,size,note", "ZnO,120.5,950,x", *rows, "CaO,7", "BaO,3.5,950.0,5 Å"]
+    source = read_source(saved("\n".join(lines).encode(encoding)))
+    assert source.frame["gap"].tolist() == [120.5, *[1.25] * len(rows), 7, 3.5]
+    assert source.frame["note"].iloc[[1, -1]].tolist() == ["two, or\nthree", "5 Å"]
+    assert source.lines[-2:].tolist() == [100_003, 100_004]
+
+
+def test_a_row_may_be_longer_than_a_block(saved):
+    note = "x" * 3_000_000
+    frame = read_table(saved(f"formula,gap,note\nMgO,7.8,a\nZnO,3.4,{note}\nCaO,7,b\n".encode()))
+    assert frame["gap"].tolist() == [7.8, 3.4, 7]
+    assert frame["note"][1] == note

@@ -1,12 +1,15 @@
 """Deciding whether a column of text holds numbers, truth values or labels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from matlens.parallel import map_threads
 from matlens.tables.reading.numbers import TypedNumbers, Unreadable, blank_cells, nulled, trimmed
 from matlens.tables.writing.csv_text import unguarded
 
@@ -45,19 +48,21 @@ def typed_source(
     semicolons: bool = False,
 ) -> Source:
     """Each column in its own type. Every cell of a row in ``faults`` becomes that row's fault."""
-    texts = {name: unguarded(cells) for name, cells in columns.items()}
+    texts = _by_column(lambda name, cells: unguarded(cells), columns)
     sound = np.delete(np.arange(len(lines)), list(faults))
     columns = {name: cells.take(sound) for name, cells in texts.items()} if faults else texts
-    numeric = {name: read for name in columns if (read := _read_numbers(columns[name], name))}
+    numeric = {name: read for name, read in _by_column(_read_numbers, columns).items() if read}
     for name in numeric.keys() & stored:
         numeric[name] = replace(numeric[name], is_stored=stored[name][sound])
     # Only where commas are about can one column settle the marks of another.
     has_commas = semicolons or any(read.has_commas for read in numeric.values())
     marks = frozenset(mark for read in numeric.values() if has_commas for mark in read.marks)
-    typed = {
-        name: _numbers(numeric[name], marks, semicolons) if name in numeric else _labels(cells)
-        for name, cells in columns.items()
-    }
+    typed = _by_column(
+        lambda name, cells: (
+            _numbers(numeric[name], marks, semicolons) if name in numeric else _labels(cells)
+        ),
+        columns,
+    )
     frame = pd.DataFrame(typed, pd.RangeIndex(len(sound)), copy=False)
     if faults:
         frame = frame.astype(object).set_axis(sound).reindex(range(len(lines)))
@@ -67,7 +72,15 @@ def typed_source(
     return Source(frame, lines, pd.DataFrame(as_typed, frame.index, copy=False), faults)
 
 
-def _read_numbers(cells: pa.Array, header: str) -> TypedNumbers | None:
+def _by_column(
+    function: Callable[[str, pa.Array], Any], columns: dict[str, pa.Array]
+) -> dict[str, Any]:
+    return dict(
+        zip(columns, map_threads(lambda item: function(*item), columns.items()), strict=True)
+    )
+
+
+def _read_numbers(header: str, cells: pa.Array) -> TypedNumbers | None:
     """The column's numbers, unless it is mostly words. A sample spares reading long text."""
     sample = cells.take(np.arange(0, len(cells), max(1, len(cells) // _SAMPLE_ROWS)))
     if len(sample) < len(cells) and _is_mostly_words(TypedNumbers.read(sample, header), 0.9):
@@ -79,7 +92,7 @@ def _read_numbers(cells: pa.Array, header: str) -> TypedNumbers | None:
 
 def _is_mostly_words(read: TypedNumbers, share: float) -> bool:
     words = sum(reason.endswith("is not a number") for reason in read.reasons.values())
-    return bool(words > share * (np.isfinite(read.values).sum() + len(read.reasons)))
+    return bool(words and words > share * (np.isfinite(read.values).sum() + len(read.reasons)))
 
 
 def _numbers(read: TypedNumbers, marks: frozenset[str], semicolons: bool) -> pd.Series:
@@ -90,11 +103,20 @@ def _numbers(read: TypedNumbers, marks: frozenset[str], semicolons: bool) -> pd.
         for (row, reason), text in zip(reasons.items(), texts, strict=True):
             mixed[row] = Unreadable(text, reason)
         return pd.Series(mixed, dtype=object)
-    whole = values.size > 0 and (values == np.round(values)).all()
-    whole = whole and abs(values).max() < _LARGEST_WHOLE
-    if whole and not pc.any(pc.match_substring_regex(read.cells, r"[.,]0$|[eE]")).as_py():
-        return pd.Series(values.astype(np.int64))
-    return pd.Series(values, copy=False)
+    return pd.Series(
+        values.astype(np.int64) if _is_whole(read.cells, values) else values, copy=False
+    )
+
+
+def _is_whole(cells: pa.Array, values: np.ndarray) -> bool:
+    """Whether the values are whole, and none is written as 2.0 or 2e3."""
+    if not values.size or any(
+        (part != np.round(part)).any() for part in (values[:_SAMPLE_ROWS], values)
+    ):
+        return False
+    marked = cells.filter(pc.invert(pc.ascii_is_decimal(cells)))
+    is_float = pc.any(pc.match_substring_regex(marked, r"[.,]0$|[eE]")).as_py()
+    return not is_float and bool(abs(values).max() < _LARGEST_WHOLE)
 
 
 def _labels(typed: pa.Array) -> pd.Series:

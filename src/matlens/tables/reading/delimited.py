@@ -17,31 +17,32 @@ from matlens.tables.reading.limits import check_limit, check_shape
 _DELIMITERS = "\t;,|"
 # No text holds this, so a single column keeps its commas.
 _NO_DELIMITER = "\x1f"
-_SAMPLE_LINES = 200
+_SAMPLE_LINES, _BLOCK_BYTES = 200, 2**20
 # Cells between spaces: those that may hold single spaces, then words with their units and errors.
 _PHRASE = re.compile(r"(?:# +)?\S+(?:\s\S+)*")
 _WORD = re.compile(r"(?:# +)?\S+(?:\s[(\[]\S*[)\]]|\s±\s\S+)?")
 
 
-def text_grid(text: str) -> Grid:
-    """Split text into cells, finding what separates them."""
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    text = text.removesuffix("\x1a")
-    sample = re.sub(r'"[^"]*"', "q", text[:1_000_000]).split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+def text_grid(data: bytes) -> Grid:
+    """Split UTF-8 text into cells, finding what separates them."""
+    if b"\r" in data:
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data.removesuffix(b"\x1a")
+    start = data[:_BLOCK_BYTES].decode(errors="ignore")
+    sample = re.sub(r'"[^"]*"', "q", start).split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
     lines = [line for line in sample if line.strip()]
     # Semicolons that only end the lines part no cells.
     if all(line.rstrip().endswith(";") and line.count(";") == 1 for line in lines):
-        text, lines = re.sub("(?m); *$", "", text), [line.rstrip()[:-1] for line in lines]
+        data, lines = re.sub(b"(?m); *$", b"", data), [line.rstrip()[:-1] for line in lines]
     counts = {mark: [line.count(mark) + 1 for line in lines] for mark in _DELIMITERS}
     delimiter = max(counts, key=lambda mark: _agreement(counts[mark]))
-    if stated := re.match(r'"?sep=([\t -~])"?(?=\n)', text):
-        text, delimiter = text[stated.end() :], stated[1]
+    if stated := re.match(rb'"?sep=([\t -~])"?(?=\n)', data):
+        data, delimiter = data[stated.end() :], stated[1].decode()
     elif spaced := _spaced_cells(lines, _agreement(counts[delimiter])):
-        return _spaced_grid(text, *spaced)
+        return _spaced_grid(data.decode(), *spaced)
     elif _agreement(counts[delimiter]) < len(lines):
         delimiter = _NO_DELIMITER
-    return _delimited_grid(text, delimiter, _usual([line.count(delimiter) + 1 for line in lines]))
+    return _delimited_grid(data, delimiter, _usual([line.count(delimiter) + 1 for line in lines]))
 
 
 def _agreement(counts: list[int]) -> int:
@@ -55,35 +56,21 @@ def _usual(counts: list[int]) -> int:
     return max(Counter(counts[len(counts) // 3 :]).most_common(1), default=(1, 0))[0]
 
 
-def _delimited_grid(text: str, delimiter: str, width: int) -> Grid:
-    from pyarrow import csv as arrow_csv
-
-    field_start = f"(?<![^\\n{re.escape(delimiter)}])"
-    if '"' in text and ' "' in text and re.search(f'[\n{re.escape(delimiter)}] +"', text):
+def _delimited_grid(data: bytes, delimiter: str, width: int) -> Grid:
+    edge = b"\n" + re.escape(delimiter).encode()
+    if b'"' in data and b' "' in data and re.search(b'[%b] +"' % edge, data):
         # After a space, Arrow would take a quotation mark for part of the cell.
-        text = re.sub(f'{field_start} *("[^"]*(?:""[^"]*)*")', r"\1", text)
-    line_count = text.count("\n") + (not text.endswith("\n"))
+        data = re.sub(b'(?<![^%b]) *("[^"]*(?:""[^"]*)*")' % edge, rb"\1", data)
+    line_count = data.count(b"\n") + (not data.endswith(b"\n"))
     check_shape(line_count, width)
-    odd: dict[int, str] = {}
-
-    def set_aside(row: arrow_csv.InvalidRow) -> str:
-        odd[row.number - 1] = row.text
-        return "skip"
-
-    names, data = [str(place) for place in range(width)], text.encode() or b"\n"
-    table = arrow_csv.read_csv(
-        pa.py_buffer(data),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        arrow_csv.ParseOptions(
-            delimiter=delimiter,
-            ignore_empty_lines=False,
-            newlines_in_values=True,
-            invalid_row_handler=set_aside,
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-    )
-    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
-    widths = np.full(len(table) + len(odd), width)
+    try:
+        chunked, odd = _parse(data, delimiter, width, _BLOCK_BYTES)
+    except pa.ArrowInvalid:
+        # Blocks that fit the processor's cache are twice as quick, but a row may be longer.
+        chunked, odd = _parse(data, delimiter, width, len(data) + 1)
+    # Each column's blocks are let go as they are joined.
+    columns = [chunked.pop(0).combine_chunks() for _ in range(width)]
+    widths = np.full(len(columns[0]) + len(odd), width)
     if odd:
         rows = [_split(row, delimiter) for row in odd.values()]
         widths[list(odd)] = [len(row) for row in rows]
@@ -91,6 +78,33 @@ def _delimited_grid(text: str, delimiter: str, width: int) -> Grid:
         columns = _with_rows(columns, list(odd), rows)
     grid = Grid(columns, np.arange(1, len(widths) + 1), delimiter, widths)
     return grid if len(widths) == line_count else _with_long_cells(grid, width)
+
+
+def _parse(
+    data: bytes, delimiter: str, width: int, block: int
+) -> tuple[list[pa.ChunkedArray], dict[int, str]]:
+    """The columns of the rows that have ``width`` cells, and each other row by its position."""
+    from pyarrow import csv as arrow_csv
+
+    odd: dict[int, str] = {}
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    types = {str(place): pa.large_string() for place in range(width)}
+    table = arrow_csv.read_csv(
+        pa.py_buffer(data or b"\n"),
+        arrow_csv.ReadOptions(column_names=list(types), use_threads=False, block_size=block),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter,
+            ignore_empty_lines=False,
+            newlines_in_values=True,
+            invalid_row_handler=set_aside,
+        ),
+        arrow_csv.ConvertOptions(column_types=types, check_utf8=False),
+    )
+    return table.columns, odd
 
 
 def _split(row: str, delimiter: str) -> list[str]:
@@ -113,9 +127,9 @@ def _with_rows(columns: list[pa.Array], places: list[int], rows: list[list[str]]
 
 def _with_long_cells(grid: Grid, width: int) -> Grid:
     """Count the lines inside quoted cells, and refuse a cell that has swallowed rows."""
-    breaks = sum(pc.count_substring(column, "\n").to_numpy() for column in grid.columns)
+    breaks, marks = (_count_in_rows(grid, character) for character in ("\n", grid.delimiter))
     lines = grid.lines + np.cumsum(breaks) - breaks
-    for row in np.flatnonzero(breaks):
+    for row in np.flatnonzero((breaks > 0) & (marks >= width - 1)):
         texts = [column[row].as_py() for column in grid.columns]
         inner = [line for text in texts for line in text.split("\n")[1:] if line]
         whole = sum(line.count(grid.delimiter) == width - 1 for line in inner)
@@ -124,6 +138,14 @@ def _with_long_cells(grid: Grid, width: int) -> Grid:
                 f'line {lines[row]} has a quotation mark (") that is never closed. Mend that cell.'
             )
     return Grid(grid.columns, lines, grid.delimiter, grid.widths)
+
+
+def _count_in_rows(grid: Grid, character: str) -> np.ndarray:
+    counts = np.zeros(len(grid.lines), int)
+    for column in grid.columns:
+        if np.any(np.frombuffer(column.buffers()[2] or b"", np.uint8) == ord(character)):
+            counts += pc.count_substring(column, character).to_numpy()
+    return counts
 
 
 def _spaced_cells(lines: list[str], rival: int) -> tuple[re.Pattern, str] | None:

@@ -6,7 +6,7 @@ the column settle which, then the other columns; failing that, the cell is not r
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -41,7 +41,7 @@ _GROUPED = re.compile(r"([1-9][0-9]{0,2}([., '’])(?:[0-9]{2,3}\2)*[0-9]{3})(?:
 BOUND = re.compile(
     r"(?:[<>≤≥⩽⩾]=?|(?i:below|above|over|under|less than|more than))\s*(?=[-−+.0-9])"
 )
-_LONGEST = 100
+_LONGEST, _FIRST_CELLS = 100, 1000
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
@@ -121,16 +121,26 @@ class TypedNumbers:
             found[mark] = rows, bool((places >= 0).sum() > rows.size)
         return found
 
+    @cached_property
+    def _starts_with_proof(self) -> bool:
+        """Whether a long column has only points, which its first cells prove decimal."""
+        if self.has_commas or len(self.plain) <= _FIRST_CELLS:
+            return False
+        stored = np.broadcast_to(self.is_stored, len(self.plain))[:_FIRST_CELLS]
+        return bool(replace(self, plain=self.plain[:_FIRST_CELLS], is_stored=stored).marks)
+
     @property
     def marks(self) -> frozenset[str]:
         """The decimal marks that some cell proves."""
+        if self._starts_with_proof:
+            return frozenset(".")
         return frozenset(mark for mark, (_, is_proved) in self._marked.items() if is_proved)
 
     def settle(
         self, table_marks: frozenset[str] = frozenset(), semicolons: bool = False
     ) -> tuple[np.ndarray, dict[int, str]]:
         """The values and the reasons, given the decimal marks of the table's other columns."""
-        if not (
+        if self._starts_with_proof or not (
             self.has_commas or semicolons or "," in table_marks or (abs(self.values) >= 100).any()
         ):
             return self.values, self.reasons

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -25,6 +26,7 @@ from matlens.tables.reading.limits import LIMITS, check_limit, check_shape
 
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_BLOCK_BYTES = 2**18
 # With any further code page, a header's lone ° or Å is taken for another script.
 _ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
 
@@ -71,12 +73,15 @@ def read_source(
             )
         if data.startswith(_PARQUET):
             return _from_parquet(data)
-        text = _decode(data, encoding)
+        data = _as_utf8(data, encoding)
+        start = b"".join(data[:200].split())
+        if start.startswith((b'{"', b"[{", b"[[")) or {".json", ".jsonl"} & set(
+            Path(path).suffixes
+        ):
+            return _from_frame(_json_frame(data.decode()))
+        grid = text_grid(data)
         del data
-        start = "".join(text[:200].split())
-        if start.startswith(('{"', "[{", "[[")) or {".json", ".jsonl"} & set(Path(path).suffixes):
-            return _from_frame(_json_frame(text))
-        return find_body(text_grid(text), data_only)
+        return find_body(grid, data_only)
     except MatlensError as error:
         raise MatlensError(f"{path}: {error}", **error.asks) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -122,13 +127,17 @@ def _recode() -> str:
     )
 
 
-def _decode(data: bytes, encoding: str | None) -> str:
+def _as_utf8(data: bytes, encoding: str | None) -> bytes:
     import chardet
 
+    # The ASCII with which most large files end says nothing of their encoding.
+    starts = range(0, len(data), _BLOCK_BYTES)
+    last = max((at for at in starts if not data[at : at + _BLOCK_BYTES].isascii()), default=0)
+    telling = data[: last + 2 * _BLOCK_BYTES]
     encoding = (
         encoding
         or chardet.detect(
-            data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, no_match_encoding=None
+            telling, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, no_match_encoding=None
         )["encoding"]
     )
     if encoding is None:
@@ -138,7 +147,8 @@ def _decode(data: bytes, encoding: str | None) -> str:
             encoding=(),
         )
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
+        is_utf8 = encoding.lower() in ("ascii", "utf-8") and telling.decode(encoding)
+        return (data if is_utf8 else data.decode(encoding).encode()).removeprefix(BOM_UTF8)
     except (LookupError, UnicodeError) as error:
         raise MatlensError(
             f"it cannot be read as {encoding} ({error}): {_recode()}", encoding=()

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, WhiteKernel
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, Matern, WhiteKernel
 from sklearn.linear_model import LassoCV
 from sklearn.preprocessing import scale
 from sklearn.svm import SVR
@@ -88,9 +88,20 @@ def test_gaussian_process_agrees_with_scikit_learn():
     assert np.std(ours.predict(X[80:]) - theirs.fit(X[:80], y[:80]).predict(X[80:])) < 0.02
 
 
-@pytest.mark.parametrize("logs", [[-1.0, -3.0, 0.3], [-1.0, -3.0, 0.3, 0.5, -0.2, 0.1]])
-def test_marginal_likelihood_gradient_matches_finite_differences(logs):
-    evidence = gaussian_process.Evidence(*wavy(30))
+@pytest.mark.filterwarnings("ignore:The optimal value")
+def test_a_laplacian_process_agrees_with_scikit_learn():
+    X, y = wavy(100, 2)
+    X = (X[:, :1] - X[:80, 0].mean()) / X[:80, 0].std()
+    rough = ConstantKernel() * Matern(nu=0.5)
+    kernel = rough + ConstantKernel() * DotProduct(1, "fixed") + WhiteKernel()
+    theirs = GaussianProcessRegressor(kernel, normalize_y=True).fit(X[:80], y[:80])
+    ours = fit_gaussian_process(X[:80], y[:80], power=1)
+    assert np.std(ours.predict(X[80:]) - theirs.predict(X[80:])) < 0.05 * y.std()
+
+
+@pytest.mark.parametrize(("power", "own"), [(1, []), (2, []), (2, [0.5, -0.2, 0.1])])
+def test_marginal_likelihood_gradient_matches_finite_differences(power, own):
+    evidence, logs = gaussian_process.Evidence(*wavy(30), power), [-1.0, -3.0, 0.3, *own]
     expected = approx_fprime(logs, lambda logs: evidence.cost_and_gradient(logs)[0], 1e-7)
     np.testing.assert_allclose(evidence.cost_and_gradient(np.array(logs))[1], expected, atol=1e-4)
 

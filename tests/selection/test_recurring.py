@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import rankdata
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import scale
 
@@ -12,6 +13,7 @@ from matlens.selection.recurring.descriptors import recurring_descriptors
 from matlens.selection.recurring.smoother import Smoother
 from matlens.selection.recurring.subset import recurring_subset
 from matlens.selection.recurring.votes import count_votes, draw_halves, half_slopes
+from matlens.selection.redundancy import ranks
 from matlens.selection.summary import stand_in_names, stand_ins
 from matlens.tables.inputs.encoding import make_samples
 
@@ -178,3 +180,18 @@ def test_the_estimator_keeps_to_its_size_and_learner(gaps):
 def test_the_estimator_names_a_mistake(gaps, options, words):
     with pytest.raises(matlens.MatlensError, match=words):
         matlens.CompactRegressor(**options).fit(*gaps)
+
+
+def test_ranks_are_those_of_scipy_ties_included():
+    X = np.random.default_rng(0).integers(-3, 4, (30, 5)) / 2
+    np.testing.assert_array_equal(ranks(X), rankdata(X, axis=0))
+
+
+def test_the_judge_finds_each_rows_nearest_neighbours_in_other_groups():
+    random = np.random.default_rng(0)
+    X, groups = random.normal(size=(300, 3)), random.integers(0, 30, 300)
+    judge = Smoother(X, X, X[:, 0], groups, np.ones(300))
+    found = judge.extended(judge.constant(), 1, 1.0).near.rows
+    distance = np.where(groups[:, None] == groups, np.inf, abs(X[:, 1, None] - X[:, 1]))
+    nearest = np.sort(np.take_along_axis(distance, found, axis=1))
+    np.testing.assert_allclose(nearest, np.sort(distance)[:, : judge.count], rtol=1e-3, atol=1e-6)

@@ -9,6 +9,7 @@ target's unit: see `matlens.learners.normalisation`.
 from typing import Any, Literal, Protocol, Self
 
 import numpy as np
+import pandas as pd
 
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.storage.records import record
@@ -26,7 +27,8 @@ class Settings:
 
     ``multiclass`` names three or more classes. No kind sees them: see `matlens.models.fitting`.
     ``method`` is a key of `METHODS` or empty, and ``limits`` has each `Kind.limit` that was set.
-    ``work`` is the share of the effort to spend, for a kind that can spend less.
+    ``work`` is the share of the effort to spend, for a kind that can spend less. A fit that
+    is not ``final`` is only asked for its predictor, so it may leave the rest of its `Fit` empty.
     """
 
     classify: bool = False
@@ -39,6 +41,7 @@ class Settings:
     limits: tuple[tuple[str, int], ...] = ()
     work: float = 1.0
     target_unit: str = ""
+    final: bool = True
 
     def folds(self, at_full_work: int) -> int:
         """How many inner folds its ``work`` allows."""
@@ -98,10 +101,12 @@ class Fit:
     """A fitted predictor, and what was found on the way.
 
     ``details`` holds plain values and DataFrames for the report. ``notes`` are sentences that
-    the report must show, such as that a step worked on a sample of the rows.
+    the report must show, such as that a step worked on a sample of the rows. ``drivers`` are
+    given where `Kind.drivers` says so.
     """
 
     predictor: Predictor
     held_out: HeldOut
     details: dict[str, Any]
     notes: tuple[str, ...] = ()
+    drivers: pd.DataFrame | None = None

@@ -30,6 +30,8 @@ class Kind:
         The keyword of its fit, and option of a study, that bounds its size.
     differentiable
         Whether the predictor has a ``composition_gradient``, along which a screen can refine.
+    drivers
+        Whether its fit to values or two classes finds a study's drivers on the way.
     """
 
     name: str
@@ -43,6 +45,7 @@ class Kind:
     explanation: str = ""
     limit: str = ""
     differentiable: bool = False
+    drivers: bool = False
 
 
 # From the most readable to the least.
@@ -81,6 +84,7 @@ _KINDS = (
         marker="o",
         explanation="matlens.models.compact.explanation:explain_compact",
         limit="max_features",
+        drivers=True,
     ),
     Kind(
         "ensemble",

@@ -18,7 +18,7 @@ from matlens.learners.trees.nodes import Trees
 
 Fitted = Trees | KernelMachine | Network
 MEAN_TREES, MEDIAN_TREES = "extra trees", "median extra trees"
-GAUSSIAN_PROCESS = "Gaussian process"
+GAUSSIAN_PROCESS, ROUGH_PROCESS = "Gaussian process", "Laplacian process"
 # Leaves grow beyond this many rows, which bounds a saved forest's size.
 _ROWS_WITH_SINGLE_LEAVES = 20_000
 _FEATURE_SHARE = 0.75
@@ -61,6 +61,10 @@ def _process(X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, trees:
     return fit_gaussian_process(X, y, per_feature=trees > _TREES_FOR_ONE_SCALE)
 
 
+def _rough(X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, trees: int) -> Fitted:
+    return fit_gaussian_process(X, y, power=1)
+
+
 def _vectors(X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int, trees: int) -> Fitted:
     # Only small tables pay for importing scikit-learn.
     from matlens.learners.kernels.svr import fit_svr
@@ -80,17 +84,18 @@ LEARNERS = {
     "random forest": Learner("a random forest", partial(_forest, kind="random"), forest=True),
     "gradient boosting": Learner("a sum of boosted trees", _boosting),
     GAUSSIAN_PROCESS: Learner("a Gaussian process", _process, 20_000),
+    ROUGH_PROCESS: Learner("a Gaussian process with a Laplacian kernel", _rough, 20_000),
     "support vectors": Learner("a support vector regression", _vectors, 500),
     "neural network": Learner("a small neural network", _network),
 }
 
 
 def suitable_learners(rows: int, classify: bool) -> list[str]:
-    """The learners for a table. A median of votes on classes would be no probability."""
+    """The learners for a table. Of classes, a median or a rough kernel gives poor odds."""
     return [
         name
         for name, learner in LEARNERS.items()
-        if rows <= learner.most_rows and not (classify and name == MEDIAN_TREES)
+        if rows <= learner.most_rows and not (classify and name in (MEDIAN_TREES, ROUGH_PROCESS))
     ]
 
 

@@ -16,23 +16,24 @@ _SHARED_ROWS, _SHARING_GROUPS = 0.9, 3
 
 def without_aliases(pool: Pool) -> np.ndarray:
     """The places of the columns that no label determines. A label takes its first alias's turn."""
-    codes = np.array([pd.factorize(column)[0] for column in pool.X.T])
-    levels, stand_for = codes.max(axis=1) + 1, np.full(len(codes), -1)
+    lines = np.ascontiguousarray(pool.X.T)
+    levels, stand_for = (np.diff(np.sort(lines)) != 0).sum(axis=1) + 1, np.full(len(lines), -1)
     for place in np.argsort(-levels, kind="stable"):
         if 2 < levels[place] <= len(pool.y) / _ROWS_PER_LABEL and stand_for[place] < 0:
-            examples = np.unique(codes[place], return_index=True)[1][codes[place]]
-            aliases = np.flatnonzero(stand_for < 0)
+            _, firsts, codes = np.unique(lines[place], return_index=True, return_inverse=True)
+            examples, aliases = firsts[codes], np.flatnonzero(stand_for < 0)
             # A few rows rule out nearly all columns.
             for rows in (slice(_FIRST_ROWS), slice(None)):
-                own = codes[aliases, rows] == codes[np.ix_(aliases, examples[rows])]
+                own = lines[aliases, rows] == lines[np.ix_(aliases, examples[rows])]
                 aliases = aliases[own.all(axis=1)]
-            if len(aliases) > 1 and _is_shared(codes[place], pool.groups):
+            if len(aliases) > 1 and _is_shared(codes, pool.groups):
                 stand_for[aliases] = place
-    return np.asarray(pd.unique(np.where(stand_for < 0, np.arange(len(codes)), stand_for)))
+    return np.asarray(pd.unique(np.where(stand_for < 0, np.arange(len(lines)), stand_for)))
 
 
 def _is_shared(codes: np.ndarray, groups: np.ndarray) -> bool:
-    sharing = pd.Series(groups).groupby(codes).nunique().to_numpy()
+    levels = codes.max() + 1
+    sharing = np.bincount(np.unique(groups * levels + codes) % levels)
     return bool(np.mean(sharing[codes] >= _SHARING_GROUPS) >= _SHARED_ROWS)
 
 

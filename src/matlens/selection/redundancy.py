@@ -1,7 +1,6 @@
 """How much the columns of a table repeat each other. No function here takes gaps."""
 
 import numpy as np
-import pandas as pd
 
 from matlens.learners.preparation import standard_scale
 
@@ -13,9 +12,21 @@ def pearson(X: np.ndarray) -> np.ndarray:
     return np.asarray(np.clip(standard.T @ standard / len(X), -1, 1))
 
 
+def ranks(X: np.ndarray) -> np.ndarray:
+    """Each column's ranks from 1, where equal values share their mean."""
+    lines = np.ascontiguousarray(X.T)
+    order = np.argsort(lines) + len(X) * np.arange(len(lines))[:, None]
+    rising, first = lines.take(order), np.ones(lines.shape, bool)
+    first[:, 1:] = rising[:, 1:] != rising[:, :-1]
+    starts, found = np.flatnonzero(first), np.empty(lines.size)
+    ties = np.diff(starts, append=lines.size)
+    found[order.ravel()] = np.repeat(starts % len(X) + (ties + 1) / 2, ties)
+    return found.reshape(lines.shape).T
+
+
 def spearman(X: np.ndarray) -> np.ndarray:
     """Spearman's rank correlation of each pair of columns; zero for a constant column."""
-    return pearson(pd.DataFrame(X).rank().to_numpy())
+    return pearson(ranks(X))
 
 
 def similarity(X: np.ndarray) -> np.ndarray:

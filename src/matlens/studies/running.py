@@ -83,8 +83,10 @@ def run_study(
     else:
         details |= parts[0]
     details["rules"], summary["rules"] = done[_RULES], [rule.summary() for rule in done[_RULES]]
+    found = (fit.drivers for fit in fits.values() if fit.drivers is not None)
+    drivers = done[_DRIVERS] if _DRIVERS in done else next(found)
     # What no model can use on unseen groups may be the luck of many descriptors.
-    tables["drivers"] = done[_DRIVERS][: None if summary["beats_baseline"] else 0]
+    tables["drivers"] = drivers[: None if summary["beats_baseline"] else 0]
     summary["drivers"] = list(dict.fromkeys(tables["drivers"]["feature"]))
     tables["design_rules"] = rules_table(done[_RULES])
     for kind, entry in summary["models"].items():
@@ -132,9 +134,10 @@ def _tasks(problem: Problem, kinds: list[str], settings: Settings) -> list[Task]
         Task(_AUDIT, 0.1, steps.audit_rows),
         Task(_BASELINE, 0.2, steps.score_baseline),
         Task(_RULES, 2.0, steps.design_rules),
-        Task(_DRIVERS, 0.6, steps.find_drivers, (settings,), repeats=True),
         Task(_PROBE, 0.5, steps.probe, (settings,), repeats=True),
     ]
+    if settings.method or settings.multiclass or not any(KINDS[kind].drivers for kind in kinds):
+        tasks.append(Task(_DRIVERS, 0.6, steps.find_drivers, (settings,), repeats=True))
     for kind in kinds:
         cost = KINDS[kind].cost
         tasks.append(Task(_final_name(kind), 1.2 * cost, steps.fit_all_rows, (kind, settings)))

@@ -45,7 +45,7 @@ def fit_all_rows(problem: Problem, kind: str, settings: Settings) -> Fit:
 def fit_fold(problem: Problem, kind: str, settings: Settings, fold: int) -> FoldResult:
     """The whole procedure, on one fold's training rows alone."""
     train, test = problem.pairs[fold]
-    predictor = _fit(problem, kind, settings, train).predictor
+    predictor = _fit(problem, kind, replace(settings, final=False), train).predictor
     held_out = problem.rows.samples.take(test)
     predictions, spreads = predict_rows(predictor, held_out, not settings.classify)
     return FoldResult(predictions, spreads, predictor.summary(settings.log))
@@ -55,7 +55,8 @@ def predict_left_out(
     problem: Problem, kind: str, settings: Settings, rows: np.ndarray
 ) -> np.ndarray:
     """Predictions for some rows, by the whole procedure on all the others."""
-    predictor = _fit(problem, kind, settings, np.delete(np.arange(len(problem.y)), rows)).predictor
+    others = np.delete(np.arange(len(problem.y)), rows)
+    predictor = _fit(problem, kind, replace(settings, final=False), others).predictor
     return predict_rows(predictor, problem.rows.samples.take(rows), False)[0]
 
 

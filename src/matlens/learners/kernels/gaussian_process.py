@@ -1,4 +1,4 @@
-"""Gaussian process regression: a linear trend, an RBF kernel and noise, by marginal likelihood."""
+"""Gaussian process regression: a linear trend, a kernel and noise, by marginal likelihood."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -16,18 +16,21 @@ from matlens.validation.splits import sample_rows
 TUNING_ROWS, _ROWS_FOR_ONE_SCALE = 400, 250
 # The kernel's rate per mean squared standard distance; the noise and the trend over its signal.
 _BOUNDS = np.log([(1e-4, 1e2), (1e-8, 1e2), (1e-3, 1e3)]).tolist()
-_STARTS = ((0.2, 0.01), (1.0, 0.03))
+_STARTS = {1: ((0.2, 0.01), (0.5, 0.1), (1.0, 1.0)), 2: ((0.2, 0.01), (1.0, 0.03))}
 _RELEVANCE_SPREAD = 1.0
 
 
-def fit_gaussian_process(X: np.ndarray, y: np.ndarray, per_feature: bool = True) -> KernelMachine:
+def fit_gaussian_process(
+    X: np.ndarray, y: np.ndarray, per_feature: bool = True, power: Literal[1, 2] = 2
+) -> KernelMachine:
     """The posterior mean. On a large table only a sample of the rows carries the kernel.
 
     Far from the rows it follows the trend. The result depends on neither the inputs' units nor
     the target's. It is tuned on at most `TUNING_ROWS` rows. ``per_feature`` gives each input its
     own length scale, drawn towards the common one; without it a fit is several times quicker.
+    ``power`` is `KernelMachine`'s. The Laplacian kernel always has one length scale.
     """
-    means, scales = standard_scale(X)
+    (means, scales), per_feature = standard_scale(X), per_feature and power == 2
     scales = scales * np.sqrt(X.shape[1])
     if np.ptp(y) == 0:
         return KernelMachine(X[:0], np.empty(0), float(y[0]), scales**-2.0)
@@ -35,13 +38,13 @@ def fit_gaussian_process(X: np.ndarray, y: np.ndarray, per_feature: bool = True)
         (X - means) / scales,
         sample_rows(len(y), TUNING_ROWS if per_feature else _ROWS_FOR_ONE_SCALE),
     )
-    logs = tune(points[rows], (y[rows] - y.mean()) / y.std(), per_feature)
+    logs = tune(points[rows], (y[rows] - y.mean()) / y.std(), per_feature, power)
     (rate, noise, trend), own = np.exp(logs[:3]), np.exp(logs[3:]) if len(logs) > 3 else 1
-    rates, points = rate * own / scales**2, points * np.sqrt(trend)
+    rates, points = rate * own / scales**power, points * np.sqrt(trend)
     if len(y) > 4 * len(rows):
-        machine, slopes = _sparse_machine(X, y, rows, rates, noise, points)
+        machine, slopes = _sparse_machine(X, y, rows, rates, noise, power, points)
     else:
-        machine = ridge_machine(X, y, rates, noise, 2, points @ points.T)
+        machine = ridge_machine(X, y, rates, noise, power, points @ points.T)
         slopes = machine.coefficients @ points
     slopes = slopes * np.sqrt(trend) / scales
     return replace(machine, intercept=float(machine.intercept - slopes @ means), slopes=slopes)
@@ -53,10 +56,11 @@ def _sparse_machine(
     rows: np.ndarray,
     rates: np.ndarray,
     noise: float,
+    power: Literal[1, 2],
     points: np.ndarray,
 ) -> tuple[KernelMachine, np.ndarray]:
     """Nyström's approximation on some ``rows``, and the weights of the trend's ``points``."""
-    kernel = distances(X, rates, others=X[rows])
+    kernel = distances(X, rates, power, X[rows])
     decay(kernel, 1.0, kernel)
     values, vectors = np.linalg.eigh(kernel[rows])
     basis = vectors[:, values > 1e-8] / np.sqrt(values[values > 1e-8])
@@ -68,7 +72,7 @@ def _sparse_machine(
     )
     of_basis, of_points = np.split(weights, [basis.shape[1]])
     constant = float(y.mean() - means @ weights)
-    return KernelMachine(X[rows], basis @ of_basis, constant, rates), of_points
+    return KernelMachine(X[rows], basis @ of_basis, constant, rates, power), of_points
 
 
 def ridge_machine(
@@ -106,15 +110,15 @@ class Evidence:
     each input's rate over the common one.
     """
 
-    def __init__(self, points: np.ndarray, y: np.ndarray) -> None:
-        self.points, self.y = points, y
+    def __init__(self, points: np.ndarray, y: np.ndarray, power: int = 2) -> None:
+        self.points, self.y, self.power = points, y, power
         self.products = points @ points.T.copy()
         self.kernel, self.factor = np.empty((2, len(y), len(y)))
 
     @cached_property
     def distance(self) -> np.ndarray:
         """Between the rows, where all inputs have the common rate."""
-        return distances(self.points, np.ones(self.points.shape[1]))
+        return distances(self.points, np.ones(self.points.shape[1]), self.power)
 
     def misfit(self, logs: np.ndarray) -> float:
         """The value, in nats."""
@@ -134,7 +138,8 @@ class Evidence:
         scaled = self.coefficients / np.sqrt(self.signal)
         of_noise = np.exp(logs[1]) * (self.factor.trace() - scaled @ scaled) / 2
         of_trend = np.exp(logs[2]) * _weigh_pairs(self.factor, self.kernel, self.products, scaled)
-        of_rates = self._rate_slopes(self.points) * np.exp(logs[0] + (own if len(own) else 0))
+        slopes = self._rate_slopes(self.points) if len(own) else np.vdot(self.factor, self.distance)
+        of_rates = slopes * np.exp(logs[0] + (own if len(own) else 0))
         of_own = of_rates + own / _RELEVANCE_SPREAD**2 if len(own) else own
         return cost, np.concatenate([[of_rates.sum(), of_noise, of_trend], of_own])
 
@@ -145,11 +150,11 @@ class Evidence:
         return np.asarray(totals @ points**2 - 2 * cross)
 
 
-def tune(points: np.ndarray, y: np.ndarray, per_feature: bool) -> np.ndarray:
+def tune(points: np.ndarray, y: np.ndarray, per_feature: bool, power: int = 2) -> np.ndarray:
     """The argument that minimises the `Evidence` of scaled ``points`` and a standardised ``y``."""
-    evidence = Evidence(points, y)
+    evidence = Evidence(points, y, power)
     own = points.shape[1] if per_feature and points.shape[1] > 1 else 0
-    starts = np.log([(*start, _first_trend(points, y)) for start in _STARTS])
+    starts = np.log([(*start, _first_trend(points, y)) for start in _STARTS[power]])
     start = np.concatenate([min(starts, key=evidence.misfit), np.zeros(own)])
     found = minimize(
         evidence.cost_and_gradient,

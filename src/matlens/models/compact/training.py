@@ -19,6 +19,7 @@ from matlens.selection.contenders import (
     LEARNERS,
     MEAN_TREES,
     MEDIAN_TREES,
+    ROUGH_PROCESS,
     Fitted,
     check_options,
     suitable_learners,
@@ -40,7 +41,10 @@ _FOLDS, _TRIAL_TREES = {"quick": 3, "normal": 4, "thorough": 8}, 24
 _NESTED_ROWS, _NESTED_HALVES = 1200, 128
 _LEAST_GAIN = 0.03
 _RECURRING = "recurring"
-_FAVOURITES = (MEAN_TREES, MEDIAN_TREES, GAUSSIAN_PROCESS)
+_TREES = (MEAN_TREES, MEDIAN_TREES)
+# The judge that chose the columns is much like a process, so they flatter one. And the smooth
+# process strays further on new chemistry than the rough. For values each must win by this factor.
+_PROCESSES, _MARGIN = (ROUGH_PROCESS, GAUSSIAN_PROCESS), 0.94
 # Beyond this many rows the forest is halved, and a twentieth of the groups calibrates it.
 _LARGE_TABLE = 20_000
 _BLOCK_ROWS = 4096
@@ -70,14 +74,18 @@ def fit_compact(
     )
     rows, columns = found.rows, found.subset.columns
     terms, sampled = (columns, found.bases[columns], found.factors[columns]), len(rows) < len(y)
-    sweep = _inner_sweep(found.table, columns, settings)
+    sweep = _inner_sweep(found.table, columns, settings, nested=False)
     choice = Choice(_RECURRING, learner or "", len(columns))
     choice = choice if learner else _best_learner(sweep, choice, len(y))
     name = choice.learner
     X = _read_in_blocks(samples, terms) if sampled else found.table.X[:, columns]
     trees = _FINAL_TREES[settings.effort] // (2 if len(y) > _LARGE_TABLE else 1)
-    held_out = _spare_groups(name, X, y, groups, settings) if len(y) > _LARGE_TABLE else None
-    held_out = held_out or _inner_folds(sweep, choice, rows, y, settings)
+    held_out = HeldOut(rows[:0], *np.zeros((2, 0)))
+    if settings.final or settings.classify:
+        if len(y) <= _NESTED_ROWS:
+            sweep = _inner_sweep(found.table, columns, settings, nested=True)
+        spare = _spare_groups(name, X, y, groups, settings) if len(y) > _LARGE_TABLE else None
+        held_out = spare or _inner_folds(sweep, choice, rows, y, settings)
     fills = column_medians(X)
     X = fill_missing(X, fills)
     predictor = CompactPredictor(
@@ -90,6 +98,8 @@ def fit_compact(
         None if settings.classify else grow_spread_trees(name, X, y, settings),
         -np.inf if settings.classify or settings.log or y.min() < 0 else 0.0,
     )
+    if not settings.final:
+        return Fit(predictor, held_out, {})
     held_out = replace(held_out, predictions=np.maximum(held_out.predictions, predictor.floor))
     if predictor.calibration:
         held_out = replace(held_out, predictions=predictor.calibration.apply(held_out.predictions))
@@ -99,7 +109,7 @@ def fit_compact(
         f"The compact model's descriptors and learner were chosen on {counted(len(rows), 'row')} "
         "drawn at random; it was then fitted on all."
     )
-    return Fit(predictor, held_out, details, (note,) if sampled else ())
+    return Fit(predictor, held_out, details, (note,) if sampled else (), found.drivers())
 
 
 def refit_learner(
@@ -110,11 +120,11 @@ def refit_learner(
     return replace(predictor, learner=_fit_learner(name, X, y, groups, settings, _CHEAP_TREES))
 
 
-def _inner_sweep(table: Table, columns: np.ndarray, settings: Settings) -> Sweep:
-    """Inner folds, each with as many descriptors as ``columns``."""
+def _inner_sweep(table: Table, columns: np.ndarray, settings: Settings, nested: bool) -> Sweep:
+    """Inner folds on these ``columns`` or, if ``nested``, on as many that each fold chooses."""
+    halves = 2 * round(settings.work * _NESTED_HALVES / 2)
 
     def prepare(part: Table) -> Pool:
-        nested, halves = len(table.y) <= _NESTED_ROWS, 2 * round(settings.work * _NESTED_HALVES / 2)
         own = recurring_subset(part, len(columns), halves).columns if nested else columns
         return Pool(part.X[:, own], part.y, part.groups, part.obscurity[own], columns=own)
 
@@ -122,19 +132,29 @@ def _inner_sweep(table: Table, columns: np.ndarray, settings: Settings) -> Sweep
         group_folds(table.groups, settings.folds(_FOLDS[settings.effort]), table.seed)
     )
     in_order = {_RECURRING: lambda pool: np.arange(len(pool.columns))}
-    return Sweep(table, pairs, prepare, in_order, _TRIAL_TREES)
+    trees = _CHEAP_TREES if len(table.y) <= _NESTED_ROWS else _TRIAL_TREES
+    return Sweep(table, pairs, prepare, in_order, trees)
 
 
 def _best_learner(sweep: Sweep, choice: Choice, rows: int) -> Choice:
     """Extra trees or a Gaussian process, unless another wins clearly on a large table."""
-    entries = [
-        choice._replace(learner=name) for name in suitable_learners(rows, sweep.table.classify)
-    ]
-    favourite = race(sweep, [entry for entry in entries if entry.learner in _FAVOURITES])[0]
-    if rows <= _NESTED_ROWS:
-        return favourite
-    outsider = race(sweep, [entry for entry in entries if entry.learner not in _FAVOURITES])[0]
-    return outsider if difference(sweep, outsider, favourite).upper < 0 else favourite
+    classify, large = sweep.table.classify, rows > _NESTED_ROWS
+    entries = {name: choice._replace(learner=name) for name in suitable_learners(rows, classify)}
+
+    def errors(rivals: list[Choice], folds: int | None = None) -> np.ndarray:
+        return np.asarray(np.nansum(sweep.losses(rivals, folds) * sweep.table.weights(), axis=1))
+
+    def leader(rivals: list[Choice]) -> Choice:
+        """On a large table, those that trail after half the folds run no further."""
+        return rivals[errors(rivals, len(sweep.pairs) // 2 if large else None).argmin()]
+
+    best = race(sweep, [entries.pop(name) for name in _TREES if name in entries])[0]
+    for process in (entries[name] for name in _PROCESSES if name in entries):
+        if leader([best, process]) == process:
+            ours, theirs = errors([best, process])
+            best = process if theirs < (1 if classify else _MARGIN) * ours else best
+    other = leader([best, *entries.values()]) if large else best
+    return other if other != best and difference(sweep, other, best).upper < 0 else best
 
 
 def _fit_learner(

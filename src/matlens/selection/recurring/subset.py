@@ -1,6 +1,8 @@
 """From the votes of the halves to the few columns that a model keeps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from matlens.selection.pools import GIVEN, NEAR_COPY, STAND_IN, Pool, Table, mak
 from matlens.selection.rankers.twelve import falling
 from matlens.selection.recurring.smoother import Smoothed, Smoother
 from matlens.selection.recurring.votes import count_votes, draw_halves, half_slopes
-from matlens.selection.redundancy import pearson
+from matlens.selection.redundancy import pearson, ranks
 from matlens.tables.inputs.samples import equal_rows
 
 # A group with a larger share of the rows is too much to hold out at once.
@@ -23,7 +25,9 @@ _DISCOUNT = 0.8
 # of groups, and one among them less.
 _LEADERS, _OUTSIDER_PRICE = 20, 10.0
 # Each column must remove this share of the error, times log(candidates) / rows.
-_SIZE_COST = 2.0
+_SIZE_COST = 1.3
+# Merits this close to the best may change places with the seed, so the error decides among them.
+_TIE = 0.85
 _REFUSALS, _PAIR_TREES = 3, 12
 # A near-copy takes the place of a more familiar column where it removes this share of the error.
 # Only a law in very few columns can tell them apart.
@@ -62,8 +66,7 @@ def recurring_subset(table: Table, most: int, halves: int) -> Subset:
     whole = whole.keep(without_aliases(whole))
     distinct = np.flatnonzero(np.isin(whole.columns, whole.distinct(NEAR_COPY).columns))
     # Halfway to ranks: neither a few extreme rows nor a crowd of close ones set a column's scale.
-    ranks = pd.DataFrame(whole.X).rank(pct=True).to_numpy()
-    points = (np.clip(whole.X, -3, 3) + np.sqrt(12) * (ranks - 0.5)) / 2
+    points = (np.clip(whole.X, -3, 3) + np.sqrt(12) * (ranks(whole.X) / len(whole.y) - 0.5)) / 2
     y, alike, random = whole.standard_target(), pearson(whole.X), np.random.default_rng(table.seed)
     drawn = draw_halves(whole.groups, whole.weights(), halves, random)
     discounts = _DISCOUNT ** whole.obscurity[distinct]
@@ -111,7 +114,8 @@ def _walk(
 
     The result is the last fit, and the errors that `Subset` describes.
     """
-    support = votes / (votes.max() or 1.0) + 1e-3
+    order = falling(votes)
+    candidates, support = candidates[order], votes[order] / (votes.max() or 1.0) + 1e-3
     # A soft place in the vote, so that a near-tie moves no price by a whole step.
     places = (1 / (1 + (support / support[:, None]) ** 8)).sum(axis=0) - 0.5
     prices = np.minimum(1, (places / _LEADERS) ** 2) * _OUTSIDER_PRICE / len(np.unique(pool.groups))
@@ -120,10 +124,12 @@ def _walk(
     errors = [fit.error]
     while len(fit.columns) < most:
         free &= (alike[fit.columns][:, candidates] < STAND_IN).all(axis=0)
-        gains, rates = smoother.promise(fit, candidates)
+        gains, rates = np.zeros((2, len(candidates)))
+        gains[free], rates[free] = smoother.promise(fit, candidates[free])
         merits, refused = np.where(gains > prices, support**2, 1) * (gains - prices), []
-        for best in [place for place in falling(merits) if free[place]][:_REFUSALS]:
-            free[best], added = False, [smoother.extended(fit, candidates[best], rates[best])]
+        leading = [place for place in falling(merits) if free[place]][:_REFUSALS]
+        for best, extended in _in_turn(smoother, fit, leading, candidates, rates, merits):
+            free[best], added = False, [extended]
             if np.log(fit.error / added[0].error) > cost + prices[best] / 2:
                 break
             refused.append(added[0].error)
@@ -139,6 +145,21 @@ def _walk(
             fit = smoother.without(fit, column, cost / 2)
         errors = [*errors[: len(fit.columns)], fit.error]
     return fit, errors
+
+
+def _in_turn(
+    smoother: Smoother,
+    fit: Smoothed,
+    places: list[int],
+    columns: np.ndarray,
+    rates: np.ndarray,
+    merits: np.ndarray,
+) -> Iterator[tuple[int, Smoothed]]:
+    """Each of ``places``, which come by falling merit, and the fit with its column."""
+    tried = ((place, smoother.extended(fit, columns[place], rates[place])) for place in places)
+    tied = sum(merits[place] > _TIE * merits[places[0]] for place in places)
+    yield from sorted(islice(tried, tied), key=lambda pair: pair[1].error)
+    yield from tried
 
 
 def _pair(smoother: Smoother, fit: Smoothed, others: np.ndarray, seed: int) -> list[Smoothed]:

@@ -49,12 +49,13 @@ def count_votes(
         each, means = np.arange(len(weights))[:, None], weights @ X
         variances = np.maximum(weights @ squares - means**2, 0)
         links = (weights * y) @ X - means * (weights @ y)[:, None]
-        floors, votes = _RIDGE * variances + 1e-3, np.zeros(means.shape)
+        floors, votes = _RIDGE * variances + 1e-3, np.zeros_like(means)
         factors: list[np.ndarray] = []
         for places in followed[block].T:
             gains = links**2 / (variances + floors)
-            leaders = np.argsort(-gains * discounts, axis=1)[:, : len(shares)]
-            votes[each, leaders] += np.sqrt(gains[each, leaders]) * shares
+            leaders = _leaders(gains * discounts, len(shares))
+            cells = leaders + each * X.shape[1]
+            votes.ravel()[cells] += np.sqrt(gains.take(cells)) * shares
             # A step of a pivoted Cholesky factorisation takes the pick out of all other columns.
             pick = leaders[each, places[:, None]]
             shared = (weights * lines[pick[:, 0]]) @ X - means * means[each, pick]
@@ -67,6 +68,14 @@ def count_votes(
         return votes
 
     return np.vstack(map_threads(vote, row_blocks(len(halves), _BLOCK_HALVES)))
+
+
+def _leaders(gains: np.ndarray, count: int) -> np.ndarray:
+    """The places of each line's largest gains, which are single floats and not negative."""
+    # Their bits sort as they do. With its place in the last bits, a plain sort is twice as quick.
+    mask = (1 << gains.shape[1].bit_length()) - 1
+    keys = ~(gains.view(np.int32) | mask) | np.arange(gains.shape[1], dtype=np.int32)
+    return np.asarray(np.sort(keys)[:, :count] & mask, np.intp)
 
 
 def half_slopes(X: np.ndarray, y: np.ndarray, halves: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from matlens.models.model import Model
+from matlens.report.decades import all_in_decades, in_decades
 from matlens.report.figures.fonts import font_notes
 from matlens.report.page import (
     Block,
@@ -85,7 +86,7 @@ class Report:
     def save(self, folder: Path) -> None:
         """Write report.html, figures/ and tables/."""
         self.page.save(folder)
-        for name, table in self._results.tables.items():
+        for name, table in all_in_decades(self._results.tables, self._results.target).items():
             write_csv(table, folder / "tables" / f"{name}.csv")
         for finding in self._results.findings:
             write_csv(finding.details, folder / "tables" / f"audit_{finding.kind}.csv")
@@ -101,7 +102,7 @@ class Report:
         for name, content in files.items():
             path = folder / "tables" / name
             if isinstance(content, pd.DataFrame):
-                write_csv(with_labels(content), path)
+                write_csv(with_labels(in_decades(path.stem, content, self._results.target)), path)
             else:
                 path.write_bytes(content.encode() if isinstance(content, str) else content)
 

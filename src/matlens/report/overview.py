@@ -1,5 +1,6 @@
 """The page of several targets: each one's verdict, their trade-offs, and what drives them."""
 
+import re
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -149,9 +150,17 @@ def _drivers(studies: list[Results]) -> tuple[str, list[Block]]:
 
 
 def _with_target(study: Results, driver: str) -> float:
-    for column, feature in enumerate(study.samples.layout.features):
-        if driver in (feature.key, feature.name):
-            return _rank_correlation(study.samples.matrix[:, column], study.training.measured)
+    """A driver is a feature, or a difference of two such as "gap_mbj − 1.2 × gap_pbe"."""
+    pairs = zip(study.samples.layout.features, study.samples.matrix.T, strict=True)
+    columns = {name: column for feature, column in pairs for name in (feature.key, feature.name)}
+    if driver in columns:
+        return _rank_correlation(columns[driver], study.training.measured)
+    for joint in re.finditer(r" ([−+]) (?:([0-9][0-9.e+-]*) × )?", driver):
+        first, second = driver[: joint.start()], driver[joint.end() :]
+        if first in columns and second in columns:
+            factor = float(joint[2] or 1) * (1 if joint[1] == "+" else -1)
+            values = columns[first] + factor * columns[second]
+            return _rank_correlation(values, study.training.measured)
     return np.nan
 
 

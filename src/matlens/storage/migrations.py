@@ -221,6 +221,17 @@ def _keep_the_band_gap_analysis(results: Plain) -> None:
 
 
 @from_1.step("results")
+def _keep_the_rankers_compared(results: Plain) -> None:
+    """The compact model compared rankers on inner folds, and drew no random halves."""
+    if compact := results["details"].get("compact"):
+        analysis = compact.setdefault("analysis", {})
+        setup = {key: [compact[key]] for key in ("size", "folds", "ranker")}
+        analysis["setup"] = analysis.get("setup", pd.DataFrame()).assign(**setup)
+        analysis.update(consensus=compact["consensus"], stability=compact["stability"])
+        compact["recurrence"] = pd.DataFrame(columns=["descriptor", "share", "kept"])
+
+
+@from_1.step("results")
 def _add_no_known_group_error_or_folds(results: Plain) -> None:
     results["summary"]["known_group"] = None
     for entry in results["summary"]["models"].values():

@@ -14,6 +14,7 @@ from matlens.papers.phosphors.pool import EXCITATION, NAMES, SEVEN, Phosphors, l
 from matlens.papers.reproduction import Comparison, Reproduction
 from matlens.parallel import Progress
 from matlens.report.figures.chart import Chart, new_figure
+from matlens.report.figures.stability_plots import ranker_charts
 from matlens.report.figures.validation_plots import range_error_figure
 from matlens.report.sections.sweep_section import TUNING, sweep_charts
 from matlens.selection.reproducible.fold_agreement import SEED, random_folds
@@ -85,7 +86,11 @@ def reproduce(progress: Progress | None = None) -> Reproduction:
         beyond_the_paper(data, forest, names[_OURS]),
         *design_rules(data, models[_THEIRS, FOREST].fit, host_folds(data)),
     ]
-    charts = [*sweep_charts(evidence, TARGET), *_error_charts(regions, curve)]
+    charts = [
+        *ranker_charts(evidence),
+        *sweep_charts(evidence, TARGET),
+        *_error_charts(regions, curve),
+    ]
     for learner in _PUBLISHED:
         charts += explanations.explanation_charts(learner, explained[_OURS, learner])
     title = (

@@ -1,6 +1,5 @@
 """What every figure shares: its description, size and colours."""
 
-import math
 import textwrap
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,7 +10,7 @@ from typing import Any
 import pandas as pd
 from matplotlib import style
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from matlens.report.figures.fonts import lend_fonts
 from matlens.tables.inputs.target import Target
@@ -21,6 +20,7 @@ PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#7
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = PALETTE[:7]
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 WIDTH = 7.5
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Unhinted text has one width in every format. No title here needs to be moved clear of ticks.
 _HOUSE_STYLE = {"svg.hashsalt": "matlens", "text.hinting": "no_hinting", "axes.titley": 1.0}
 
@@ -41,11 +41,28 @@ class Chart:
     def figure(self) -> Figure:
         """Draw it."""
         figure = lend_fonts(self.draw(self.data))
+        for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
+            if axis.get_scale() == "log":
+                axis.set_major_formatter(_PlainLogFormatter())
+                axis.set_minor_formatter(_PlainLogFormatter())
         for axis in (panel.xaxis for panel in figure.axes):
             # A multiplier such as 1e−10 stands where a wide label would.
             (formatter := axis.get_major_formatter()).set_locs(list(axis.get_majorticklocs()))
             axis.labelpad += 10 * bool(formatter.get_offset())
         return figure
+
+
+class _PlainLogFormatter(LogFormatter):
+    """Writes 0.2, 300 and 2×10⁻⁵. The usual labels are mathtext, which is slow to typeset."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        if not super().__call__(x, pos):
+            return ""
+        if all(1e-3 <= end < 1e4 for end in self.axis.get_view_interval()):  # type: ignore[union-attr]
+            return f"{x:g}"
+        digits, power = f"{x:e}".split("e")
+        times = f"{float(digits):g}×" * (float(digits) != 1)
+        return f"{times}10{str(int(power)).translate(_RAISED)}"
 
 
 @contextmanager
@@ -99,21 +116,9 @@ def size_axis(panel: Any) -> None:
     panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
 
 
-def fitted_unit(target: Target) -> str:
-    """The unit of errors and effects on the scale that models fit."""
-    return "" if target.classify else "natural log" if target.log else target.feature.unit
-
-
 def shown_unit(target: Target) -> str:
-    """The unit of errors and effects `in_decades`."""
-    return "decades" if target.log else fitted_unit(target)
-
-
-def in_decades(table: pd.DataFrame, target: Target, *columns: str) -> pd.DataFrame:
-    """The table with these errors or effects to base 10, if they are of a fitted logarithm."""
-    if not target.log:
-        return table
-    return table.assign(**{name: table[name] / math.log(10) for name in columns if name in table})
+    """The unit of errors and effects, once they are `in_decades`."""
+    return "" if target.classify else "decades" if target.log else target.feature.unit
 
 
 def loss_label(target: Target, of_classes: str = "Brier score", of_values: str = "MAE") -> str:

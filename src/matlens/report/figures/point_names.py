@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from matlens.report.figures.chart import plain
 
-_LONGEST = 26
+_LONGEST = 34
 # Points across and up from the point, nearest first.
 _OFFSETS = sorted(product((5, -5), (4, -4, 15, -15, 26, -26)), key=lambda offset: abs(offset[1]))
 

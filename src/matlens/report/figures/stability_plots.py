@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from matlens.report.decades import in_decades
 from matlens.report.figures.chart import (
     BLUE,
     GREY,
     PALETTE,
     RED,
     Chart,
-    in_decades,
     loss_label,
     new_figure,
     plain,
@@ -37,17 +37,9 @@ def stability_charts(details: Mapping[str, Any], target: Target) -> list[Chart]:
         "The error on held-out groups as descriptors join; the star marks the size that was kept. "
         "These errors guided the choice and come from a lighter learner, so compare them only with "
         "each other.",
-        in_decades(details["errors"], target, "error", "standard_error"),
+        in_decades("compact_errors", details["errors"], target),
         partial(size_figure, label=loss_label(target), chosen=size),
     )
-    if "consensus" in details:
-        # A study of format 1 compared rankers on inner folds.
-        folds = details["folds"]
-        return [
-            size_chart,
-            consensus_chart(details["consensus"], details["size"], folds),
-            stability_chart(details["stability"], folds, details["ranker"]),
-        ]
     recurrence_chart = Chart(
         "compact-recurrence",
         "Which descriptors recur",
@@ -57,33 +49,33 @@ def stability_charts(details: Mapping[str, Any], target: Target) -> list[Chart]:
         details["recurrence"],
         recurrence_figure,
     )
-    return [recurrence_chart, size_chart]
+    return [chart for chart in (recurrence_chart, size_chart) if len(chart.data)]
 
 
-def consensus_chart(consensus: pd.DataFrame, size: int, folds: int) -> Chart:
-    """The chart of a `consensus_table`."""
-    return Chart(
+def ranker_charts(analysis: Mapping[str, pd.DataFrame]) -> list[Chart]:
+    """How far rankers and folds agree, for an analysis that compares rankers."""
+    if "consensus" not in analysis:
+        return []
+    size, folds, chosen = analysis["setup"].iloc[0][["size", "folds", "ranker"]]
+    consensus = Chart(
         "consensus",
         "Which descriptors the rankers agree on",
         f"The share of {folds} folds in which each ranker puts a descriptor among its first "
         f"{size}. A dark row is a descriptor that matters however it is judged. A pale one may "
         "have lost its place to a similar descriptor.",
-        consensus,
+        analysis["consensus"],
         consensus_figure,
     )
-
-
-def stability_chart(measures: pd.DataFrame, folds: int, chosen: str = "") -> Chart:
-    """The chart of a `stability_table`; the ``chosen`` ranker stands out."""
-    return Chart(
+    stability = Chart(
         "stability",
         "How far the folds agree",
         f"Agreement between the subsets that {folds} folds choose: 1 means that they are the same. "
         "Nogueira's measure is 0 for chance; the Kuncheva, Pearson, Spearman and Kendall measures "
         "equal it when subsets have one size. A stable ranker need not be an accurate one.",
-        measures,
+        analysis["stability"],
         partial(ranker_figure, panels=_MEASURES, chosen=chosen),
     )
+    return [consensus, stability]
 
 
 def size_figure(errors: pd.DataFrame, label: str, chosen: int) -> Figure:

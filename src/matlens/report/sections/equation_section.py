@@ -8,7 +8,8 @@ import pandas as pd
 
 from matlens.models.equation.export_files import input_symbols
 from matlens.models.equation.predictor import WEAK_SUPPORT, EquationPredictor
-from matlens.report.figures.chart import Chart, in_decades, loss_label
+from matlens.report.decades import in_decades
+from matlens.report.figures.chart import Chart, loss_label
 from matlens.report.figures.equation_plots import (
     front_figure,
     gate_figure,
@@ -127,7 +128,7 @@ def _front_chart(predictor: EquationPredictor, target: Target) -> Chart:
         "count of fitted weights. The default is the smallest within 1% of the best. These errors "
         "guided the choice, so quote the validation scores instead."
     )
-    front = in_decades(predictor.front_table(target.log), target, "error")
+    front = in_decades("equation_front", predictor.front_table(target.log), target)
     draw = partial(front_figure, label=label)
     return Chart("equation_front", "Accuracy against size", caption, front, draw)
 

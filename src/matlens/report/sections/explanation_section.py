@@ -9,17 +9,16 @@ from matlens.explain.rules.sentences import outcome_name
 from matlens.models.compact.explanation import Evidence
 from matlens.models.model import Explanation
 from matlens.report.contributions import contribution_table
+from matlens.report.decades import all_in_decades
 from matlens.report.figures import explanation_plots as figures
-from matlens.report.figures.chart import Chart, in_decades, shown_unit, with_unit
+from matlens.report.figures.chart import Chart, shown_unit, with_unit
 from matlens.tables.audit.findings import amount
 from matlens.tables.inputs.target import Target
-
-_SIZES = ("contribution", "importance", "strength", "mae", "rmse", "rise", "lower", "upper")
 
 
 def explanation_charts(evidence: Evidence, target: Target) -> list[Chart]:
     """Importance, beeswarm, dependence, interactions (of trees), ablation and four importances."""
-    tables = {name: in_decades(table, target, *_SIZES) for name, table in evidence.tables.items()}
+    tables = all_in_decades(evidence.tables, target)
     evidence, unit = (
         replace(evidence, tables=tables),
         "probability" if target.classify else shown_unit(target),

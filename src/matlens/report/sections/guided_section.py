@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from matlens.report.figures import guided_plots as figures
-from matlens.report.figures.chart import Chart, fitted_unit, with_unit
+from matlens.report.figures.chart import Chart, shown_unit, with_unit
 from matlens.report.figures.validation_plots import (
     correlation_figure,
     parity_figure,
@@ -20,8 +20,8 @@ _USELESS_R2 = 0.1
 
 
 def guided_charts(evidence: Evidence, target: Target) -> list[Chart]:
-    """The charts of `guided_evidence`."""
-    unit = fitted_unit(target)
+    """The charts of `guided_evidence`, `in_decades`."""
+    unit = shown_unit(target)
     label = "Root Brier score" if target.classify else with_unit("RMSE", unit)
     charts = [_correlation_chart(evidence)]
     if len(steps := evidence["elimination"]):
@@ -177,7 +177,7 @@ def _cancellation_chart(data: pd.DataFrame) -> Chart:
 
 
 def _prediction_charts(evidence: Evidence, target: Target) -> list[Chart]:
-    label = with_unit(target.feature.name, fitted_unit(target))
+    axes = {"label": target.feature.label, "log": target.log}
     charts = [
         ("predictions", "residuals", "Residuals of held-out rows", residual_figure),
         ("test_predictions", "test-parity", "Predictions for the test table", parity_figure),
@@ -188,7 +188,7 @@ def _prediction_charts(evidence: Evidence, target: Target) -> list[Chart]:
         "that predicts it, so a tall stack is an unsteady prediction."
     )
     return [
-        Chart(f"guided-{name}", title, caption, evidence[table], partial(draw, label=label))
+        Chart(f"guided-{name}", title, caption, evidence[table], partial(draw, **axes))
         for table, name, title, draw in charts
         if table in evidence
     ]

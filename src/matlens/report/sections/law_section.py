@@ -9,7 +9,8 @@ from matlens.models.law.notation import printed, with_unit
 from matlens.models.law.predictor import LawPredictor
 from matlens.models.model import Model
 from matlens.report.calculators.workbook import calculator
-from matlens.report.figures.chart import Chart, in_decades
+from matlens.report.decades import in_decades
+from matlens.report.figures.chart import Chart
 from matlens.report.figures.equation_plots import typeset_figure
 from matlens.report.page import Block, Code, Files, Folded, Table
 from matlens.report.results import Results
@@ -78,7 +79,9 @@ def law_blocks(results: Results, model: Model) -> list[Block]:
     caption = f"{meaning}The printed constants are those that predict."
     size = f"{counted(len(law.terms), 'term')} and {counted(len(law.constants), 'fitted number')}"
     symbols = pd.DataFrame(predictor.definitions().items(), columns=["Symbol", "Meaning"])
-    front = in_decades(predictor.front_table(target.log), target, "error").drop(columns="variables")
+    front = in_decades("law_front", predictor.front_table(target.log), target).drop(
+        columns="variables"
+    )
     sizes = (
         "The best law of each size. The error is that of the same search on inner folds: the "
         f"{'log loss' if target.classify else 'mean absolute error' + ' in decades' * target.log}."

@@ -7,7 +7,8 @@ import pandas as pd
 from matlens.models.equation.export_files import equation_files
 from matlens.models.model import Model
 from matlens.report.calculators.workbook import calculator
-from matlens.report.figures.stability_plots import stability_charts
+from matlens.report.decades import all_in_decades, in_decades
+from matlens.report.figures.stability_plots import ranker_charts, stability_charts
 from matlens.report.page import Block, Code, Files, Folded, Table
 from matlens.report.results import Results
 from matlens.report.sections.equation_section import equation_charts
@@ -92,12 +93,14 @@ def compact_blocks(results: Results, model: Model) -> list[Block]:
     details, explanation = results.details[model.kind], results.details["explanation"]
     caption = "The descriptors, and the evidence for each."
     paper, target = details.get("paper"), results.target
+    analysis = all_in_decades(details.get("analysis", {}), target, "analysis_")
     return [
         " ".join([f"The compact model {details['method']}.", *details["summary"]]),
-        Table(caption, details["descriptors"]),
+        Table(caption, in_decades("compact_descriptors", details["descriptors"], target)),
         *explanation_charts(explanation, target),
         *(stability_charts(details, target) if "errors" in details else []),
-        *(_ANALYSES[paper](details["analysis"], target) if paper else []),
+        *ranker_charts(analysis),
+        *(_ANALYSES[paper](analysis, target) if paper else []),
     ]
 
 

@@ -4,9 +4,9 @@ from functools import partial
 
 import pandas as pd
 
-from matlens.report.figures.chart import Chart, fitted_unit, with_unit
+from matlens.report.figures.chart import Chart, shown_unit, with_unit
 from matlens.report.figures.explanation_plots import dependence_figure
-from matlens.report.figures.stability_plots import consensus_chart, ranker_figure, stability_chart
+from matlens.report.figures.stability_plots import ranker_figure
 from matlens.report.figures.validation_plots import (
     correlation_figure,
     parity_figure,
@@ -29,13 +29,11 @@ def sweep_blocks(evidence: dict[str, pd.DataFrame], target: Target) -> list[Bloc
 
 
 def sweep_charts(evidence: dict[str, pd.DataFrame], target: Target) -> list[Chart]:
-    """Consensus, stability, error against size, correlations, predictions and interactions."""
-    setup, unit = evidence["setup"].iloc[0], fitted_unit(target)
+    """Error against size, correlations, predictions and interactions."""
+    setup, unit = evidence["setup"].iloc[0], shown_unit(target)
     errors = {name.lower(): with_unit(name, unit) for name in ("MAE", "RMSE")}
     panels = {"r2": "R²", **errors, "Nogueira": "Stability"}
     charts = [
-        consensus_chart(evidence["consensus"], setup["size"], setup["folds"]),
-        stability_chart(evidence["stability"], setup["folds"], setup["ranker"]),
         *(
             Chart(
                 f"size-{learner.replace(' ', '-')}",
@@ -63,7 +61,7 @@ def sweep_charts(evidence: dict[str, pd.DataFrame], target: Target) -> list[Char
             f"{title} of the three learners",
             "Each at its best setting, for each row from the random fold that held it out.",
             evidence["predictions"],
-            partial(draw, label=with_unit(target.feature.name, unit)),
+            partial(draw, label=target.feature.label, log=target.log),
         )
         for name, (title, draw) in drawn.items()
         if not target.classify

@@ -6,8 +6,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from matlens.explain.rules.stating import row_names
+from matlens.report.decades import all_in_decades
 from matlens.report.figures import validation_plots as charts
-from matlens.report.figures.chart import Chart, in_decades, loss_label
+from matlens.report.figures.chart import Chart, loss_label
 from matlens.report.page import Block, Table
 from matlens.report.results import Results
 from matlens.report.sections.answers import random_split_sentence
@@ -21,8 +23,7 @@ _MOST_ELEMENTS = 24
 
 def validation_blocks(results: Results) -> list[Block]:
     """How all models did on held-out groups."""
-    errors = [*results.summary["models"], "baseline", "error", "difference", "lower", "upper"]
-    tables = {name: in_decades(t, results.target, *errors) for name, t in results.tables.items()}
+    tables = all_in_decades(results.tables, results.target)
     results, validation = replace(results, tables=tables), results.summary["validation"]
     error = loss_label(results.target, of_values="Mean absolute error")
     blocks: list[Block] = [
@@ -91,12 +92,11 @@ def overview_blocks(results: Results) -> list[Block]:
     data = first.data.filter(["measured", kind, "bound"])
     if target.classify:
         return [replace(first, data=data)]
-    formulas = results.training.formulas
-    names = "line " + results.predictions["row"].astype(str) if formulas is None else formulas
+    names = row_names(results.samples, results.training.formulas, results.predictions["row"])
     named = replace(
         first,
         caption=f"{first.caption} The largest errors are named.",
-        data=data.assign(material=np.asarray(names)[data.index]),
+        data=data.assign(material=names[data.index]),
         draw=partial(charts.named_parity_figure, label=target.feature.label, log=target.log),
     )
     return [named]

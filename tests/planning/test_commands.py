@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import matlens
 from matlens.cli.main import run
 
 CONDITIONS = ["--set", "T=300", "--set", "form=bulk"]
@@ -22,6 +23,21 @@ def test_screen_prints_csv_that_predict_repeats(files, capfd, tmp_path):
     assert run(["predict", files["mass"], str(tmp_path / "rows.csv")]) == 0
     predicted = pd.read_csv(io.StringIO(capfd.readouterr().out))
     pd.testing.assert_frame_equal(listed[predicted.columns], predicted)
+
+
+@pytest.mark.parametrize("header", ["monomer", "monomer n=1"])
+def test_a_header_and_a_label_that_are_set_may_hold_an_equals_sign(capfd, tmp_path, header):
+    table, model = tmp_path / "table.csv", tmp_path / "model.matlens"
+    X = pd.DataFrame({"T": np.arange(30.0), header: ["CH2=CH2", "none"] * 15})
+    y = X["T"] + 50 * (X[header] == "CH2=CH2")
+    X.assign(y=y).to_csv(table, index=False)
+    matlens.LawRegressor(effort="quick").fit(X, y).save(model)
+    settings = ["--set", f"{header}=CH2=CH2", "--set", "T=10.5"]
+    suggest = ["suggest", table, "--target", "y", "--maximize", "--feature", header]
+    for command in (["predict", model], ["screen", model], [*suggest, "--feature", "T"]):
+        assert run([*map(str, command), *settings]) == 0
+        row = pd.read_csv(io.StringIO(capfd.readouterr().out)).iloc[0]
+        assert (row[header], row["prediction"]) == ("CH2=CH2", pytest.approx(60.5, abs=3))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from matlens.cli.shared_options import Reading
 from matlens.errors import MatlensError
 from matlens.models.model import Model
-from matlens.models.queries import formula_rows, with_conditions
+from matlens.models.queries import formula_rows, read_settings, with_conditions
 from matlens.tables.datasets.catalogue import find_dataset
 from matlens.tables.inputs.columns import find_column
 from matlens.tables.naming import looks_like_table
@@ -14,24 +14,12 @@ from matlens.tables.opening import open_table
 from matlens.tables.reading.reader import Source
 
 
-def read_settings(settings: Sequence[str] | None, sweeps: bool = True) -> dict[str, str]:
-    """Each ``COL=VALUE``. A name that is set twice ``sweeps`` over both, or keeps the last."""
-    values: dict[str, str] = {}
-    for setting in settings or []:
-        name, equals, value = setting.rpartition("=")
-        if not equals:
-            raise MatlensError(f"--set {setting!r} has no value. Write it as --set COL=VALUE.")
-        name = name.strip()
-        values[name] = f"{values[name]},{value}" if sweeps and name in values else value
-    return values
-
-
 def read_rows(
     models: Sequence[Model], items: Sequence[str], settings: Sequence[str], reading: Reading
 ) -> Source:
     """One table, or formulas, with a constant column for each setting."""
     conditions = list(dict.fromkeys(n for model in models for n in model.layout.roles.conditions))
-    pairs = read_settings(settings, sweeps=False).items()
+    pairs = read_settings(settings, conditions, sweeps=False).items()
     if pairs and not conditions:
         raise MatlensError(f"--set {settings[0]!r}: this model takes only a formula. Leave it out.")
     values = {find_column(conditions, name, "--set"): value for name, value in pairs}

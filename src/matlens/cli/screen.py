@@ -63,7 +63,6 @@ def screen(
         The address of a Dask scheduler to spread the work over.
     """
     options = keywords(locals(), "out", "figure")
-    from matlens.cli.rows import read_settings
     from matlens.models.outputs import check_figure_output, check_table_output, names_figure
     from matlens.planning.screening.maps import figure_kind
     from matlens.planning.screening.run import Screen
@@ -77,7 +76,7 @@ def screen(
     announce_compiling()
     candidates = spaces.candidates
     table = None if candidates is None else open_table(candidates, **vars(reading)).source
-    options.update(candidates=table, set=read_settings(spaces.set))
+    options["candidates"] = table
     search = Screen(**options)
     inputs: list[str | Path] = [*models, *([] if candidates is None else [candidates])]
     check_table_output(out, inputs, search.models)

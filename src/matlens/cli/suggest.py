@@ -17,6 +17,7 @@ from matlens.cli.shared_options import (
 )
 from matlens.cli.terminal import announce_compiling, emit_table, progress_display, say
 from matlens.errors import MatlensError
+from matlens.tables.naming import table_stem
 
 _GOAL = Parameter(group=Group("Targets and goals", sort_key=1))
 _CANDIDATES = Parameter(group=Group("Candidates (by default, rows with no target)", sort_key=2))
@@ -79,7 +80,6 @@ def suggest(
         Cores to use; all by default.
     """
     options = keywords(locals(), "out", "figure")
-    from matlens.cli.rows import read_settings
     from matlens.models.outputs import check_figure_output, check_table_output, names_figure
     from matlens.planning.suggestions.campaign import suggest
 
@@ -94,13 +94,12 @@ def suggest(
         if out and names_figure(out):
             out, figure = None, out
         else:
-            stem = Path(Path(table).name.removesuffix(".gz")).stem
-            figure = out.with_suffix(".png") if out else Path(f"{stem}-replay.png")
+            figure = out.with_suffix(".png") if out else Path(f"{table_stem(table)}-replay.png")
     inputs = [table, *filter(None, [spaces.candidates])]
     check_table_output(out, inputs)
     if figure:
         check_figure_output(figure, inputs, [])
-    options.update(maximize=goals.maximize or None, set=read_settings(spaces.set))
+    options["maximize"] = goals.maximize or None
     announce_compiling()
     with progress_display("Replaying" if replay else "Suggesting") as progress:
         result = suggest(**options, progress=progress)

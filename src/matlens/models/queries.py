@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from matlens.chemistry.symbols import SYMBOLS
+from matlens.errors import MatlensError
 from matlens.models.model import Explanation, Model
 from matlens.models.several import joined, prefixes
+from matlens.spelling import option
 from matlens.tables.inputs.columns import check_conditions, input_column
 from matlens.tables.inputs.encoding import beside, encode
 from matlens.tables.inputs.samples import Samples
@@ -22,6 +24,23 @@ def formula_rows(formulas: Sequence[str]) -> Source:
     if not formulas:
         return frame_source(pd.DataFrame(index=range(1)))
     return frame_source(pd.DataFrame({"formula": pd.Series(formulas, dtype=object)}))
+
+
+def read_settings(texts: Sequence[str], headers: Sequence[str], sweeps: bool) -> dict[str, str]:
+    """Each ``COL=VALUE``. A name that is set twice ``sweeps`` over both, or keeps the last."""
+    values: dict[str, str] = {}
+    for text in texts:
+        # A header and a label may both hold "=".
+        names = [text[:place] for place, letter in enumerate(text) if letter == "="][::-1]
+        if not names:
+            raise MatlensError(
+                f"{option('set')} {text!r} has no value. Write it as "
+                f"{option('set', {'COL': ...}, 'COL=VALUE')}."
+            )
+        typed = next((name for name in names if input_column(headers, name)), names[0])
+        name, value = typed.strip(), text[len(typed) + 1 :]
+        values[name] = f"{values[name]},{value}" if sweeps and name in values else value
+    return values
 
 
 def with_conditions(models: Sequence[Model], source: Source, values: Mapping[str, str]) -> Source:
@@ -74,9 +93,9 @@ def typical_inputs(models: Sequence[Model]) -> tuple[str | None, dict[str, str]]
     return None if training.formulas is None else str(training.formulas[row]), conditions
 
 
-def commonest_elements(model: Model, count: int = 5) -> list[str]:
-    """The elements that most of its training rows have, by atomic number."""
+def commonest_elements(model: Model) -> list[str]:
+    """The five elements that most of its training rows have, by atomic number."""
     if (compositions := model.training.compositions) is None:
         return []
     numbers = pd.Series(compositions.elements[compositions.elements > 0]).value_counts().index
-    return [SYMBOLS[number] for number in sorted(numbers[:count])]
+    return [SYMBOLS[number] for number in sorted(numbers[:5])]

@@ -11,6 +11,11 @@ def looks_like_table(name: str) -> bool:
     return bool(_TABLE_ENDING.search(name))
 
 
+def table_stem(table: str) -> str:
+    """Its file's name without the endings."""
+    return Path(Path(table).name.removesuffix(".gz")).stem
+
+
 def study_folder(table: str) -> str:
     """Where a table's study goes, unless the user says."""
-    return f"{Path(Path(table).name.removesuffix('.gz')).stem}-study"
+    return f"{table_stem(table)}-study"

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.errors import MatlensError
+from matlens.models.queries import read_settings
 from matlens.planning.filters import Elements, Filters, read_elements, read_substances
 from matlens.planning.spaces.candidates import Candidates, Enumerated, Listed, Needs, Space
 from matlens.planning.spaces.element_spaces import ElementSpace
@@ -18,6 +19,8 @@ from matlens.planning.spaces.sweeps import condition_grid
 from matlens.planning.spaces.templates import Template
 from matlens.spelling import option
 from matlens.tables.inputs.encoding import as_frame
+from matlens.tables.inputs.roles import Names, as_list
+from matlens.tables.inputs.samples import Layout
 from matlens.tables.opening import frame_source, open_table
 from matlens.tables.reading.reader import Source
 
@@ -34,7 +37,7 @@ class SpaceOptions:
     min_elements: int | None = None
     max_elements: int | None = None
     step: float | str | None = None
-    set: Mapping[str, Any] = field(default_factory=dict)
+    set: Mapping[str, Any] | Names = None
     sheet: str | None = None
     encoding: str | None = None
     neutral: bool = False
@@ -42,7 +45,6 @@ class SpaceOptions:
     ban: Elements = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "set", dict(self.set or {}))
         if self.elements is None and (self.min_elements, self.max_elements) != (None, None):
             raise MatlensError(
                 f"{option('min_elements')} and {option('max_elements')} need {option('elements')}."
@@ -78,23 +80,30 @@ class SpaceOptions:
     def _candidates(self, needs: Sequence[Needs], filters: Filters) -> Candidates:
         sources = sum(g is not None for g in (self.candidates, self.template, self.elements))
         layouts = [need.layout for need in needs]
+        settings = self._settings(layouts)
         needs_formulas = any(need.composition for need in needs)
-        if sources > 1 or (not sources and (needs_formulas or not self.set)):
+        if sources > 1 or (not sources and (needs_formulas or not settings)):
             template = option("template", "Ga{x}In{1-x}As")
             raise MatlensError(
                 f"Give one source of candidates: {option('candidates', ..., 'TABLE')}, {template} "
                 f"or {option('elements', 'Ga,In,As')}."
             )
         if self.template is None and self.elements is None:
-            return Listed(needs, self.source(), condition_grid(self.set, layouts))
-        space = self._space(filters, Substances.of(layouts))
+            return Listed(needs, self.source(), condition_grid(settings, layouts))
+        space = self._space(filters, settings, Substances.of(layouts))
         for name in space.names:
             if any(name in layout.roles.conditions for layout in layouts):
                 raise MatlensError(
                     f"The model has an input {name}. Use another letter in {option('template')}."
                 )
-        settings = {name: value for name, value in self.set.items() if name not in space.names}
+        settings = {name: value for name, value in settings.items() if name not in space.names}
         return Enumerated(needs, space, condition_grid(settings, layouts))
+
+    def _settings(self, layouts: Sequence[Layout]) -> Mapping[str, Any]:
+        if isinstance(self.set, Mapping):
+            return self.set
+        headers = {name for layout in layouts for name in layout.roles.conditions}
+        return read_settings(as_list(self.set), list(headers), sweeps=True)
 
     def source(self) -> Source:
         table = pd.DataFrame(index=range(1)) if self.candidates is None else self.candidates
@@ -105,9 +114,9 @@ class SpaceOptions:
             raise MatlensError("The table of candidates has no rows.")
         return source
 
-    def _space(self, filters: Filters, known: Substances) -> Space:
+    def _space(self, filters: Filters, settings: Mapping[str, Any], known: Substances) -> Space:
         if self.template is not None:
-            return Template(self.template, read_step(self.step), self.set, known)
+            return Template(self.template, read_step(self.step), settings, known)
         names = read_substances(self.elements, known.define)
         substances = known.including(names, is_blend=True)
         codes = substances.codes(names).tolist()

@@ -13,7 +13,7 @@ from matlens.explain.rules.rule import ROUNDING, Condition
 from matlens.explain.rules.thresholds import round_thresholds, tidy
 
 _CUTS, _FINE_CUTS = 12, 60
-_MOST_PAIRED = 100
+_MOST_PAIRED = 50
 _FEWEST_COMPOUNDS, _LEAST_SHARE = 5, 0.04
 # The chance that noise reaches the bar anywhere in a search.
 _CHANCE = 0.02
@@ -46,10 +46,10 @@ class Search:
         self._outcomes = self.outcomes(cases)
         self._least = max(_FEWEST_COMPOUNDS, _LEAST_SHARE * self.weights.sum()) - ROUNDING
         self._grid = round_thresholds(cases.X, _CUTS)[0]
-        above = cases.X[:, None] > self._grid + ROUNDING * abs(self._grid)
-        bins = np.where(np.isnan(cases.X), UNKNOWN, above.sum(axis=1))
+        bins = sum((cut + ROUNDING * abs(cut) < cases.X).view(np.uint8) for cut in self._grid)
+        bins = np.where(np.isnan(cases.X), np.uint8(UNKNOWN), bins)
         # Every row is above the one cut of a last column, so a pair with it is one condition.
-        self._bins = np.ascontiguousarray(np.vstack([bins.T, np.ones(len(bins))]), np.uint8)
+        self._bins = np.ascontiguousarray(np.insert(bins.T, bins.shape[1], 1, axis=0))
         self._cuts = np.append(np.isfinite(self._grid).sum(axis=0), 1)
         self._only_above = np.array([*(level is not None for _, level in cases.keys), True])
         self._worth = np.array([*map(_worth, cases.features), 1.0])

@@ -8,6 +8,7 @@ from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.identity import compound_keys, fingerprint, system_keys
 from matlens.chemistry.parts.part import of_kind
 from matlens.compiling import compiled
+from matlens.planning.row_arrays import RowArrays
 from matlens.planning.spaces.candidates import Candidates, Enumerated, Views
 from matlens.tables.inputs.samples import Samples
 
@@ -16,7 +17,7 @@ _SAME_FRACTION = 1e-10
 
 
 @dataclass(frozen=True)
-class Places:
+class Places(RowArrays):
     """Candidates are alike if they share a family and every coordinate differs by under one.
 
     ``fractions`` and ``numbers``, (rows, any), are the coordinates.
@@ -25,9 +26,6 @@ class Places:
     families: np.ndarray
     fractions: np.ndarray
     numbers: np.ndarray
-
-    def take(self, rows: np.ndarray | slice) -> "Places":
-        return Places(self.families[rows], self.fractions[rows], self.numbers[rows])
 
     def joined(self, others: "Places") -> "Places":
         width = max(self.fractions.shape[1], others.fractions.shape[1])
@@ -42,7 +40,7 @@ class Places:
         both = self.joined(others)
         families = np.unique(both.families, return_inverse=True)[1].astype(np.int64)
         coordinates = np.ascontiguousarray(np.hstack([both.fractions, both.numbers]))
-        return _admit(families, coordinates, len(self.families), in_turn)[len(self.families) :]
+        return _admit(families, coordinates, len(self), in_turn)[len(self) :]
 
 
 class Spacing:

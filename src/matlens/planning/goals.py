@@ -97,10 +97,7 @@ def _numeric_goal(given: Any) -> Goal:
     try:
         if len(ends) == 1 and math.isfinite(aim := float(ends[0])):
             return Goal(aim)
-        low, high = (
-            open_end if end in ("", None) else float(end)
-            for end, open_end in zip(ends, (-math.inf, math.inf), strict=True)
-        )
+        low, high = read_ends(ends)
         if low < high and (goal := Goal(low / 2 + high / 2, low, high)).is_range:
             return goal
     except (TypeError, ValueError):
@@ -111,13 +108,19 @@ def _numeric_goal(given: Any) -> Goal:
     )
 
 
+def read_ends(ends: Sequence[Any]) -> tuple[float, float]:
+    """A range's two ends, of which a blank one is open. Raises as ``float`` does."""
+    low, high = (None if end in ("", None) else float(end) for end in ends)
+    return -math.inf if low is None else low, math.inf if high is None else high
+
+
 def read_goals(
     targets: Sequence[Target | None],
     goal: Any,
-    maximize: bool,
-    minimize: bool,
-    near: Any,
-    between: Any,
+    maximize: bool = False,
+    minimize: bool = False,
+    near: Any = None,
+    between: Any = None,
 ) -> tuple[Goal, ...]:
     """One goal for each target, or none. A single goal serves every target."""
     named = [] if goal is None else goal if isinstance(goal, list) else [goal]

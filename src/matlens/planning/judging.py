@@ -11,27 +11,18 @@ from matlens.explain.rules.rule import Condition, meets
 from matlens.models.model import Model
 from matlens.planning.filters import Filters
 from matlens.planning.goals import Goal, RankBy, forecast, ranked_goals
+from matlens.planning.row_arrays import RowArrays
 from matlens.planning.score import Score
 from matlens.planning.spaces.candidates import Candidates, Views, take_views
 from matlens.validation.domain import Domain
 
 
 @dataclass(frozen=True)
-class Scored:
+class Scored(RowArrays):
     """Candidates' numbers, and their losses, (rows, ranked goals)."""
 
     numbers: np.ndarray
     losses: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def take(self, rows: np.ndarray | slice) -> "Scored":
-        return Scored(self.numbers[rows], self.losses[rows])
-
-    @staticmethod
-    def concatenate(parts: "list[Scored]") -> "Scored":
-        return Scored(np.hstack([p.numbers for p in parts]), np.vstack([p.losses for p in parts]))
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ def _scan(
 ) -> tuple[Scored, Counter[str]]:
     judge, thorough, spacing, places = shared
     scored, views, tally = judge.score(numbers, thorough)
-    if len(places.families):
+    if len(places):
         scored = scored.take(places.admits(spacing.places(views), in_turn=False))
     return scored, tally
 

@@ -78,7 +78,7 @@ class ScreenOptions(SpaceOptions):
                     )
         # The top of a classifier's list can only mean the likeliest.
         if not goals and self.top is not None and all(m.target.classify for m in models):
-            goals = read_goals(targets, "max", False, False, None, None)
+            goals = read_goals(targets, "max")
         candidates = self.numbered(needs, filters)
         judge = Judge(
             models,

@@ -12,6 +12,7 @@ from matlens.chemistry.compositions import Compositions
 from matlens.chemistry.formulas.parsing import parse_formula
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 from matlens.errors import MatlensError, quoted
+from matlens.planning.goals import read_ends
 from matlens.planning.spaces.substances import ELEMENTS
 from matlens.spelling import option
 from matlens.tables.inputs.columns import find_column, input_column
@@ -107,11 +108,7 @@ def measure(roles: Roles) -> str:
 
 def _read_range(name: str, ends: Any) -> Range:
     try:
-        parts = ends.split(":") if isinstance(ends, str) else ends
-        low, high = (
-            open_end if end in ("", None) else float(end)
-            for end, open_end in zip(parts, (-math.inf, math.inf), strict=True)
-        )
+        low, high = read_ends(ends.split(":") if isinstance(ends, str) else ends)
         if name and low <= high:
             return low, high
     except (TypeError, ValueError):

@@ -126,5 +126,4 @@ ELEMENTS = Substances()
 
 def element_columns(layouts: Sequence[Layout]) -> ElementColumns | None:
     """How the first table that had a column for each element or oxide was read."""
-    found = (layout.roles.alloy for layout in layouts)
-    return next((alloy for alloy in found if isinstance(alloy, ElementColumns)), None)
+    return next((layout.roles.alloy for layout in layouts if layout.roles.alloy), None)

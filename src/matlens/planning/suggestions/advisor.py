@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from matlens.planning.row_arrays import RowArrays
 from matlens.planning.suggestions.aims import Aims, Front
 from matlens.planning.suggestions.geometry import Geometry, Inputs, distances
 from matlens.planning.suggestions.process import Beliefs, correlation
@@ -61,20 +62,13 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Forecast:
+class Forecast(RowArrays):
     """Of some candidates. ``means`` and ``deviations`` are (rows, targets)."""
 
     points: np.ndarray
     means: np.ndarray
     deviations: np.ndarray
     success: np.ndarray
-
-    def take(self, rows: np.ndarray) -> Self:
-        return type(self)(*(array[rows] for array in vars(self).values()))
-
-    @classmethod
-    def concatenate(cls, parts: "list[Self]") -> Self:
-        return cls(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
 
 
 class Advisor:
@@ -132,7 +126,7 @@ class Advisor:
 
     def choose(self, forecast: Forecast, count: int, on_grid: bool = False) -> np.ndarray:
         """Rows of the forecast. After each, deviations shrink as if it had been measured."""
-        size, front, picks = len(forecast.points), self.front, list[int]()
+        size, front, picks = len(forecast), self.front, list[int]()
         points = np.vstack([forecast.points, self._waiting])
         beliefs = [Beliefs(s.process, points, count + len(self._waiting)) for s in self.surrogates]
         closest = _CLOSEST_ON_GRID if on_grid else _CLOSEST_IN_TABLE

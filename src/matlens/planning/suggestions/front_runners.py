@@ -8,6 +8,7 @@ import numpy as np
 
 from matlens.parallel import row_blocks
 from matlens.planning.filters import Filters
+from matlens.planning.row_arrays import RowArrays
 from matlens.planning.spaces.amount_limits import Limits
 from matlens.planning.spaces.candidates import Candidates
 from matlens.planning.suggestions.advisor import SPACING, Advisor, Forecast
@@ -21,7 +22,7 @@ _BLOCK_ROWS = 1024
 
 
 @dataclass(frozen=True)
-class Contenders:
+class Contenders(RowArrays):
     """Candidates' numbers and appeal. Those of one ``cell`` are the same, or nearly."""
 
     numbers: np.ndarray
@@ -33,12 +34,7 @@ class Contenders:
         order = np.argsort(-self.appeal, kind="stable")
         is_second = np.ones(len(order), bool)
         is_second[np.unique(self.cells[order], return_index=True)[1]] = False
-        rows = order[np.argsort(is_second, kind="stable")[:count]]
-        return Contenders(self.numbers[rows], self.appeal[rows], self.cells[rows])
-
-    def joined(self, others: "Contenders") -> "Contenders":
-        pairs = zip(vars(self).values(), vars(others).values(), strict=True)
-        return Contenders(*map(np.concatenate, pairs))
+        return self.take(order[np.argsort(is_second, kind="stable")[:count]])
 
 
 @dataclass(frozen=True)
@@ -88,6 +84,6 @@ def gather(
     """The numbers of the best of all blocks, rising, and the whole tally."""
     held, tally = Contenders(*np.zeros((3, 0), np.int64)), Counter[str]()
     for contenders, counts in blocks:
-        held = held.joined(contenders).best(count)
+        held = Contenders.concatenate([held, contenders]).best(count)
         tally += counts
     return np.sort(held.numbers), tally

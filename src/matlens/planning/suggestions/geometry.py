@@ -7,6 +7,7 @@ import numpy as np
 
 from matlens.chemistry.descriptors.feature import FAMILIAR
 from matlens.learners.preparation import column_medians, fill_missing
+from matlens.planning.row_arrays import RowArrays
 from matlens.tables.inputs.samples import Samples
 
 # In conditions: what the atom fractions count for, and what the descriptors do.
@@ -30,7 +31,7 @@ def with_smooth_descriptors(samples: Samples) -> Samples:
 
 
 @dataclass(frozen=True)
-class Inputs:
+class Inputs(RowArrays):
     """Rows as arrays, (rows, any).
 
     ``roots`` are square roots of atom fractions, which give small additions their due.
@@ -52,12 +53,6 @@ class Inputs:
         general = [n for n, feature in enumerate(layout.descriptors) if feature.kind != "fraction"]
         labels = matrix[:, len(layout.descriptors) + len(layout.numbers) :]
         return cls(roots, matrix[:, general], samples.numbers, labels, matrix)
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def take(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(*(array[rows] for array in vars(self).values()))
 
 
 class Geometry:

@@ -7,9 +7,9 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from matlens.explain.importances import (
     agreement,
+    importance_shares,
     permutation_importance,
     refitted_importances,
-    side_by_side,
 )
 from matlens.explain.shapley.summaries import dependence_table, importance_table
 
@@ -58,7 +58,7 @@ def test_the_only_column_is_ablated_to_a_constant(table):
 
 def test_agreement_is_spearmans_correlation():
     first, second = np.array([1.0, 4, 2, -1]), np.array([2.0, 3, 1, 0])
-    shares = side_by_side(list("abcd"), {"first": first, "second": second})
+    shares = importance_shares(list("abcd"), {"first": first, "second": second})
     assert shares["feature"].tolist() == list("bacd")
     assert shares["first"][0] == pytest.approx(4 / 7)
     assert agreement(shares)["second"][0] == pytest.approx(spearmanr(first, second)[0])

@@ -93,11 +93,11 @@ class Form:
             field.props("use-chips")
         return field
 
-    def trouble(self, error: MatlensError, remedy: str = "") -> None:
+    def trouble(self, error: MatlensError) -> None:
         """An error; or where the user's answer would mend it, a plain question."""
         asks = {name: choices for name, choices in error.asks.items() if name in CONTROLS}
         if not asks:
-            notice(f"{error} {remedy}".strip(), "error")
+            notice(str(error), "error")
             return
         name, choices = next(iter(asks.items()))
         control = CONTROLS[name]

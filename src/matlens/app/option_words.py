@@ -117,6 +117,7 @@ CONTROLS = {
     "batch": Control("Samples to make", "5", kind="whole"),
     "limit": Control("Limits on elements", "None", "As in Al=5:35; Cr=0:20", many=True),
 }
+READING = ("sheet", "encoding")
 # Options that are set by other means than a field of their own.
 _OTHERS = {
     "target": "Predict",

@@ -13,7 +13,7 @@ from matlens.app import widgets
 from matlens.app.controls import Form, ask_library, filled
 from matlens.app.grid import grid
 from matlens.app.jobs import Job
-from matlens.app.option_words import Control, PageSpelling
+from matlens.app.option_words import READING, Control, PageSpelling
 from matlens.app.predict_tab import condition_controls
 from matlens.app.widgets import address, box, button, folded, link, notice, text
 from matlens.app.workspace import Values, Workspace
@@ -27,7 +27,6 @@ from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.columns import find_column
 from matlens.tables.opening import open_table
 
-_READING = ("sheet", "encoding")
 # Each target's classes; none for a number.
 Aimed = dict[str, Sequence[Any]]
 _ONLY_FOR_FITS = {"model", "method", "effort", "max_terms", "max_variables", "max_features"}
@@ -122,7 +121,7 @@ def file_tab(workspace: Workspace, study: str, models: list[Model]) -> None:
 
     def request() -> dict[str, Any]:
         rows = {"model": study, "rows": results.values["candidates"]}
-        return rows | filled(results.values, _READING) | conditions()
+        return rows | filled(results.values, READING) | conditions()
 
     def again() -> None:
         if results.values.get("candidates"):
@@ -301,7 +300,7 @@ def _space(values: Values, sources: list[str]) -> Callable[[], dict[str, Any]]:
     def read() -> dict[str, Any]:
         source = values["source"]
         if source == "candidates":
-            return filled(values, [source, *_READING])
+            return filled(values, [source, *READING])
         return {"vary": True} if source == "vary" else filled(values, _SOURCES[source][1])
 
     show_fields()

@@ -2,13 +2,12 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from nicegui import html, ui
 
 from matlens.app.widgets import address, box, button, drop_zone, folded, link, text
 from matlens.app.workspace import EXAMPLES, Workspace
-from matlens.storage.protection import RESULTS
+from matlens.storage.protection import RESULTS, saved_targets
 
 _FIRST_EXAMPLES = ("example-hardness", "example-alloys", "example-phase")
 _MOST_SHOWN = 5
@@ -73,14 +72,9 @@ def _studies(workspace: Workspace) -> list[Entry]:
         state = "Fitting now" if workspace.is_running(name) else "Not finished: open it to resume"
         entries.append((address("/study", name=name), name, state))
     for name, results in workspace.studies().items():
-        about = f"{', '.join(targets_of(results))} · {_when(Path(name, RESULTS))}"
+        about = f"{', '.join(saved_targets(results))} · {_when(Path(name, RESULTS))}"
         entries.append((address("/study", name=name), name, about))
     return entries
-
-
-def targets_of(results: dict[str, Any]) -> list[str]:
-    """The headers that a saved study predicts."""
-    return list(results.get("targets") or [results["target"]["column"]])
 
 
 def _when(path: Path) -> str:

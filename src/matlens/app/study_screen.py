@@ -12,13 +12,12 @@ from matlens.app import widgets
 from matlens.app.controls import ask_library
 from matlens.app.planning_tabs import file_tab, next_batch_tab, screen_tab
 from matlens.app.predict_tab import predict_tab
-from matlens.app.start_screen import targets_of
 from matlens.app.widgets import address, box, button, folded, link, notice, text
 from matlens.app.workspace import Workspace, inside
 from matlens.errors import MatlensError, quoted
 from matlens.models.file import load_models, target_folders
 from matlens.models.model import Model
-from matlens.storage.protection import RESULTS, saved_results
+from matlens.storage.protection import RESULTS, saved_results, saved_targets
 
 _TABS = {
     "report": "Report",
@@ -50,7 +49,7 @@ async def show(workspace: Workspace, name: str, tab: str, ready: Callable[[], No
     table = results["input"]["name"]
     with box("heading slim"):
         html.h1(name)
-        text(f"Predicts {', '.join(targets_of(results))}, from {Path(table).name}", "muted")
+        text(f"Predicts {', '.join(saved_targets(results))}, from {Path(table).name}", "muted")
     here = partial(address, "/study", name=name)
     widgets.tabs({title: here(tab=key) for key, title in _TABS.items()}, _TABS.get(tab, "Report"))
     match tab:
@@ -61,7 +60,7 @@ async def show(workspace: Workspace, name: str, tab: str, ready: Callable[[], No
         case "screen":
             screen_tab(workspace, name, models)
         case "next":
-            options = results["options"] | {"target": targets_of(results)}
+            options = results["options"] | {"target": saved_targets(results)}
             await next_batch_tab(workspace, name, table, options)
         case "downloads":
             _downloads(folder, results)

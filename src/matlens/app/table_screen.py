@@ -10,6 +10,7 @@ from nicegui import html, ui
 from matlens.app import widgets
 from matlens.app.controls import Form, ask_library, filled
 from matlens.app.grid import MOST_ROWS, grid
+from matlens.app.option_words import READING
 from matlens.app.planning_tabs import next_batch_tab
 from matlens.app.widgets import Latest, address, box, button, folded, link, notice, text
 from matlens.app.workspace import Workspace
@@ -19,7 +20,6 @@ from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.columns import formula_columns
 from matlens.tables.opening import Table, open_table
 
-_READING = ("sheet", "encoding")
 _PAIR = ("pair_names", "pair_amounts")
 _MORE = {
     "The target": ("task", "log_target", "positive"),
@@ -178,11 +178,11 @@ class _Chooser:
             for title, names in _MORE.items():
                 with folded(title, bool(filled(self._values, set(names) - set(self._asked)))):
                     self._form.add(*(name for name in names if name not in self._asked))
-        self._read_as = filled(self._values, _READING)
+        self._read_as = filled(self._values, READING)
 
     async def _preview(self) -> None:
         self._show_options()
-        if filled(self._values, _READING) != self._read_as:
+        if filled(self._values, READING) != self._read_as:
             ui.navigate.reload()
             return
         self._show_ticks()

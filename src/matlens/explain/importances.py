@@ -77,7 +77,7 @@ def refitted_importances(
     return pd.DataFrame(rows), np.average(shuffled, axis=0, weights=[len(part) for part in parts])
 
 
-def side_by_side(names: Sequence[str], importances: Mapping[str, np.ndarray]) -> pd.DataFrame:
+def importance_shares(names: Sequence[str], importances: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """A ``feature`` column, then each method's importances as shares of their positive total."""
     shares = pd.DataFrame(dict(importances))
     shares /= shares.clip(lower=0).sum().replace(0, 1)
@@ -87,5 +87,5 @@ def side_by_side(names: Sequence[str], importances: Mapping[str, np.ndarray]) ->
 
 
 def agreement(shares: pd.DataFrame) -> pd.DataFrame:
-    """Spearman's correlation between the methods of `side_by_side`, after a ``method`` column."""
+    """Spearman's correlation between the methods in `importance_shares`, a ``method`` a row."""
     return shares.drop(columns="feature").rank().corr().rename_axis("method").reset_index()

@@ -7,7 +7,7 @@ from matlens.errors import MatlensError
 from matlens.models.kinds import KINDS, import_kinds
 from matlens.models.model import Model
 from matlens.storage.file_format import DAMAGE, check_format, read_file, write_file
-from matlens.storage.protection import check_output, saved_results
+from matlens.storage.protection import RESULTS, check_output, saved_results
 from matlens.storage.safe_writing import behind_links, replacing, user_path
 from matlens.tables.writing.formats import names_table
 
@@ -49,7 +49,7 @@ def target_folders(path: Path) -> list[Path]:
 
 def _recommended(folder: Path) -> Path:
     try:
-        results = json.loads((folder / "results.json").read_bytes())
+        results = json.loads((folder / RESULTS).read_bytes())
         check_format(results["format"], folder)
         return folder / f"{KINDS[results['recommended']].name}.matlens"
     except MatlensError:

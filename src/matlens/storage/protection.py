@@ -51,6 +51,11 @@ def saved_results(folder: Path) -> dict[str, Any]:
     return {}
 
 
+def saved_targets(results: dict[str, Any]) -> list[str]:
+    """The headers that a study predicts."""
+    return [results["target"]["column"]] if "target" in results else [*results.get("targets", ())]
+
+
 def table_marks(results: dict[str, Any]) -> list[TableMark]:
     """The tables that a study was fitted and tested on."""
     return [results[key] for key in ("input", "test_input") if results.get(key)]

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from matlens.errors import MatlensError
 from matlens.spelling import option
-from matlens.storage.protection import RESULTS, saved_results
+from matlens.storage.protection import RESULTS, saved_results, saved_targets
 from matlens.storage.safe_writing import behind_links, inherit_access
 
 _WORK, _LOCK = ".matlens-work", ".matlens-lock"
@@ -57,8 +57,8 @@ class StudyFolder:
         if not (ready / RESULTS).exists():
             shutil.rmtree(ready, ignore_errors=True)
             return
-        new = listed_files(ready, self._content) or []
-        for name in set(listed_files(self.path, self._content) or []) - set(new):
+        new = _listed_files(ready, self._content) or []
+        for name in set(_listed_files(self.path, self._content) or []) - set(new):
             (self.path / name).unlink(missing_ok=True)
         for name in [*new, RESULTS]:
             if (ready / name).exists():
@@ -112,7 +112,7 @@ def _check_replaceable(path: Path, inputs: Sequence[Path], content: str) -> None
         raise MatlensError(
             f"{path} is a file, and a study is a folder. Choose another {option('out')}."
         )
-    listed = listed_files(path, content)
+    listed = _listed_files(path, content)
     foreign = [entry for entry in path.iterdir() if entry.name not in (_WORK, _LOCK)]
     if listed is None and foreign and not (path / _WORK / "ready" / RESULTS).exists():
         raise MatlensError(
@@ -128,7 +128,7 @@ def _check_replaceable(path: Path, inputs: Sequence[Path], content: str) -> None
 
 def _check_targets(path: Path, targets: Sequence[str]) -> None:
     for results in map(saved_results, (path, path / _WORK / "ready")):
-        earlier = [results["target"]["column"]] if "target" in results else results.get("targets")
+        earlier = saved_targets(results)
         if targets and earlier and set(earlier) != set(targets):
             word = "-".join(re.findall(r"\w+", " ".join(targets)))[:80] or "other"
             old, new = (" and ".join(map(repr, names)) for names in (earlier, targets))
@@ -140,7 +140,7 @@ def _check_targets(path: Path, targets: Sequence[str]) -> None:
             )
 
 
-def listed_files(path: Path, content: str = "study") -> list[str] | None:
+def _listed_files(path: Path, content: str) -> list[str] | None:
     """The files that the study in ``path`` wrote, or None if there is no study."""
     results = saved_results(path)
     if results.get("matlens") != content:

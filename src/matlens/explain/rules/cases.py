@@ -84,8 +84,7 @@ class Cases:
 
     def column(self, condition: Condition) -> int:
         """The column of ``X`` that a condition tests."""
-        level = condition.value if condition.relation == "is" else None
-        return self.keys.index((condition.descriptor, level))
+        return self.keys.index(condition.key)
 
     def sides(self, conditions: Sequence[Condition]) -> np.ndarray:
         """1 where a row meets all the conditions, 0 where not, and NaN where a value is unknown."""

@@ -31,10 +31,14 @@ class Condition:
         limit = self.value + ROUNDING * abs(self.value)
         return values > limit if self.relation == ">" else values <= limit
 
+    @property
+    def key(self) -> tuple[str, Any]:
+        """Its entry in `column_keys`."""
+        return self.descriptor, self.value if self.relation == "is" else None
+
     def position(self, layout: Layout) -> int:
         """Its column of `Samples.matrix`."""
-        level = self.value if self.relation == "is" else None
-        return column_keys(layout).index((self.descriptor, level))
+        return column_keys(layout).index(self.key)
 
 
 @record("rule")

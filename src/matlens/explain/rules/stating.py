@@ -72,13 +72,8 @@ def _state(
     recurrence: float,
 ) -> Rule | None:
     """None if the held-out rows go against it. ``held`` are the folds' `Cases.sides` for it."""
-    target, sides, y, sign, label = (
-        cases.target,
-        cases.sides(found.conditions),
-        cases.y,
-        found.sign,
-        None,
-    )
+    target, sides = cases.target, cases.sides(found.conditions)
+    y, sign, label = cases.y, found.sign, None
     if target.classes:
         place = int(sign > 0) if len(target.classes) == 2 else found.outcome
         y, sign, label = 1.0 * (y == place), 1, target.classes[place]

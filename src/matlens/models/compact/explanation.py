@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from matlens.explain.importances import agreement, refitted_importances, side_by_side
+from matlens.explain.importances import agreement, importance_shares, refitted_importances
 from matlens.explain.shapley.sampling import enumerates, sampled_shapley
 from matlens.explain.shapley.summaries import (
     dependence_table,
@@ -122,7 +122,7 @@ def _importances(
     if not isinstance(trees, Trees):
         unit_free = Normalisation.of(y, settings.log).apply(y)
         trees = grow_forest(X, unit_free, trees=50, seed=settings.seed)
-    shares = side_by_side(
+    shares = importance_shares(
         names,
         {
             "impurity": impurity_importance(trees, len(names)),

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from matlens.explain.importances import refitted_importances, side_by_side
+from matlens.explain.importances import importance_shares, refitted_importances
 from matlens.explain.shapley.summaries import dependence_table, interaction_table, shapley_table
 from matlens.explain.shapley.tree_values import tree_interactions
 from matlens.learners.preparation import column_medians, fill_missing
@@ -61,7 +61,7 @@ def explain(
         "Shapley": abs(interactions.sum(axis=2)).mean(axis=0),
         "Drop-column": ablation["r2"].iloc[0] - ablation["r2"].to_numpy()[1:],
     }
-    return Explained(names, X, interactions, ablation, side_by_side(names, importances))
+    return Explained(names, X, interactions, ablation, importance_shares(names, importances))
 
 
 def ablations(explained: Explanations) -> Comparison:

@@ -122,7 +122,7 @@ def ablation_figure(table: pd.DataFrame, loss: str = "MAE") -> Figure:
 
 
 def importances_figure(table: pd.DataFrame) -> Figure:
-    """A bar for each feature and method of `side_by_side`."""
+    """A bar for each feature and method of `importance_shares`."""
     figure, axes = _feature_axes(table["feature"], 0.45)
     methods = table.columns[1:]
     height = 0.8 / len(methods)

@@ -40,12 +40,13 @@ def test_the_python_reference_runs(tmp_path, monkeypatch):
     assert {"example-study", "gap.matlens"} == {path.name for path in tmp_path.iterdir()}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for link, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+        linked = page.parent / link if link else page
+        assert linked.exists(), link
         if anchor:
-            headings = re.findall("(?m)^#+ (.*)", (page.parent / link).read_text(encoding="utf-8"))
+            headings = re.findall("(?m)^#+ (.*)", linked.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 

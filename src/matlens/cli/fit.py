@@ -86,7 +86,7 @@ def fit(
     effort
         How much work to do.
     seed
-        One seed gives one result, with any number of jobs.
+        On one kind of processor, one seed gives one result, with any number of jobs.
     jobs
         Cores to use; by default all.
     scheduler

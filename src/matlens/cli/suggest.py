@@ -75,7 +75,7 @@ def suggest(
     figure
         The replay's figure: .png, .svg or .pdf. By default it is named after --out or the table.
     seed
-        One seed gives one result, with any number of jobs.
+        On one kind of processor, one seed gives one result, with any number of jobs.
     jobs
         Cores to use; all by default.
     """

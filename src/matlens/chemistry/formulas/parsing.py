@@ -32,7 +32,7 @@ def parse_formula(text: Any, define: Define = None) -> dict[str, float]:
     Parameters
     ----------
     text : str, pymatgen Composition or mapping
-        A formula, hydrate, mixture, alloy or doped host; see docs/inputs.md.
+        A formula, hydrate, mixture, alloy or doped host; see docs/formulas.md.
     define : dict, optional
         Your own short names, as in ``{"PZT": "PbZr0.52Ti0.48O3"}``.
 

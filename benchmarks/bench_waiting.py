@@ -22,6 +22,7 @@ FOLDER = Path(SCRATCH.name)
 DRAW = """
 import pathlib, sys, time, matlens
 study = matlens.load_study(sys.argv[1])
+study.evidence.samples.matrix  # A fit has worked out the descriptors already.
 start = time.perf_counter()
 study.report.save(pathlib.Path(sys.argv[1]))
 print(time.perf_counter() - start, len(study.figures))

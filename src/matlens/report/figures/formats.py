@@ -118,6 +118,10 @@ class _Recorder(RendererBase):
         def stroke(to: RendererBase, pen: GraphicsContextBase, scale: Affine2D) -> None:
             across, up = scale.transform((x, y))
             down = to.get_canvas_width_height()[1] - up
-            to.draw_text(pen, across, down if to.flipy() else up, s, prop, angle, ismath)
+            to.draw_text(pen, across, down if to.flipy() else up, s, prop, angle)
 
-        self._keep(gc, stroke)
+        if ismath:
+            # As outlines, which spares each format from parsing it again.
+            super().draw_text(gc, x, y, s, prop, angle, ismath)
+        else:
+            self._keep(gc, stroke)

@@ -69,7 +69,7 @@ def _record_within(parent: Figure | Axes, recorder: "_Recorder") -> None:
             artist.draw = partial(play, artist)  # type: ignore[method-assign]
 
 
-def _play(strokes: _Strokes, artist: Artist, renderer: RendererBase) -> None:
+def _play(strokes: _Strokes, artist: Artist, renderer: Any) -> None:
     scale = Affine2D().scale(renderer.points_to_pixels(1))
     for pen, stroke in strokes:
         own = renderer.new_gc()

@@ -1,6 +1,7 @@
 """The charts of the band-gap paper's analysis, for a study and for the reproduction."""
 
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -177,7 +178,7 @@ def _cancellation_chart(data: pd.DataFrame) -> Chart:
 
 
 def _prediction_charts(evidence: Evidence, target: Target) -> list[Chart]:
-    axes = {"label": target.feature.label, "log": target.log}
+    axes: dict[str, Any] = {"label": target.feature.label, "log": target.log}
     charts = [
         ("predictions", "residuals", "Residuals of held-out rows", residual_figure),
         ("test_predictions", "test-parity", "Predictions for the test table", parity_figure),

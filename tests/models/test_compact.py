@@ -16,6 +16,7 @@ from matlens.learners.network import fit_network
 from matlens.models.compact import training as compact_fit
 from matlens.models.compact.training import fit_compact, refit_learner
 from matlens.models.contract import Settings
+from matlens.models.fitting import fit_kind
 from matlens.parallel import cores
 from matlens.report.figures.stability_plots import stability_charts
 from matlens.selection.contenders import LEARNERS
@@ -171,3 +172,15 @@ def test_the_network_learns_a_product():
     X, new = np.random.default_rng(0).uniform(-1, 1, (2, 600, 2))
     network = fit_network(X + 100, X.prod(axis=1))
     assert abs(network.predict(new + 100) - new.prod(axis=1)).mean() < 0.03
+
+
+@pytest.mark.parametrize("classes", [(), ("a", "b", "c")])
+def test_a_folds_fit_predicts_as_a_final_fit_does(planted, classes):
+    X, y = planted[0][:60, :12], planted[1][:60]
+    samples, y = make_samples(X), 1.0 * np.digitize(y, [0.2, 1.2]) if classes else y
+    settings = replace(QUICK, classify=bool(classes), multiclass=classes)
+    final, fold = (
+        fit_kind("compact", samples, y, np.arange(60), replace(settings, final=final))
+        for final in (True, False)
+    )
+    np.testing.assert_array_equal(predict(fold, X), predict(final, X))

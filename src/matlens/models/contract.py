@@ -28,7 +28,7 @@ class Settings:
     ``multiclass`` names three or more classes. No kind sees them: see `matlens.models.fitting`.
     ``method`` is a key of `METHODS` or empty, and ``limits`` has each `Kind.limit` that was set.
     ``work`` is the share of the effort to spend, for a kind that can spend less. A fit that
-    is not ``final`` is only asked for its predictor, so it may leave the rest of its `Fit` empty.
+    is not ``final`` is only asked for its predictor, and for the ``method`` among its details.
     """
 
     classify: bool = False

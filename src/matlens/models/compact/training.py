@@ -99,7 +99,7 @@ def fit_compact(
         -np.inf if settings.classify or settings.log or y.min() < 0 else 0.0,
     )
     if not settings.final:
-        return Fit(predictor, held_out, {})
+        return Fit(predictor, held_out, {"method": f"is {LEARNERS[name].words}"})
     held_out = replace(held_out, predictions=np.maximum(held_out.predictions, predictor.floor))
     if predictor.calibration:
         held_out = replace(held_out, predictions=predictor.calibration.apply(held_out.predictions))

@@ -23,9 +23,9 @@ from matlens.models.queries import commonest_elements, typical_inputs
 from matlens.planning.suggestions.campaign import Campaign
 from matlens.planning.suggestions.logbook import Logbook
 from matlens.planning.suggestions.outcomes import class_labels, holds_classes
-from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.columns import find_column
 from matlens.tables.opening import open_table
+from matlens.wording import counted
 
 # Each target's classes; none for a number.
 Aimed = dict[str, Sequence[Any]]

@@ -16,9 +16,9 @@ from matlens.app.widgets import Latest, address, box, button, folded, link, noti
 from matlens.app.workspace import Workspace
 from matlens.errors import MatlensError
 from matlens.studies.preview import Preview, preview_study
-from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.columns import formula_columns
 from matlens.tables.opening import Table, open_table
+from matlens.wording import counted
 
 _PAIR = ("pair_names", "pair_amounts")
 _MORE = {

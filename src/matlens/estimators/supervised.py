@@ -15,7 +15,6 @@ from sklearn.utils.validation import check_array, column_or_1d
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.formulas.definitions import Define
 from matlens.errors import MatlensError
-from matlens.tables.audit.findings import counted, listed
 from matlens.tables.audit.outliers import wild_rows, wild_values
 from matlens.tables.inputs.encoding import make_samples
 from matlens.tables.inputs.estimator_input import training_frame
@@ -31,6 +30,7 @@ from matlens.tables.inputs.target import (
 )
 from matlens.tables.reading.bound_cells import split_bounds
 from matlens.validation.splits import canonical_order, default_groups, label_groups
+from matlens.wording import counted, listed
 
 _FEWEST_ROWS = 4
 

@@ -17,6 +17,11 @@ def fill_missing(X: np.ndarray, fills: np.ndarray) -> np.ndarray:
     return np.where(blank, fills, X) if blank.any() else X
 
 
+def median_filled(X: np.ndarray) -> np.ndarray:
+    """``X`` with each gap filled from its own rows."""
+    return fill_missing(X, column_medians(X))
+
+
 def standard_scale(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and standard deviation; the latter is 1 for a constant column."""
     means, scales = X.mean(axis=0), X.std(axis=0)

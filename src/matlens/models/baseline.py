@@ -8,11 +8,11 @@ import pandas as pd
 
 from matlens.learners.preparation import column_medians, fill_missing, standard_scale
 from matlens.models.classes import adding_to_one
-from matlens.tables.audit.findings import counted, listed
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.calibration import fit_platt
 from matlens.validation.scores import against_rest, row_losses
 from matlens.validation.splits import fold_pairs, group_folds, sample_rows
+from matlens.wording import counted, listed
 
 _INNER_FOLDS = 3
 _MOST_ROWS = 10_000

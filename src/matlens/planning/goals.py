@@ -10,9 +10,9 @@ import numpy as np
 from matlens.errors import MatlensError, quoted
 from matlens.models.model import Model
 from matlens.spelling import option
-from matlens.tables.audit.findings import listed
 from matlens.tables.inputs.samples import Samples
 from matlens.tables.inputs.target import Target
+from matlens.wording import listed
 
 RankBy = Literal["prediction", "cautious", "hopeful"]
 # Intervals often tie, by ending at zero or by holding the aim; the prediction then decides.

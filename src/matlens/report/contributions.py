@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.models.model import Explanation
-from matlens.tables.audit.findings import amount
+from matlens.wording import amount
 
 _MOST_STEPS = 10
 # Among more features than this, an effect is spread too thinly to show without its group.

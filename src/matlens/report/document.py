@@ -33,8 +33,8 @@ from matlens.report.sections.validation_section import (
     test_table_blocks,
     validation_blocks,
 )
-from matlens.tables.audit.findings import counted
 from matlens.tables.writing.csv_text import write_csv
+from matlens.wording import counted
 
 _MOST_FINDING_ROWS, _RULE_FIGURES = 6, 3
 

@@ -13,8 +13,8 @@ from matlens.report.figures.chart import BLUE, ORANGE, Chart, add_legend, new_fi
 from matlens.report.page import Block, Links, Page, Section, Table
 from matlens.report.results import Results
 from matlens.report.sections.answers import error_text
-from matlens.tables.audit.findings import counted, listed
 from matlens.tables.inputs.target import Target
+from matlens.wording import counted, listed
 
 # A weaker rank correlation is not put into words.
 _CLEAR = 0.3

@@ -16,8 +16,8 @@ from matlens import __version__
 from matlens.forking import map_processes
 from matlens.report.figures.chart import Chart
 from matlens.report.figures.formats import render
-from matlens.tables.audit.findings import amount
 from matlens.tables.writing.csv_text import write_csv
+from matlens.wording import amount
 
 _MOST_TABLE_ROWS, _MOST_CELL_CHARACTERS = 20, 300
 

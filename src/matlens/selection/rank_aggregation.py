@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from matlens.learners.preparation import column_medians, fill_missing
+from matlens.learners.preparation import median_filled
 from matlens.selection.choice import STABILITY_WORTH, standard_error
 from matlens.selection.pools import GIVEN, Table
 from matlens.selection.rankers.twelve import falling
@@ -39,7 +39,7 @@ def borda_count(
         votes[order[: len(points)]] += points[: len(order)]
     candidates = falling(votes)[: np.count_nonzero(votes)]
     X = table.X[:, candidates]
-    alike = abs(pearson(fill_missing(X, column_medians(X))))
+    alike = abs(pearson(median_filled(X)))
     yields = np.triu(alike >= (near_copy or np.inf), 1) & (table.obscurity[candidates] != GIVEN)
     for leader, copies in zip(candidates, yields, strict=True):
         if votes[leader]:

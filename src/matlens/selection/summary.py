@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from matlens.learners.preparation import column_medians, fill_missing
+from matlens.learners.preparation import median_filled
 from matlens.selection.choice import best_larger, difference
 from matlens.selection.inner_search import Selection
 from matlens.selection.pools import STAND_IN, Table
@@ -49,7 +49,7 @@ def selection_tables(
 def stand_ins(table: Table, columns: np.ndarray) -> np.ndarray:
     """The `similarity` of each of ``columns`` to every other column, chosen or not."""
     X = table.X[sample_rows(len(table.y), _SIMILARITY_ROWS)]
-    alike = similarity(fill_missing(X, column_medians(X)))
+    alike = similarity(median_filled(X))
     np.fill_diagonal(alike, 0)
     return np.asarray(alike[columns])
 

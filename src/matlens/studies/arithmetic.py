@@ -9,9 +9,10 @@ from matlens.models.contract import Settings
 from matlens.models.law.predictor import LawPredictor
 from matlens.models.law.training import fit_law
 from matlens.studies.problem import Problem
-from matlens.tables.audit.findings import Finding, listed, named
+from matlens.tables.audit.findings import Finding, named
 from matlens.tables.inputs.encoding import make_samples
 from matlens.tables.reading.cells import holds_numbers, to_numbers
+from matlens.wording import listed
 
 _MOST_ROWS, _FEWEST_ROWS, _LEAST_FILLED = 200, 12, 0.5
 # Rounding in a spreadsheet leaves errors below this share of the target's deviation.

@@ -19,8 +19,8 @@ from matlens.studies.options import Options
 from matlens.studies.problem import BLANK_TARGET, Problem
 from matlens.studies.scoring import score_study
 from matlens.studies.tasks import Runner, Task
-from matlens.tables.audit.findings import counted, listed
 from matlens.tables.reading.cells import to_numbers
+from matlens.wording import counted, listed
 
 # On the scale of `Kind.cost`.
 _EXPLANATION_COST = 0.7

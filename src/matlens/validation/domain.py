@@ -14,6 +14,7 @@ from matlens.storage.records import record
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.proportions import Proportions, fit_proportions
 from matlens.validation.splits import composition_groups, sample_rows
+from matlens.wording import counted
 
 FEWEST_COMPOUNDS = 3
 _AXES = (
@@ -253,7 +254,7 @@ def _chemistry_checks(space: ChemicalSpace, compositions: Compositions) -> Itera
 def _rarity(name: str, count: int, noun: str) -> str:
     if count == 0:
         return f"{name} is not in the training data"
-    return f"{name} is in only {count} training {noun}{'s' * int(count > 1)}"
+    return f"{name} is in only {counted(count, f'training {noun}')}"
 
 
 def _moments(compositions: Compositions, axes: np.ndarray) -> np.ndarray:

@@ -13,9 +13,9 @@ from matlens.chemistry.symbols import ELEMENT_SLOTS, SYMBOLS
 from matlens.errors import MatlensError
 from matlens.spelling import option
 from matlens.storage.records import record
-from matlens.tables.audit.findings import listed
 from matlens.tables.inputs.samples import Samples, equal_rows
 from matlens.tables.reading.cells import label_texts
+from matlens.wording import counted, listed
 
 SplitKind = Literal["system", "composition", "element", "cluster", "random"]
 # Each fold's training rows and held-out rows.
@@ -100,7 +100,7 @@ def make_grouping(samples: Samples, kind: SplitKind | None, folds: int) -> Group
     reason = (
         f"One chemical system holds {sizes.max() / len(samples):.0%} of the rows"
         if len(sizes) >= _GROUPS_PER_FOLD * folds
-        else f"The table has only {len(sizes)} chemical system{'s' * (len(sizes) > 1)}"
+        else f"The table has only {counted(len(sizes), 'chemical system')}"
     )
     clusters = _clusters(compositions.dense(), folds)
     if clusters.max() + 1 < folds:

@@ -9,9 +9,9 @@ from matlens.chemistry.symbols import SYMBOLS
 from matlens.explain.rules.cases import Cases
 from matlens.explain.rules.contrasts import trend_score
 from matlens.explain.rules.rule import Condition
-from matlens.tables.audit.findings import listed
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.splits import system_groups
+from matlens.wording import listed
 
 _FAMILIES, _NAMING_ELEMENTS = 3, 3
 _FEWEST_COMPOUNDS, _MOST_LABELS, _FEWEST_VALUES = 5, 4, 10

@@ -8,8 +8,8 @@ import numpy as np
 from matlens.explain.rules.cases import Cases
 from matlens.explain.rules.contrasts import Contrast
 from matlens.explain.rules.rule import Condition
-from matlens.tables.audit.findings import amount
 from matlens.tables.inputs.target import Target
+from matlens.wording import amount
 
 
 def condition_words(cases: Cases, conditions: Sequence[Condition]) -> str:

@@ -12,9 +12,9 @@ from matlens.explain.rules.scope import Scope
 from matlens.explain.rules.search import Found, Search
 from matlens.explain.rules.sentences import claim, held_out_sentence, measure
 from matlens.explain.rules.survival import counterpart, rerun, search_rules, survivors
-from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.splits import Grouping, Pairs, sample_rows
+from matlens.wording import counted
 
 SEARCHED_ROWS = 3000
 _MOST_POINTS, _LONGEST_NAME = 1000, 32

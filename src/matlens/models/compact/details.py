@@ -8,7 +8,7 @@ import pandas as pd
 from matlens.selection.contenders import LEARNERS
 from matlens.selection.recurring.descriptors import RECURS, Descriptors
 from matlens.selection.summary import stand_in_names, stand_ins
-from matlens.tables.audit.findings import counted, listed
+from matlens.wording import counted, listed
 
 _RIVALS = 8
 

@@ -23,9 +23,9 @@ from matlens.selection.reproducible.fold_agreement import run_sweep
 from matlens.selection.reproducible.sweep_tables import sweep_evidence
 from matlens.selection.stability import consensus_table
 from matlens.selection.trials import Trials
-from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.calibration import fit_platt
+from matlens.wording import counted
 
 _SIGNS = {1: "raises it", -1: "lowers it", 0: "varies"}
 

@@ -28,10 +28,10 @@ from matlens.selection.pools import Pool, Table
 from matlens.selection.recurring.descriptors import MOST_DESCRIPTORS, recurring_descriptors
 from matlens.selection.recurring.subset import recurring_subset
 from matlens.selection.sweep import Choice, Sweep
-from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.calibration import Platt, fit_platt
 from matlens.validation.splits import fold_pairs, group_folds, sample_rows
+from matlens.wording import counted
 
 _FINAL_TREES = {"quick": 64, "normal": 128, "thorough": 256}
 _CHEAP_TREES = 32

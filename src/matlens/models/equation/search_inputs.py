@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from matlens.chemistry.descriptors.feature import Feature
-from matlens.learners.preparation import column_medians, fill_missing, standard_scale
+from matlens.learners.preparation import column_medians, fill_missing, median_filled, standard_scale
 from matlens.learners.trees.forests import grow_forest
 from matlens.learners.trees.nodes import impurity_importance
 from matlens.models.contract import Settings
@@ -162,7 +162,7 @@ def _screen(samples: Samples, y: np.ndarray, seed: int) -> tuple[list[int], list
     numbers, categories = len(layout.numbers), len(layout.categories)
     if numbers <= _FOREST_COLUMNS and categories <= _CATEGORIES:
         return list(range(numbers)), list(range(categories))
-    matrix = fill_missing(samples.matrix, column_medians(samples.matrix))
+    matrix = median_filled(samples.matrix)
     means, scales = standard_scale(matrix)
     forest = grow_forest((matrix - means) / scales, y, trees=40, seed=seed, min_leaf=3)
     shares = impurity_importance(forest, matrix.shape[1])[len(layout.descriptors) :]

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matlens.explain.importances import importance_shares, refitted_importances
 from matlens.explain.shapley.summaries import dependence_table, interaction_table, shapley_table
 from matlens.explain.shapley.tree_values import tree_interactions
-from matlens.learners.preparation import column_medians, fill_missing
+from matlens.learners.preparation import median_filled
 from matlens.learners.trees.nodes import Trees, impurity_importance
 from matlens.papers.phosphors.pool import EXCITATION, RADIUS, VALENCE
 from matlens.papers.reproduction import Comparison
@@ -48,7 +48,7 @@ def explain(
     tuned: Tuned, X: np.ndarray, y: np.ndarray, pairs: Pairs, names: Sequence[str]
 ) -> Explained:
     """Explain a fit to all rows, and refit in each fold without each descriptor."""
-    X = fill_missing(X, column_medians(X))
+    X = median_filled(X)
     trees = tuned.fit(X, y)
     assert isinstance(trees, Trees)
     interactions = tree_interactions(trees, X)

@@ -19,7 +19,7 @@ from matlens.planning.score import read_score
 from matlens.planning.spaces.candidates import Enumerated, Needs
 from matlens.planning.spaces.space_options import SpaceOptions
 from matlens.spelling import option
-from matlens.tables.audit.findings import counted
+from matlens.wording import counted
 
 MAX_TOP = 1_000_000
 

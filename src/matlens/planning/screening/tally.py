@@ -4,8 +4,8 @@ from collections import Counter
 
 from matlens.planning.judging import Judge
 from matlens.spelling import option
-from matlens.tables.audit.findings import counted
 from matlens.validation.splits import sample_rows
+from matlens.wording import counted
 
 _ROWS_FOR_REASON = 200
 _REASONS = ("unreadable", "filtered", "outside", "out of range", "far leaders")

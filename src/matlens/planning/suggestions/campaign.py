@@ -24,12 +24,12 @@ from matlens.planning.suggestions.variations import Variations
 from matlens.spelling import option
 from matlens.studies.options import Options
 from matlens.studies.problem import with_dataset_columns
-from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.encoding import beside
 from matlens.tables.inputs.roles import Names
 from matlens.tables.inputs.samples import Samples
 from matlens.tables.opening import TableLike, frame_source, open_table
 from matlens.tables.reading.reader import Source
+from matlens.wording import counted
 
 _SET_ASIDE = {
     "tried": "already measured, pending or failed",

@@ -14,13 +14,13 @@ from matlens.planning.suggestions.geometry import Inputs, with_smooth_descriptor
 from matlens.planning.suggestions.outcomes import Results
 from matlens.studies.options import Options
 from matlens.studies.problem import MOST_UNREADABLE, commonest_causes, input_roles
-from matlens.tables.audit.findings import counted
 from matlens.tables.inputs.columns import input_column, is_identifier
 from matlens.tables.inputs.encoding import encode, formula_cells, label_texts, learn_samples
 from matlens.tables.inputs.roles import Roles, as_list
 from matlens.tables.inputs.samples import Category, Layout, Samples
 from matlens.tables.opening import Table
 from matlens.tables.reading.cells import holds_numbers, is_blank
+from matlens.wording import counted
 
 _MOST_FAULTS = 5
 

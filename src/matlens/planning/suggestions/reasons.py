@@ -9,10 +9,10 @@ from matlens.chemistry.symbols import SYMBOLS
 from matlens.planning.suggestions.advisor import Advisor, Forecast
 from matlens.planning.suggestions.geometry import distances
 from matlens.planning.suggestions.logbook import Logbook
-from matlens.tables.audit.findings import listed
 from matlens.tables.inputs.samples import Samples
 from matlens.tables.inputs.target import Target
 from matlens.tables.reading.bound_cells import bound_signs
+from matlens.wording import listed
 
 _ENDS = ("prediction", "lower", "upper")
 _DEVIATIONS_FOR_90 = 1.645

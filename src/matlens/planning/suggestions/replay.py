@@ -13,7 +13,7 @@ from matlens.planning.suggestions.advisor import FEWEST_MEASURED, Advisor, Evide
 from matlens.planning.suggestions.aims import Aims
 from matlens.planning.suggestions.geometry import Geometry
 from matlens.spelling import option
-from matlens.tables.audit.findings import counted
+from matlens.wording import counted
 
 STARTS, BEST_SHARE = 20, 0.05
 _FIRST_ROWS, _BUDGET, _FEWEST_BATCHES = 10, 60, 10

@@ -15,9 +15,9 @@ from matlens.models.model import Model
 from matlens.models.python_module import Program
 from matlens.report.calculators.cell_formulas import Cells
 from matlens.report.results import Results
-from matlens.tables.audit.findings import listed
 from matlens.tables.inputs.samples import Samples
 from matlens.tables.writing.formats import write_text_cell
+from matlens.wording import listed
 
 _ROWS, _EXAMPLES = 30, 3
 # Lines and columns count from 0.

@@ -19,8 +19,8 @@ from matlens.report.figures.chart import (
     plain,
 )
 from matlens.report.figures.point_names import label_points
-from matlens.tables.audit.findings import amount
 from matlens.validation.scores import credit_bounds
+from matlens.wording import amount
 
 _MOST_VECTOR_POINTS = 400
 _MOST_NUMBERED, _MOST_NAMED = 12, 5

@@ -12,9 +12,10 @@ from matlens.report.results import Results
 from matlens.report.sections.by_kind import SECTIONS, model_size
 from matlens.report.sections.model_sections import error_key
 from matlens.spelling import option
-from matlens.tables.audit.findings import amount, counted, listed, named
+from matlens.tables.audit.findings import named
 from matlens.tables.inputs.target import Target, may_be_codes
 from matlens.validation.scores import class_cut
+from matlens.wording import amount, counted, listed
 
 _MOST_NAMES = 8
 

@@ -12,8 +12,8 @@ from matlens.report.contributions import contribution_table
 from matlens.report.decades import all_in_decades
 from matlens.report.figures import explanation_plots as figures
 from matlens.report.figures.chart import Chart, shown_unit, with_unit
-from matlens.tables.audit.findings import amount
 from matlens.tables.inputs.target import Target
+from matlens.wording import amount
 
 
 def explanation_charts(evidence: Evidence, target: Target) -> list[Chart]:

@@ -13,8 +13,8 @@ from matlens.report.figures.validation_plots import (
     residual_figure,
 )
 from matlens.report.page import Block, Table
-from matlens.tables.audit.findings import amount, counted
 from matlens.tables.inputs.target import Target
+from matlens.wording import amount, counted
 
 Evidence = dict[str, pd.DataFrame]
 _USELESS_R2 = 0.1

@@ -17,10 +17,10 @@ from matlens.report.page import Block, Folded, Table
 from matlens.report.results import Results
 from matlens.report.sections.model_sections import error_key, fold_table
 from matlens.symbolic.expressions import substitute
-from matlens.tables.audit.findings import amount, listed
 from matlens.tables.inputs.samples import Samples
 from matlens.tables.inputs.target import Target
 from matlens.validation.splits import sample_rows
+from matlens.wording import amount, listed
 
 _MOST_POINTS = 3000
 

@@ -17,7 +17,7 @@ from matlens.report.results import Results
 from matlens.report.sections import law_evidence as evidence
 from matlens.symbolic.export import symbol_for
 from matlens.symbolic.expressions import substitute
-from matlens.tables.audit.findings import counted
+from matlens.wording import counted
 
 _LINE_LENGTH = 110
 

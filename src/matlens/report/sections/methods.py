@@ -5,7 +5,7 @@ import numpy as np
 from matlens.models.model import Model
 from matlens.report.results import Results
 from matlens.report.sections.by_kind import SECTIONS
-from matlens.tables.audit.findings import counted, listed
+from matlens.wording import counted, listed
 
 _ELEMENT_DATA = "Element data: pymatgen. Ong et al., Comput. Mater. Sci. 68, 314 (2013)."
 _CONFORMAL = "Conformal intervals: Lei et al., J. Am. Stat. Assoc. 113, 1094 (2018)."

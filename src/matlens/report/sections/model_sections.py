@@ -15,8 +15,8 @@ from matlens.report.sections.equation_section import equation_charts
 from matlens.report.sections.explanation_section import explanation_charts
 from matlens.report.sections.guided_section import guided_blocks
 from matlens.report.sections.sweep_section import sweep_blocks
-from matlens.tables.audit.findings import counted, listed
 from matlens.tables.inputs.target import Target
+from matlens.wording import counted, listed
 
 # What shows the tables of each paper's analysis.
 _ANALYSES = {"band-gap": guided_blocks, "phosphors": sweep_blocks}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.learners.lasso import Lasso
-from matlens.learners.preparation import column_medians, fill_missing
+from matlens.learners.preparation import median_filled
 from matlens.selection.guided.elimination import eliminate
 from matlens.selection.guided.importance_ranking import (
     Importances,
@@ -113,6 +113,6 @@ def _leading(ranking: list[int], sizes: Sequence[int], total: int) -> list[list[
 
 def correlation_table(X: np.ndarray, y: np.ndarray, names: Sequence[str]) -> pd.DataFrame:
     """Pearson's below the diagonal and Spearman's above; the target comes last."""
-    X = np.column_stack([fill_missing(X, column_medians(X)), y])
+    X = np.column_stack([median_filled(X), y])
     matrix = np.tril(pearson(X)) + np.triu(spearman(X), 1)
     return pd.DataFrame(matrix, [*names, "target"], [str(n + 1) for n in range(len(matrix))])

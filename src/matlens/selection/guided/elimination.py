@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from matlens.learners.preparation import column_medians, fill_missing
+from matlens.learners.preparation import median_filled
 from matlens.selection.redundancy import pearson, spearman, variance_inflation
 from matlens.selection.trials import Trials, paired_test
 
@@ -29,7 +29,7 @@ def eliminate(
     """
     left = list(range(len(names)))
     full = trials[left].errors
-    X = fill_missing(trials.X, column_medians(trials.X))
+    X = median_filled(trials.X)
     with_target = np.column_stack([X, trials.y])
     linear, ranked = pearson(with_target), spearman(with_target)
     alike = (abs(linear) + abs(ranked)) / 2

@@ -9,8 +9,8 @@ from matlens.selection.guided.importance_ranking import importances
 from matlens.selection.guided.protocol import GuidedRun
 from matlens.selection.guided.size_curve import Test, random_controls
 from matlens.selection.trials import Trials
-from matlens.tables.audit.findings import counted
 from matlens.validation.splits import sample_rows
+from matlens.wording import counted
 
 # Random sets of each size; the paper has ten.
 CONTROLS = {"quick": 0, "normal": 2, "thorough": 10}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.chemistry.descriptors.feature import Feature
-from matlens.learners.preparation import column_medians, fill_missing
+from matlens.learners.preparation import median_filled
 from matlens.selection.pools import Table, obscurities, search_table
 from matlens.selection.recurring.differences import recast_near_copies
 from matlens.selection.recurring.subset import Subset, recurring_subset
@@ -52,7 +52,7 @@ class Descriptors:
         signs, X = np.sign(slopes), self.table.X[:, columns]
         recurrence = self.subset.recurrence[columns].to_numpy()
         steady = (self.subset.slopes * signs > 0).mean(axis=0) >= _KEEPS_SIGN
-        opposed = pearson(fill_missing(X, column_medians(X))) * np.outer(signs, signs) < -_OPPOSABLE
+        opposed = pearson(median_filled(X)) * np.outer(signs, signs) < -_OPPOSABLE
         named: list[int] = []
         for place in np.argsort(-abs(slopes), kind="stable"):
             if steady[place] and recurrence[place] >= RECURS and not opposed[place, named].any():

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from matlens.chemistry.descriptors.feature import Feature
-from matlens.learners.preparation import column_medians, fill_missing
+from matlens.learners.preparation import median_filled
 from matlens.selection.pools import GIVEN, NEAR_COPY, STAND_IN, obscurities
 from matlens.selection.redundancy import pearson
 
@@ -31,7 +31,7 @@ def recast_near_copies(
     """
     features, bases, factors = list(features), np.arange(X.shape[1]), np.zeros(X.shape[1])
     given = np.flatnonzero(obscurities(features) == GIVEN)
-    filled = fill_missing(X[:, given], column_medians(X[:, given]))
+    filled = median_filled(X[:, given])
     alike, free = pearson(np.column_stack([filled, y])), np.ones(len(given), bool)
     unexplained = 1 - alike[-1, :-1] ** 2
     while free.any():

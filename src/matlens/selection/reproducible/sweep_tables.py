@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.explain.shapley.tree_values import tree_interactions
-from matlens.learners.preparation import column_medians, fill_missing
+from matlens.learners.preparation import median_filled
 from matlens.learners.trees.nodes import Trees
 from matlens.selection.guided.analysis import correlation_table
 from matlens.selection.reproducible.fold_agreement import SIZES, SweepRun
@@ -47,7 +47,7 @@ def sweep_evidence(run: SweepRun, with_boosting: bool) -> dict[str, pd.DataFrame
         "predictions": pd.DataFrame({"measured": y} | {n: run.best(n).predictions for n in GRIDS}),
     }
     if len(names) > 1:
-        X = fill_missing(X, column_medians(X))
+        X = median_filled(X)
         pairs = [
             _strongest_pairs(run.best(name).fit(X, y), X, names).assign(learner=name)
             for name in (FOREST, BOOSTING)

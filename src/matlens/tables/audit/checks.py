@@ -8,11 +8,12 @@ import pandas as pd
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.tables.audit.far_values import find_outliers
-from matlens.tables.audit.findings import MAX_DETAILS, Finding, counted, listed, named
+from matlens.tables.audit.findings import MAX_DETAILS, Finding, named
 from matlens.tables.audit.leaks import find_leaks
 from matlens.tables.audit.repeats import find_conflicts
 from matlens.tables.inputs.columns import is_identifier
 from matlens.tables.inputs.samples import Samples
+from matlens.wording import counted, listed
 
 _RARE_BELOW = 3
 _SERIOUS_OVERLAP = 0.05

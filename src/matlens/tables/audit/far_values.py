@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.chemistry.descriptors.feature import Feature
-from matlens.tables.audit.findings import MAX_DETAILS, Finding, amount, counted, listed
+from matlens.tables.audit.findings import MAX_DETAILS, Finding
 from matlens.tables.audit.outliers import (
     FEWEST_VALUES,
     MOST_OUTLIERS,
@@ -15,6 +15,7 @@ from matlens.tables.audit.outliers import (
     ordered_values,
 )
 from matlens.tables.inputs.samples import Samples
+from matlens.wording import amount, counted, listed
 
 # One source may bring many slips.
 _MOST_SLIPS = 0.3

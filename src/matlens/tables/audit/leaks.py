@@ -7,8 +7,9 @@ import pandas as pd
 
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.spelling import option
-from matlens.tables.audit.findings import Finding, listed, named
+from matlens.tables.audit.findings import Finding, named
 from matlens.tables.inputs.samples import Samples
+from matlens.wording import listed
 
 _MOST_ROWS = 5000
 _FEWEST_ROWS = 8

@@ -8,10 +8,11 @@ from scipy import special
 
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.spelling import option
-from matlens.tables.audit.findings import MAX_DETAILS, Finding, amount, counted, listed, named
+from matlens.tables.audit.findings import MAX_DETAILS, Finding, named
 from matlens.tables.inputs.columns import formula_columns
 from matlens.tables.inputs.units import unit_of
 from matlens.tables.reading.cells import holds_numbers, is_blank, to_numbers
+from matlens.wording import amount, counted, listed
 
 _MOST_ROWS = 20_000
 _SERIOUS_FLOOR = 0.25

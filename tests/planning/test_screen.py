@@ -234,6 +234,7 @@ def test_an_empty_list_keeps_its_columns_and_says_why(equation):
         ({}, "one source of candidates"),
         ({**MIXED, **QUATERNARY}, "one source of candidates"),
         ({**MIXED, "top": 3}, "need a goal"),
+        ({**MIXED, "maximize": True, "top": 2.5}, "whole number from 1"),
         ({**MIXED, "maximize": True, "near": 1}, "Give one goal"),
         ({**MIXED, "between": (2, 1)}, "cannot be read"),
         ({**MIXED, "near": float("nan")}, "cannot be read"),

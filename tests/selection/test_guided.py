@@ -172,5 +172,5 @@ def test_the_selector_keeps_the_true_columns_in_any_decimal_unit():
     assert "input b" not in selector.features_
     np.testing.assert_array_equal(selector.transform(X), X[sorted(selector.features_)])
     assert GuidedSelector(2, splits=6).fit(X, 1000 * y).features_ == selector.features_[:2]
-    with pytest.raises(MatlensError, match="splits is 1"):
+    with pytest.raises(MatlensError, match="`splits` is 1"):
         GuidedSelector(splits=1).fit(X, y)

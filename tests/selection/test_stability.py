@@ -166,9 +166,9 @@ def test_the_selector_takes_formulas_in_a_pipeline(perovskites):
 @pytest.mark.parametrize(
     ("options", "y", "words"),
     [
-        ({"max_features": 0}, range(6), "max_features is 0"),
-        ({"folds": 1}, range(6), "folds is 1"),
-        ({"learner": "oracle"}, range(6), "learner is 'oracle'"),
+        ({"max_features": 0}, range(6), "`max_features` is 0"),
+        ({"folds": 1}, range(6), "`folds` is 1"),
+        ({"learner": "oracle"}, range(6), "`learner` is 'oracle'"),
         ({"near_copy": 95}, range(6), "near_copy is 95"),
         ({"learner": "median extra trees"}, [0, 1] * 3, "does not suit"),
         ({"random_state": -1}, range(6), "random_state is -1"),

@@ -22,6 +22,7 @@ from matlens.models.file import save_model
 from matlens.models.fitting import fit_kind
 from matlens.models.model import Explanation, Model, assemble_model, training_rows
 from matlens.models.neighbours import nearest_rows
+from matlens.option_checks import check_choice
 from matlens.parallel import cores
 from matlens.tables.inputs.estimator_input import new_frame, new_samples
 from matlens.tables.inputs.samples import Samples
@@ -56,8 +57,7 @@ class ModelEstimator(SupervisedEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit. Inner folds keep ``groups`` whole; by default these are chemical systems."""
-        if self.effort not in get_args(Effort):
-            raise MatlensError(f"effort is {self.effort!r}. Use quick, normal or thorough.")
+        check_choice("effort", self.effort, get_args(Effort))
         header = str(getattr(y, "name", None) or "target")
         frame, y = self._table(X, y)
         target, measured, sides = self._read_target(y, Feature(*unit_of(header), column=header))

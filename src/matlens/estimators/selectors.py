@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import chain, zip_longest
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +16,9 @@ from matlens.errors import MatlensError
 from matlens.estimators.supervised import SupervisedEstimator
 from matlens.learners.preparation import column_medians, fill_missing
 from matlens.models.bounds import fill_bounds
+from matlens.option_checks import check_choice, check_whole
 from matlens.parallel import cores
-from matlens.selection.contenders import LEARNERS, MEAN_TREES, suitable_learners
+from matlens.selection.contenders import LEARNERS, MEAN_TREES, check_options
 from matlens.selection.guided.analysis import importance_table
 from matlens.selection.guided.protocol import SPLITS, run_guided
 from matlens.selection.inner_search import Selection, search
@@ -92,11 +93,6 @@ class _Selector(TransformerMixin, SupervisedEstimator):
             table = pd.concat(by_class, names=["class"]) if target.multiclass else first
             setattr(self, f"{name}_", table)
 
-    def _check_counts(self, **least: int) -> None:
-        for name, low in least.items():
-            if not isinstance(value := getattr(self, name), Integral) or int(value) < low:
-                raise MatlensError(f"{name} is {value!r}. Give a whole number from {low} up.")
-
 
 @dataclass(eq=False, repr=False)
 class StabilitySelector(_Selector):
@@ -147,11 +143,7 @@ class StabilitySelector(_Selector):
     def _select(self, samples: Samples, y: np.ndarray, groups: np.ndarray, target: Target) -> None:
         seed, classify = self._seed(), target.classify
         rows = sample_rows(len(y), _MOST_ROWS, seed)
-        if self.learner not in (suitable := suitable_learners(len(rows), classify)):
-            raise MatlensError(
-                f"The learner {self.learner!r} does not suit this table's size or target. "
-                f"Use one of {suitable}."
-            )
+        check_options(self.max_features, self.learner, len(rows), classify)
         samples, y, groups = samples.take(rows), y[rows], groups[rows]
 
         def select(own: np.ndarray) -> Selection:
@@ -168,9 +160,8 @@ class StabilitySelector(_Selector):
         self._publish(tables, target)
 
     def _check_parameters(self) -> None:
-        self._check_counts(max_features=1, folds=2)
-        if self.learner not in LEARNERS:
-            raise MatlensError(f"learner is {self.learner!r}. Use one of {list(LEARNERS)}.")
+        check_whole("folds", self.folds, 2)
+        check_choice("learner", self.learner, LEARNERS)
         limit: object = self.near_copy
         if limit is not None and not (isinstance(limit, Real) and 0 < float(limit) <= 1):
             raise MatlensError(f"near_copy is {limit!r}. Give a number above 0, up to 1, or None.")
@@ -208,7 +199,9 @@ class GuidedSelector(_Selector):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Select."""
-        self._check_counts(splits=2, **({} if self.max_features is None else {"max_features": 1}))
+        check_whole("splits", self.splits, 2)
+        if self.max_features is not None:
+            check_whole("max_features", self.max_features, 1)
         with cores(self.n_jobs):
             rows, samples, y, groups, target = self._rows(X, y)
             features, seed = samples.layout.features, self._seed()

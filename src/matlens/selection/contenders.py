@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from matlens.learners.network import Network, fit_network
 from matlens.learners.trees.boosting import fit_boosting
 from matlens.learners.trees.forests import grow_forest
 from matlens.learners.trees.nodes import Trees
+from matlens.option_checks import check_whole
 
 Fitted = Trees | KernelMachine | Network
 MEAN_TREES, MEDIAN_TREES = "extra trees", "median extra trees"
@@ -101,8 +101,7 @@ def suitable_learners(rows: int, classify: bool) -> list[str]:
 
 def check_options(most: object, learner: object, rows: int, classify: bool) -> None:
     """Refuse a ``max_features`` or a ``learner`` that cannot be used. None is any learner."""
-    if not isinstance(most, Integral) or int(most) < 1:
-        raise MatlensError(f"max_features is {most!r}. Give a whole number from 1 up.")
+    check_whole("max_features", most, 1)
     suitable = suitable_learners(rows, classify)
     if learner is not None and learner not in suitable:
         reason = ", which does not suit this table's size or target" * (learner in list(LEARNERS))

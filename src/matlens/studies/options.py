@@ -7,6 +7,7 @@ from matlens.chemistry.formulas.definitions import Define
 from matlens.errors import MatlensError
 from matlens.models.contract import Effort
 from matlens.models.kinds import KINDS, METHODS
+from matlens.option_checks import check_choice, check_whole
 from matlens.spelling import current_spelling, option
 from matlens.tables.inputs.pairs import Pairs, as_pairs
 from matlens.tables.inputs.roles import Names, as_list
@@ -14,7 +15,6 @@ from matlens.tables.inputs.target import Task
 from matlens.tables.opening import Table
 from matlens.validation.splits import SplitKind
 
-_RANGES = {"folds": (2, 100), "seed": (0, 2**31 - 1)}
 _CHOICES = {
     "model": tuple(KINDS),
     "method": tuple(METHODS),
@@ -66,16 +66,9 @@ class Options:
             object.__setattr__(self, "pair", as_pairs(self.pair))
         for name, choices in _CHOICES.items():
             for value in as_list(getattr(self, name)):
-                if value not in choices:
-                    raise MatlensError(
-                        f"{option(name)} is {value!r}. Use one of {', '.join(choices)}.",
-                        **{name: choices},
-                    )
-        for name, (low, high) in _RANGES.items():
-            if not (isinstance(value := getattr(self, name), int) and low <= value <= high):
-                raise MatlensError(
-                    f"{option(name)} is {value!r}. Use a whole number from {low} to {high}."
-                )
+                check_choice(name, value, choices)
+        check_whole("folds", self.folds, 2, 100)
+        check_whole("seed", self.seed, 0, 2**31 - 1)
         if self.log_target not in (None, True, False):
             raise MatlensError(f"log_target is {self.log_target!r}. Use True, False or None.")
         if self.method and self.model:
@@ -83,8 +76,7 @@ class Options:
                 f"{option('method')} fits only that paper's model. Leave out {option('model')}."
             )
         for name, most in self.limits:
-            if not (isinstance(most, int) and most >= 1):
-                raise MatlensError(f"{option(name)} is {most!r}. Use a whole number from 1 up.")
+            check_whole(name, most, 1)
             if name not in {KINDS[kind].limit for kind in self.kinds}:
                 raise MatlensError(
                     f"{option(name)} is for a model that is not fitted. Leave it out."

@@ -7,12 +7,13 @@ from typing import Any, get_args
 
 import numpy as np
 
-from matlens.errors import MatlensError, quoted
+from matlens.errors import MatlensError
 from matlens.explain.rules.rule import Condition
 from matlens.models.file import load_models
 from matlens.models.kinds import KINDS
 from matlens.models.model import Model
 from matlens.models.usage import matrix_sources
+from matlens.option_checks import check_choice, check_whole
 from matlens.planning.goals import RankBy, ranked_goals, read_goal, read_goals, read_limits
 from matlens.planning.judging import Judge
 from matlens.planning.score import read_score
@@ -43,13 +44,9 @@ class ScreenOptions(SpaceOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.rank_by not in get_args(RankBy):
-            choices = ", ".join(get_args(RankBy))
-            raise MatlensError(
-                f"{option('rank_by')} is {quoted(self.rank_by)}. Use one of {choices}."
-            )
-        if self.top is not None and not 1 <= self.top <= MAX_TOP:
-            raise MatlensError(f"{option('top')} is {self.top}. Use from 1 to {MAX_TOP:,}.")
+        check_choice("rank_by", self.rank_by, get_args(RankBy))
+        if self.top is not None:
+            check_whole("top", self.top, 1, MAX_TOP)
         if self.spacing is not None and not 0 <= self.spacing <= 1:
             raise MatlensError(f"{option('spacing')} is {self.spacing}. Use a share from 0 to 1.")
 

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
 from matlens.errors import MatlensError
+from matlens.option_checks import check_whole
 from matlens.planning.goals import Goal, read_goal, read_goals, read_limits
 from matlens.planning.score import read_score
 from matlens.planning.spaces.space_options import SpaceOptions
@@ -38,10 +38,7 @@ class SuggestOptions(SpaceOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not (isinstance(self.batch, Integral) and 1 <= int(self.batch) <= MAX_BATCH):
-            raise MatlensError(
-                f"{option('batch')} is {self.batch!r}. Use a whole number from 1 to {MAX_BATCH:,}."
-            )
+        check_whole("batch", self.batch, 1, MAX_BATCH)
         if self.vary and self.names_space:
             raise MatlensError(
                 f"{option('vary')} makes its own candidates. Leave it out, or leave out "

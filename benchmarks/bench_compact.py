@@ -1,8 +1,7 @@
-"""The compact model: how far its descriptors recur, how many it keeps, and what that costs."""
+"""The compact model: how far its descriptors recur, how many it keeps, and how it extrapolates."""
 
 import itertools
 import os
-import time
 from functools import cache
 from pathlib import Path
 
@@ -12,8 +11,6 @@ from common import matbench, print_table, run_parts
 
 import matlens
 from matlens.papers.band_gap.published import NAMES
-from matlens.papers.phosphors.phosphor_recipe import host_folds
-from matlens.papers.phosphors.pool import load_phosphors
 from matlens.selection.pools import NEAR_COPY
 from matlens.tables.datasets.catalogue import load_dataset
 from matlens.tables.inputs.encoding import make_samples
@@ -41,8 +38,8 @@ def small_tables():
     }
 
 
-def fit(X, y, seed=0, **options):
-    return matlens.CompactRegressor(random_state=seed, n_jobs=1, **options).fit(X, y)
+def fit(X, y, seed=0):
+    return matlens.CompactRegressor(random_state=seed, n_jobs=1).fit(X, y)
 
 
 @cache
@@ -98,28 +95,5 @@ def outside():
     print_table("RMSE in eV on the 40 compounds out of domain", rows)
 
 
-def accuracy():
-    frame, data = load_dataset("phosphors")
-    roles = {
-        key: getattr(data, key) for key in ("formula", "dopant", "dopant_charge", "dopant_amount")
-    }
-    phosphors = frame[[*roles.values(), *data.features]], frame[data.target].to_numpy(float)
-    tasks = {name: (*matbench(name), {}) for name in ("steels", "expt-gap")}
-    tasks["phosphors, unseen hosts"] = (*phosphors, host_folds(load_phosphors()), roles)
-    rows = []
-    for name, (X, y, folds, options) in tasks.items():
-        X, errors, covered, counts, start = pd.DataFrame(X), [], [], [], time.process_time()
-        for train, test in folds:
-            model = fit(X.iloc[train], y[train], **options)
-            table = model.predict_table(X.iloc[test])
-            errors += list(abs(table["prediction"] - y[test]))
-            covered += list((table["lower"] <= y[test]) & (y[test] <= table["upper"]))
-            counts.append(len(model.features_))
-        found = {"MAE": np.mean(errors), "Coverage": np.mean(covered), "Kept": np.median(counts)}
-        seconds = (time.process_time() - start) / len(folds)
-        rows.append({"Task": name, **found, "CPU seconds a fit": seconds})
-    print_table("Error on held-out folds", rows)
-
-
 if __name__ == "__main__":
-    run_parts(seeds=seeds, parts=parts, sizes=sizes, outside=outside, accuracy=accuracy)
+    run_parts(seeds=seeds, parts=parts, sizes=sizes, outside=outside)

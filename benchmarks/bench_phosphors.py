@@ -1,14 +1,13 @@
-"""The phosphor paper: its figures, the compact model on its rows, and the speed of its sweep.
+"""The phosphor paper: its figures, and the speed of its sweep.
 
-Parts: reproduction, compact, sweep, and tables (the compact model on other public data).
+Parts: reproduction, sweep.
 """
 
 import time
 from functools import partial
 
 import numpy as np
-import pandas as pd
-from common import matbench, print_reproduction, print_table, run_parts, timed
+from common import print_reproduction, print_table, run_parts, timed
 from scipy import stats
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.feature_selection import RFE, f_regression, mutual_info_regression, r_regression
@@ -16,20 +15,14 @@ from sklearn.linear_model import Lasso, Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import scale
 
-from matlens import CompactClassifier, CompactRegressor
 from matlens.learners.preparation import column_medians, fill_missing
-from matlens.models.compact.training import fit_compact
-from matlens.models.contract import Settings
-from matlens.models.model import predict_rows
 from matlens.papers.phosphors import ranker_sweep as sweeps
-from matlens.papers.phosphors.phosphor_recipe import host_folds, reproduce
+from matlens.papers.phosphors.phosphor_recipe import reproduce
 from matlens.papers.phosphors.pool import load_phosphors
-from matlens.parallel import cores, map_threads
-from matlens.selection.reproducible.fold_agreement import SIZES, random_folds, rank_folds
+from matlens.parallel import cores
+from matlens.selection.reproducible.fold_agreement import SIZES, rank_folds
 from matlens.selection.reproducible.sweep_tables import size_errors
 from matlens.selection.reproducible.tuning import FOREST
-from matlens.validation.scores import scores
-from matlens.validation.splits import default_groups
 
 SAMPLED_SIZES = (1, 4, 10, 24, 46)
 cpu_timed = partial(timed, clock=time.process_time)
@@ -37,45 +30,6 @@ cpu_timed = partial(timed, clock=time.process_time)
 
 def reproduction():
     print_reproduction(reproduce)
-
-
-def compact():
-    data, rows = load_phosphors(), []
-
-    def run(pair):
-        train = data.samples.take(pair[0])
-        predictor = fit_compact(train, data.y[pair[0]], default_groups(train), Settings()).predictor
-        return predict_rows(predictor, data.samples.take(pair[1]), False)[0], predictor
-
-    for name, pairs in (("random", random_folds(len(data.y))), ("host", host_folds(data))):
-        with cores(None):
-            folds, seconds = cpu_timed(partial(map_threads, run, pairs))
-        held = np.concatenate([test for _, test in pairs])
-        found = scores(data.y[held], np.concatenate([values for values, _ in folds]), False)
-        rows.append(
-            {
-                "folds": name,
-                "MAE (nm)": found["mae"],
-                "R²": found["r2"],
-                "descriptors": np.mean([len(predictor.features) for _, predictor in folds]),
-                "CPU seconds a fit": seconds / len(pairs),
-            }
-        )
-    print_table("The compact model on the phosphors, selection nested, ten folds", rows)
-
-
-def tables():
-    rows = []
-    for name in ("expt-gap", "expt-is-metal", "steels"):
-        formulas, y, pairs = matbench(name)
-        classify, found = len(np.unique(y)) == 2, []
-        for train, test in pairs:
-            model = (CompactClassifier if classify else CompactRegressor)()
-            _, seconds = cpu_timed(partial(model.fit, formulas[train], y[train]))
-            predictions = model.model_.predict(model.encode(formulas[test]))
-            found.append({**scores(y[test], predictions, classify), "CPU seconds a fit": seconds})
-        rows.append({"task": name, **pd.DataFrame(found).mean().to_dict()})
-    print_table("The compact model on MatBench's official folds", rows)
 
 
 def plain_rankers(X, y):
@@ -154,4 +108,4 @@ def sweep():
 
 
 if __name__ == "__main__":
-    run_parts(reproduction=reproduction, compact=compact, sweep=sweep, tables=tables)
+    run_parts(reproduction=reproduction, sweep=sweep)

@@ -8,13 +8,15 @@ from matlens.chemistry.symbols import ATOMIC_NUMBERS
 
 # The optical basicity of each element's usual oxide. Saved models rely on these figures.
 _BASICITIES = {
-    "H": 0.40, "Li": 1.00, "Na": 1.15, "K": 1.40, "Rb": 1.50, "Cs": 1.70,
-    "Mg": 0.78, "Ca": 1.00, "Sr": 1.10, "Ba": 1.15,
-    "B": 0.42, "Al": 0.60, "C": 0.33, "Si": 0.48, "Ge": 0.60, "P": 0.40, "S": 0.33, "Ti": 0.61,
-    "Mn": 1.00, "Fe": 1.00, "Zn": 0.95, "Pb": 1.15, "Sb": 1.18, "Bi": 1.19, "Te": 0.93,
-    "V": 1.04, "Nb": 1.05, "Mo": 1.07, "W": 1.04,
+    # Moretti (2005), Table 1, by way of gpvisc 0.3.5.
+    "H": 0.39, "Na": 1.15, "K": 1.36, "Mg": 0.78, "Ca": 0.99, "Al": 0.59, "Si": 0.48, "P": 0.40,
+    "Ti": 0.58, "Mn": 0.59, "Fe": 0.51,
+    # Customary values, not checked against a source.
+    "Li": 1.00, "Rb": 1.50, "Cs": 1.70, "Sr": 1.10, "Ba": 1.15, "B": 0.42, "C": 0.33, "Ge": 0.60,
+    "S": 0.33, "Zn": 0.95, "Pb": 1.15, "Sb": 1.18, "Bi": 1.19, "Te": 0.93, "V": 1.04, "Nb": 1.05,
+    "Mo": 1.07, "W": 1.04,
 }  # fmt: skip
-_FERRIC_BASICITY = 0.75
+_FERRIC_BASICITY = 0.48
 _OXYGEN, _TETRAHEDRAL = marked("O"), marked("Si Al B P Ge")
 
 
@@ -28,7 +30,7 @@ def are_glasses(materials: Materials) -> np.ndarray:
 def glass_descriptors(materials: Materials) -> Columns:
     """How readily the oxygens give up charge, and how far modifiers break the network up."""
     ions = materials.ions
-    # Duffy and Ingram's relation to electronegativity serves the elements that are not listed.
+    # A relation to electronegativity serves the elements that are not listed.
     by_element = 1 / (1.36 * (materials.table.column("electronegativity") - 0.26))
     by_element[[ATOMIC_NUMBERS[symbol] for symbol in _BASICITIES]] = [*_BASICITIES.values()]
     ferric = (ions.elements == ATOMIC_NUMBERS["Fe"]) * np.clip(ions.states - 2, 0, 1)

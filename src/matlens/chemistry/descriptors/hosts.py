@@ -9,7 +9,7 @@ from matlens.chemistry.parts.part import of_kind
 from matlens.chemistry.symbols import ATOMIC_NUMBERS
 
 LIGANDS = [ATOMIC_NUMBERS[symbol] for symbol in ("O", "N", "F", "Cl", "Br", "I", "S", "Se", "P")]
-_SUMMED = (
+SUMMED = (
     "atomic number",
     "atomic mass",
     "atomic radius",
@@ -24,9 +24,9 @@ def host_descriptors(materials: Materials) -> Columns:
     if not of_kind(materials.parts, "dopant"):
         return {}
     host, present = materials.ions, materials.ions.fractions > 0
-    sums = {name: np.maximum(row_sums(host.of(name)), 1e-9) for name in _SUMMED}
-    lowest = {name: np.where(present, host.of(name), 1e3).min(axis=1) for name in _SUMMED}
-    ranges = {name: host.of(name).max(axis=1) - lowest[name] for name in _SUMMED}
+    sums = {name: np.maximum(row_sums(host.of(name)), 1e-9) for name in SUMMED}
+    lowest = {name: np.where(present, host.of(name), 1e3).min(axis=1) for name in SUMMED}
+    ranges = {name: host.of(name).max(axis=1) - lowest[name] for name in SUMMED}
     ligands = or_all(np.isin(host.elements, LIGANDS), present)
     electrons = "last-subshell electrons"
     last_subshell = about(electrons)
@@ -37,7 +37,7 @@ def host_descriptors(materials: Materials) -> Columns:
             "The mean electronegativity of the host's elements among O, N, S, Se, P and halogens.",
         ): weighted_mean(host.of("electronegativity"), ligands)
     }
-    for name in _SUMMED:
+    for name in SUMMED:
         text = f"The sum over the host's distinct elements of the {property_in_words(name)}."
         columns[about(name, host.table.unit(name))("sum", f"sum of {name}", text)] = sums[name]
     for statistic, count, values in (

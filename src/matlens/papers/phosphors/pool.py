@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from matlens.chemistry.descriptors.dopants import nearest_host_radius
+from matlens.chemistry.descriptors.hosts import SUMMED
 from matlens.chemistry.descriptors.ions import Ions
 from matlens.chemistry.symbols import SYMBOLS
 from matlens.tables.datasets.catalogue import load_dataset
@@ -22,20 +23,8 @@ SEVEN = (
     "d electrons per atom",
     "sum of ionisation energy",
 )
-_SUMMARISED = (
-    "atomic number",
-    "atomic mass",
-    "atomic radius",
-    "electronegativity",
-    "last-subshell electrons",
-    "ionisation energy",
-)
 _OTHERS = (
-    *(
-        f"{how} {name}"
-        for name in _SUMMARISED
-        for how in ("sum of", "highest", "lowest", "range of")
-    ),
+    *(f"{how} {name}" for name in SUMMED for how in ("sum of", "highest", "lowest", "range of")),
     "largest atom fraction",
     "smallest atom fraction",
     "range of atom fractions",

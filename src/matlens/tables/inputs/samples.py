@@ -21,7 +21,7 @@ from matlens.chemistry.parts.species import Species, Terms
 from matlens.parallel import map_threads, row_blocks
 from matlens.storage.records import record
 from matlens.tables.inputs.roles import Roles
-from matlens.tables.inputs.temperatures import Temperature
+from matlens.tables.inputs.temperatures import Temperature, find_temperature
 
 _BLOCK_ROWS = 4096
 
@@ -77,6 +77,13 @@ class Layout:
         sentences += [self.sites.describe()] if self.sites else []
         if names := [repr(part.name) for part in of_kind(self.parts, "column", "phase")]:
             sentences.append(f"Described by their elements, as parts: {', '.join(names)}.")
+        bare = find_temperature([f"{header} (K)" for header in self.roles.numbers])
+        if bare and not self.temperature and "Ω" in self.descriptor_names:
+            header = self.roles.numbers[bare.place]
+            sentences.append(
+                f"{header!r} states no unit, so there is no T/T_m. To get it, rename the column "
+                f"{header + ' (K)'!r} or {header + ' (°C)'!r}."
+            )
         return sentences
 
     @cached_property

@@ -17,7 +17,7 @@ from matlens.tables.inputs.target import Target
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#777777", "#000000")
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = PALETTE[:7]
+BLUE, ORANGE, GREEN, RED, GREY = *PALETTE[:4], PALETTE[6]
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 WIDTH = 7.5
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

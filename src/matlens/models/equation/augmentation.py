@@ -8,7 +8,7 @@ from matlens.tables.inputs.samples import equal_rows
 
 # An element only replaces one whose fraction is like some that it has in the data.
 _FRACTION_EDGES = (0.002, 0.02, 0.08, 0.25, 0.5)
-_JITTER = 0.25
+_JITTER = 0.12
 _SERIES_ROWS = 5
 _SERIES_SWAP = 0.3
 _SECOND_SWAP = 0.3

@@ -235,14 +235,16 @@ class Stages:
     ) -> np.ndarray:
         """A pupil errs by its teacher's error and, independently, by its distance from the teacher.
 
-        The teacher's error is that on new chemistry. Near known rows it is less, and the distance
-        counts for more, provided that the teacher knows anything.
+        The teacher's error is that on new chemistry, and one odd family can double it. Near known
+        rows it is less, provided that the teacher knows anything: one that has learned only noise
+        falls back towards the median between them.
         """
-        classify, checks = self.scaling.classify, distillation.checks.y
-        guessing = self._error((np.mean if classify else np.median)(self.train.y), self.held.y)
-        own = distillation.error * np.clip(distillation.error / (guessing or 1.0), 0.5, 1)
-        if not classify:
-            return np.asarray(np.hypot(own, misfits))
+        own, checks = distillation.error, distillation.checks.y
+        if not self.scaling.classify:
+            whole, kept = (self._error(np.median(y), y) for y in (self.train.y, checks))
+            nearby = whole * max(whole / max(kept, 1e-9) - 1, 0.2) / 2
+            return np.asarray(np.hypot(min(own, nearby), misfits))
+        own *= np.clip(own / (self._error(np.mean(self.train.y), self.held.y) or 1.0), 0.5, 1)
         # Probabilities are noisy: they are trusted as far as they beat the simplest equation's.
         distances = misfits - self._error(checks, checks)
         trust = np.clip((simplest - own) / max(distances[0], 1e-9), 0, 1)

@@ -23,7 +23,7 @@ from matlens.symbolic.expressions import (
 )
 from matlens.symbolic.finishing import Scaling, finish
 from matlens.symbolic.search.grammar import Dice, Grammar, Limits
-from matlens.symbolic.search.hybrid import Contest, Method, Search
+from matlens.symbolic.search.hybrid import NEGLIGIBLE, Contest, Method, Search
 from matlens.symbolic.search.seeds import column_seeds, table_seeds
 from matlens.symbolic.space import MAX_TABLES, Space
 from matlens.symbolic.weight_fitting import Objective
@@ -57,7 +57,7 @@ class Plan(NamedTuple):
 
 # For a table of 4,000 rows.
 _PLANS = {
-    "quick": Plan(320, 36, 10_000, 8, 1600),
+    "quick": Plan(400, 36, 14_000, 7, 2000),
     "normal": Plan(2400, 60, 32_000, 12, 5000),
     "thorough": Plan(9000, 100, 100_000, 20, 16_000),
 }
@@ -128,8 +128,9 @@ class Stages:
 
     def teach(self) -> Distillation:
         """Fit a teacher to the training rows, and have it label compositions near them."""
-        teacher, count = train_teacher(self.train, self.settings), self.plan.taught_rows
-        checks = min(_RANKING_ROWS, count // 3)
+        # Choosing a form takes fewer rows than fitting its final weights.
+        teacher, count = train_teacher(self.train, self.settings), 2 * self.plan.taught_rows // 3
+        checks = min(_RANKING_ROWS, count // 2)
         nearby = taught_rows(teacher, self.train.samples, checks + count, self.settings.seed)
         error = self._error(predict_rows(teacher, self.held.samples, False)[0], self.held.y)
         return Distillation(nearby.take(slice(checks, None)), nearby.take(slice(checks)), error)
@@ -175,10 +176,11 @@ class Stages:
         def fit(tree: Tree) -> Tree:
             program = self.space.compile(tree)
             before = training.measure(program)
-            training.descend(
-                program, steps if recipe.distillation else steps // 4, _POLISHING_RATE, 0
-            )
-            if training.measure(program) > 1.5 * before:
+            # Long steps can throw a steep form out of its minimum.
+            for rate in (_POLISHING_RATE, _POLISHING_RATE / 8):
+                training.descend(program, steps if recipe.distillation else steps // 4, rate, 0)
+                if training.measure(program) < 1.03 * before + NEGLIGIBLE:
+                    break
                 program = self.space.compile(tree)
             if exact is not None:
                 exact.converge(program, min(150, 200_000 // len(measured.y)))
@@ -197,13 +199,16 @@ class Stages:
         predictions = [_predict(draft, self.held.samples) for draft in drafts]
         errors = self._steadied_errors(drafts, predictions, recipe.distillation)
         rarities = rarity(self.held.samples, element_support(self.train.samples))
-        if recipe.distillation and self.settings.effort != "quick":
+        if recipe.distillation:
             teacher, count = train_teacher(self.everything, self.settings), self.plan.taught_rows
             labelled = taught_rows(teacher, self.everything.samples, count, self.settings.seed + 1)
             recipe = recipe._replace(distillation=recipe.distillation._replace(labelled=labelled))
-        refitted = self.polish(trees, recipe, self.everything)
+        # One that a smaller form beats will never be offered.
+        kept = np.flatnonzero(errors <= np.minimum.accumulate(errors))
+        refitted = self.polish([trees[place] for place in kept], recipe, self.everything)
         unit, finalists = self.normalisation, []
-        for tree, values, error in zip(refitted, predictions, errors, strict=True):
+        for tree, place in zip(refitted, kept, strict=True):
+            values, error = predictions[place], errors[place]
             nodes = len(prefix(self._draft(tree, self.everything, self.scaling).law))
             shown = self._draft(tree, self.everything, self.scaling.restored(unit))
             held = HeldOut(self.held_rows, unit.restore(values), unit.scale * error * rarities)

@@ -58,7 +58,7 @@ def fit_equation(
     used = sample_rows(len(y), _MOST_ROWS, settings.seed)
     train, held = _hold_out(y[used], groups[used], settings.seed)
     stages = Stages(Labelled(samples, y), used[train], used[held], settings, max_variables, spreads)
-    trees, recipe = _find_trees(stages, method, teacher, len(np.unique(groups[used[held]])))
+    trees, recipe = _find_trees(stages, method, teacher, groups[used[held]])
     ranked = _front(stages.conclude(trees, recipe))
     enough = ranked[-1].error * (1 + TOLERANCE) + NEGLIGIBLE * stages.scaling.scale
     best = next(finalist.equation for finalist in ranked if finalist.error <= enough)
@@ -101,12 +101,13 @@ def _hold_out(y: np.ndarray, groups: np.ndarray, seed: int) -> tuple[np.ndarray,
 
 
 def _find_trees(
-    stages: Stages, method: Method, teacher: bool, held_groups: int
+    stages: Stages, method: Method, teacher: bool, held_groups: np.ndarray
 ) -> tuple[list[Tree], Recipe]:
     """Polished finalists, with the recipe that did best on the held-out rows."""
     train, earlier = stages.train, []
-    # Few held-out groups can favour the less likely recipe by chance.
-    handicap = 1 + 3 / np.sqrt(held_groups)
+    # Few held-out groups, or one that outweighs the rest, can favour the unlikely recipe by chance.
+    sizes = np.unique(held_groups, return_counts=True)[1]
+    handicap = 1 + 3 * float(np.linalg.norm(sizes) / sizes.sum())
     if teacher and stages.encoding.has_elements and len(train.y) < _TAUGHT_BELOW:
         recipe = Recipe(distillation := stages.teach(), _TAUGHT_PRIOR)
         taught = stages.polish(stages.search(recipe, method, []), recipe, train)

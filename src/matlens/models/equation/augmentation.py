@@ -12,6 +12,7 @@ _JITTER = 0.12
 _SERIES_ROWS = 5
 _SERIES_SWAP = 0.3
 _SECOND_SWAP = 0.3
+_REDRAWN = 0.25
 
 
 def nearby_compositions(
@@ -20,7 +21,8 @@ def nearby_compositions(
     """``count`` row numbers, and for each a composition near that row's.
 
     An element is swapped for a similar one, or else the amounts are moved towards those of another
-    row with the same elements, and jittered. No element appears that the rows lack.
+    row with the same elements, and jittered. Some rows instead draw each element's amount from any
+    row, so that a pupil also learns what lies between families. No new element appears.
     """
     rows = np.resize(rng.permutation(len(compositions)), count)
     elements, amounts = compositions.elements[rows], compositions.fractions[rows]
@@ -35,6 +37,9 @@ def nearby_compositions(
     varied = (elements == compositions.elements[rows]).all(axis=1, keepdims=True)
     partners = compositions.fractions[_partners(systems, rows, rng)]
     blends = amounts + rng.uniform(0, 0.6, (count, 1)) * (partners - amounts)
+    cells = np.arange(compositions.elements.size).reshape(compositions.elements.shape)[rows]
+    redrawn = compositions.fractions.ravel()[_partners(compositions.elements.ravel(), cells, rng)]
+    blends = np.where(rng.random((count, 1)) < _REDRAWN, redrawn, blends)
     blends *= np.exp(rng.normal(size=amounts.shape) * _jitter_sizes(compositions)[elements])
     return rows, Compositions.from_arrays(elements, np.where(varied, blends, amounts))
 
@@ -92,12 +97,12 @@ def _swap(
     elements[rows[new], places[new]] = drawn[new]
 
 
-def _partners(systems: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each of ``rows``, a random row of the same system; itself if there is no other."""
-    sizes = np.bincount(systems)
+def _partners(kinds: np.ndarray, places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each of ``places``, a random place of the same kind; itself if there is no other."""
+    sizes = np.bincount(kinds)
     starts = np.cumsum(sizes) - sizes
-    own = systems[rows]
-    return np.asarray(np.argsort(systems, kind="stable")[starts[own] + rng.integers(sizes[own])])
+    own = kinds[places]
+    return np.asarray(np.argsort(kinds, kind="stable")[starts[own] + rng.integers(sizes[own])])
 
 
 def _jitter_sizes(compositions: Compositions) -> np.ndarray:

@@ -57,9 +57,9 @@ class Plan(NamedTuple):
 
 # For a table of 4,000 rows.
 _PLANS = {
-    "quick": Plan(400, 36, 14_000, 7, 2000),
-    "normal": Plan(2400, 60, 32_000, 12, 5000),
-    "thorough": Plan(9000, 100, 100_000, 20, 16_000),
+    "quick": Plan(400, 36, 14_000, 7, 2800),
+    "normal": Plan(2400, 60, 32_000, 12, 8000),
+    "thorough": Plan(9000, 100, 100_000, 20, 20_000),
 }
 
 
@@ -117,11 +117,12 @@ class Stages:
         self.coarse = Space(points, seen, encoding.similarities, _SEARCH_RANK)
         self.objectives = Objectives(encoding, self.space, settings.seed)
         # A table costs a weight for each element, so small tables get few.
-        self._table_length = max(map(len, seen), default=1)
-        affordable = int(len(train) / self._table_length / 1.2)
+        table_length = max(map(len, seen), default=1)
+        affordable = int(len(train) / table_length / 1.2)
         # Room is left for the logistic function, or for the target's unit and its floor.
         nodes = min(MAX_NODES - (1 if settings.classify else 4), 11 + len(train) // 4)
         limits = Limits(variables, min(max(1, affordable), MAX_TABLES), nodes)
+        self.weights = min(limits.tables, variables) * table_length
         odds = {leaf: n for leaf, n in encoding.leaf_odds.items() if spreads or leaf[0] != "spread"}
         self.grammar = Grammar(self.space, points, odds, encoding.meanings, limits)
         self.fitted = 0
@@ -167,10 +168,10 @@ class Stages:
 
     def polish(self, trees: list[Tree], recipe: Recipe, measured: Labelled) -> list[Tree]:
         """Fit at length. Without a teacher the rows are few enough for L-BFGS to finish the job."""
-        limits, steps = self.grammar.limits, self.plan.polishing_steps
-        weights = min(limits.tables, limits.variables) * self._table_length
-        share = float(np.interp(len(measured.y) / weights, _ROWS_PER_WEIGHT, _MEASURED_SHARES))
+        share = float(np.interp(len(measured.y) / self.weights, _ROWS_PER_WEIGHT, _MEASURED_SHARES))
         training = self._training(measured, recipe, share)
+        is_final = measured is self.everything
+        steps = self.plan.polishing_steps // (1 if is_final and recipe.distillation else 4)
         exact = None if recipe.distillation else self.objectives.exact(measured, training.prior)
 
         def fit(tree: Tree) -> Tree:
@@ -178,7 +179,7 @@ class Stages:
             before = training.measure(program)
             # Long steps can throw a steep form out of its minimum.
             for rate in (_POLISHING_RATE, _POLISHING_RATE / 8):
-                training.descend(program, steps if recipe.distillation else steps // 4, rate, 0)
+                training.descend(program, steps, rate, 0)
                 if training.measure(program) < 1.03 * before + NEGLIGIBLE:
                     break
                 program = self.space.compile(tree)
@@ -247,7 +248,7 @@ class Stages:
         own, checks = distillation.error, distillation.checks.y
         if not self.scaling.classify:
             whole, kept = (self._error(np.median(y), y) for y in (self.train.y, checks))
-            nearby = whole * max(whole / max(kept, 1e-9) - 1, 0.2) / 2
+            nearby = whole * max(whole / max(kept, 1e-9) - 1, 0.35) ** 2
             return np.asarray(np.hypot(min(own, nearby), misfits))
         own *= np.clip(own / (self._error(np.mean(self.train.y), self.held.y) or 1.0), 0.5, 1)
         # Probabilities are noisy: they are trusted as far as they beat the simplest equation's.

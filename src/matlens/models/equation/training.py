@@ -12,15 +12,17 @@ from matlens.models.equation.stages import MAX_NODES, Finalist, Recipe, Stages, 
 from matlens.symbolic.expressions import Tree
 from matlens.symbolic.search.hybrid import NEGLIGIBLE, Method
 from matlens.tables.inputs.samples import Samples
-from matlens.validation.splits import fold_pairs, group_folds, sample_rows
+from matlens.validation.splits import composition_groups, fold_pairs, group_folds, sample_rows
 
 # The default is the smallest equation within this share of the best held-out error.
 TOLERANCE = 0.01
 _MOST_ROWS = 60_000
 # With this many measured rows, a teacher has little to add.
 _TAUGHT_BELOW = 20_000
-_TAUGHT_PRIOR = 0.15
-_UNTAUGHT = Recipe(None, 1.0)
+# Nor has it with this many compositions for each weight, and its own errors then cost the pupil.
+_PLENTY = 20
+# The prior's strength where rows, measured or made up, are plenty, and where they are not.
+_LIGHT_PRIOR, _FIRM_PRIOR = 0.15, 1.0
 _ROWS_PER_ELEMENT = 2
 _SEARCHES = {
     "hybrid": "tree search and genetic programming",
@@ -108,23 +110,27 @@ def _find_trees(
     # Few held-out groups, or one that outweighs the rest, can favour the unlikely recipe by chance.
     sizes = np.unique(held_groups, return_counts=True)[1]
     handicap = 1 + 3 * float(np.linalg.norm(sizes) / sizes.sum())
-    if teacher and stages.encoding.has_elements and len(train.y) < _TAUGHT_BELOW:
-        recipe = Recipe(distillation := stages.teach(), _TAUGHT_PRIOR)
+    compositions = train.samples.compositions if stages.encoding.has_elements else None
+    distinct = 0 if compositions is None else composition_groups(compositions).max() + 1
+    plenty = distinct >= _PLENTY * stages.weights or len(train.y) >= _TAUGHT_BELOW
+    untaught = Recipe(None, _LIGHT_PRIOR if plenty else _FIRM_PRIOR)
+    if teacher and distinct and not plenty:
+        recipe = Recipe(distillation := stages.teach(), _LIGHT_PRIOR)
         taught = stages.polish(stages.search(recipe, method, []), recipe, train)
         # One table can then pass through every row, and would look like a law without being one.
         if len(train.y) < _ROWS_PER_ELEMENT * np.count_nonzero(element_support(train.samples)):
             return taught, recipe
         # Where the table follows a law closely, the teacher's own errors hide it.
-        earlier = stages.search(_UNTAUGHT, method, taught, pilot=True)
+        earlier = stages.search(untaught, method, taught, pilot=True)
         to_beat = max(stages.least_error(taught), distillation.error / stages.scaling.scale)
         if to_beat <= handicap * stages.least_error(earlier):
             return taught, recipe
-    finalists = stages.search(_UNTAUGHT, method, earlier)
+    finalists = stages.search(untaught, method, earlier)
     others = [Recipe(None, prior) for prior in (0.01, 10.0) if stages.space.sources]
     return min(
-        ((stages.polish(finalists, recipe, train), recipe) for recipe in (_UNTAUGHT, *others)),
+        ((stages.polish(finalists, recipe, train), recipe) for recipe in (untaught, *others)),
         key=lambda pair: (
-            stages.least_error(pair[0]) * (1 if pair[1] is _UNTAUGHT else handicap**0.3)
+            stages.least_error(pair[0]) * (1 if pair[1] is untaught else handicap**0.3)
         ),
     )
 

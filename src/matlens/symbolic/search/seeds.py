@@ -134,7 +134,8 @@ def _table_forms(x: Callable[[], Tree]) -> list[Tree]:
         gate(("max", x(), x())),
         ("min", ("max", x(), x()), ("max", x(), x())),
         ("-", _chain("max", [x(), x(), x()]), _chain("max", [x(), x(), x()])),
-        ("*", ("exp", x()), ("+", _chain("max", [x(), x(), x()]), _chain("min", [x(), x(), x()]))),
+        *(_crossed(x, count) for count in (2, 3, 4)),
+        ("+", _crossed(x, 2), _crossed(x, 2)),
     ]
 
 
@@ -150,8 +151,14 @@ def _spread_forms(x: Callable[[], Tree], s: Callable[[], Tree]) -> list[Tree]:
         ("-", ("+", x(), s()), s()),
         ("*", x(), ("-", s(), s())),
         ("-", _chain("+", [x(), s(), s()]), ("+", s(), s())),
-        ("+", _chain("max", [x(), x(), x(), s()]), _chain("min", [x(), x(), x(), s()])),
+        ("+", _crossed(x, 2), ("-", ("+", s(), s()), ("+", s(), s()))),
+        ("+", _crossed(x, 3), ("-", s(), s())),
     ]
+
+
+def _crossed(x: Callable[[], Tree], count: int) -> Tree:
+    """The greatest of some tables times the least of others: much shape for few nodes."""
+    return ("*", *(_chain(extreme, [x() for _ in range(count)]) for extreme in ("max", "min")))
 
 
 def _chain(operator: str, parts: list[Tree]) -> Tree:

@@ -12,7 +12,7 @@ from PIL import Image
 import matlens
 from matlens.models.kinds import KINDS
 from matlens.report.figures.chart import Chart, house_style
-from matlens.report.figures.formats import render
+from matlens.report.figures.rendering import render
 from matlens.report.figures.validation_plots import named_parity_figure, parity_figure
 
 

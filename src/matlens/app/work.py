@@ -65,6 +65,6 @@ def suggest(**options: Any) -> Outcome:
 
 def _svg(table: pd.DataFrame, draw: Callable[[pd.DataFrame], Any]) -> bytes:
     from matlens.report.figures.chart import Chart
-    from matlens.report.figures.formats import render
+    from matlens.report.figures.rendering import render
 
     return render(Chart("", "", "", table, draw))["svg"]

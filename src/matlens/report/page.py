@@ -15,7 +15,7 @@ import pandas as pd
 from matlens import __version__
 from matlens.forking import map_processes
 from matlens.report.figures.chart import Chart
-from matlens.report.figures.formats import render
+from matlens.report.figures.rendering import render
 from matlens.tables.writing.csv_text import write_csv
 from matlens.wording import amount
 

@@ -12,43 +12,27 @@ from sklearn.svm import SVR
 
 from matlens import TunedSVR
 from matlens.learners.kernels.svr import PAPER_GRID
-from matlens.papers.band_gap import published as paper
 from matlens.papers.band_gap.band_gap_recipe import paper_tables, reproduce
 from matlens.parallel import cores
 from matlens.selection.guided.protocol import paper_splits
 
 
-def tables():
-    (X, y), _ = paper_tables()
-    train = paper_splits(len(y))[0][0]
-    five = [list(paper.NAMES.values()).index(name) for name in paper.FIVE]
-    return {
-        "18 band-gap features": (scale(X[train]), y[train]),
-        "5 band-gap features": (scale(X[train][:, five]), y[train]),
-    }
-
-
 def search():
     """The first training part of the paper, on one thread."""
-    rows = []
-    for name, (X, y) in tables().items():
-        grid = GridSearchCV(SVR(), PAPER_GRID._asdict(), cv=10, scoring="neg_mean_squared_error")
-        with cores(1):
-            theirs, their_time = timed(partial(grid.fit, X, y))
-            ours, our_time = timed(partial(TunedSVR().fit, X, y), repeats=5)
-        results = theirs.cv_results_
-        score = results["mean_test_score"][results["params"].index(ours.best_params_)]
-        rows.append(
-            {
-                "Table": name,
-                "GridSearchCV (s)": their_time,
-                "TunedSVR (s)": our_time,
-                "Times faster": their_time / our_time,
-                "Same cell": ours.best_params_ == theirs.best_params_,
-                "Excess error (%)": 100 * (score / theirs.best_score_ - 1),
-            }
-        )
-    print_table("The paper's grid search, one thread", rows)
+    (X, y), _ = paper_tables()
+    train = paper_splits(len(y))[0][0]
+    table = scale(X[train]), y[train]
+    grid = GridSearchCV(SVR(), PAPER_GRID._asdict(), cv=10, scoring="neg_mean_squared_error")
+    with cores(1):
+        theirs, their_time = timed(partial(grid.fit, *table))
+        ours, our_time = timed(partial(TunedSVR().fit, *table), repeats=5)
+    row = {
+        "GridSearchCV (s)": their_time,
+        "TunedSVR (s)": our_time,
+        "Times faster": their_time / our_time,
+        "Same cell": ours.best_params_ == theirs.best_params_,
+    }
+    print_table("The paper's grid search on its 18 features, one thread", [row])
 
 
 def full():

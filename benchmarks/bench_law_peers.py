@@ -10,26 +10,25 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import HERE, print_table, run_parts, timed
+from common import HERE, PEER_PYTHON, print_table, run_parts, timed
 
 import matlens
-from matlens.models.law import training
-from matlens.models.law.law_search import LawSearch
+from matlens.models.law.products import Factors, Residual, best_products, best_subsets
 from matlens.models.law.quantities import Quantities
-from matlens.models.law.regression import Regression
 from matlens.models.law.vocabulary import Vocabulary
 from matlens.parallel import cores
 from matlens.tables.inputs.encoding import make_samples
 
 DATA = Path(os.environ["MATLENS_DATA"])
-PEERS_PYTHON = os.environ.get("BAYBE_PYTHON", HERE.parent / ".venv-baybe/bin/python")
+# The members that a default search pairs, and the terms that TorchSisso keeps in each round.
+PAIRED, KEPT = 400, 20
 cpu_timed = partial(timed, clock=time.process_time)
 
 
 def peer(name, **arrays):
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder) / "job.npz", **arrays)
-        command = [PEERS_PYTHON, HERE / "law_peers.py", name, path]
+        command = [PEER_PYTHON, HERE / "law_peers.py", name, path]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
@@ -46,21 +45,32 @@ def tables():
     yield "G₀W₀ gaps", train[columns], train["gap_g0w0"], test[columns], test["gap_g0w0"]
 
 
-def three_terms(samples, y):
-    quantities, rows = Quantities(samples, None), np.arange(len(y))
-    vocabulary = Vocabulary(quantities.features, quantities.columns, len(y))
-    regression = Regression(vocabulary, rows, y, rows, False, False)
-    return LawSearch(regression, training._USUAL, 3).run(3)
+def three_terms(pool, y):
+    """SISSO's task, by the law's own scoring and choosing. Returns the training RMSE.
+
+    Each round screens the pool and all its products of two, then chooses among all that were kept.
+    """
+    ones, kept, chosen = np.ones(len(y)), [], np.empty((0, len(y)))
+    factors = Factors.of(np.vstack([ones, pool]), np.ones(len(pool) + 1))
+    plain = Residual(chosen, y, ones)
+    for size in (1, 2, 3):
+        places = best_products(Residual(chosen, y, ones), factors, factors, KEPT)
+        kept += [factors.values[a] * factors.values[b] for a, b in places]
+        columns, each = np.array(kept, float), np.ones(len(kept), int)
+        chosen = columns[list(best_subsets(plain, columns, each, each, size, size, 24)[-1][0])]
+    return np.sqrt(np.mean(Residual(chosen, y, ones).outside(y) ** 2))
 
 
 def sisso():
-    """TorchSisso gets the members that we multiply; we also try triples and inner constants."""
+    """Both start from one array, the factors that a law's search multiplies, and end with a fit."""
     lines = []
     for name, X, y, *_ in tables():
         with cores(1), np.errstate(all="ignore"):
-            search, seconds = cpu_timed(partial(three_terms, make_samples(X), y.to_numpy()), 3)
-        pool = search.vocabulary.pool[: training._USUAL.paired].T
-        found = peer("sisso", pool=pool, y=y.to_numpy())
+            quantities, y = Quantities(make_samples(X), None), y.to_numpy()
+            vocabulary = Vocabulary(quantities.features, quantities.columns, len(y))
+            pool = vocabulary.members.values[:PAIRED]
+            error, seconds = cpu_timed(partial(three_terms, pool, y), 3)
+        found = peer("sisso", pool=pool.T, y=y, kept=KEPT)
         lines.append(
             {
                 "Table": name,
@@ -68,7 +78,7 @@ def sisso():
                 "matlens (s)": seconds,
                 "TorchSisso (s)": found["seconds"],
                 "Ratio": found["seconds"] / seconds,
-                "Training RMSE": np.sqrt(np.mean((search.leader.outputs - y) ** 2)),
+                "Training RMSE": error,
                 "TorchSisso's": found["rmse"],
             }
         )

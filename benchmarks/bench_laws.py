@@ -71,12 +71,19 @@ def gw_gaps():
 def stability():
     table = pd.read_csv(DATA / "perovskite_stability.csv")
     X, y = table[["nA", "nB", "nX", "rA (Ang)", "rB (Ang)", "rX (Ang)"]], table["exp_label"]
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
 
     def score(model):
-        return float(np.mean(cross_val_predict(model, X, y, cv=folds) == y))
+        draws = (StratifiedKFold(5, shuffle=True, random_state=seed) for seed in range(4))
+        hits = (cross_val_predict(model, X, y, cv=folds) == y for folds in draws)
+        return ", ".join(f"{np.mean(draw):.3f}" for draw in hits)
 
-    return row("Perovskite stability, accuracy in 5 folds", matlens.LawClassifier(), X, y, score)
+    return row(
+        "Perovskite stability, accuracy in four draws of 5 folds",
+        matlens.LawClassifier(),
+        X,
+        y,
+        score,
+    )
 
 
 def stability_from_formulas():

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 
-def sisso(pool, y):
+def sisso(pool, y, kept):
     """Three terms among the pool's members and all their products of two."""
     import torch
     from TorchSisso.FeatureSpaceConstruction import feature_space_construction
@@ -20,7 +20,7 @@ def sisso(pool, y):
     table = pd.DataFrame(np.column_stack([y, pool])).add_prefix("x")
     start = time.process_time()
     terms, target, names = feature_space_construction(["*"], table, 2).feature_space()
-    error = Regressor(terms, target, names, 3, 20).regressor_fit()[0]
+    error = Regressor(terms, target, names, 3, int(kept)).regressor_fit()[0]
     return {"seconds": time.process_time() - start, "terms": len(names), "rmse": error}
 
 

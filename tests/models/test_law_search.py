@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import expit
+from scipy.stats import kurtosis
 
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.models.law import products
 from matlens.models.law.dimensions import dimension, find_units, unit_text
-from matlens.models.law.inner_constants import moves
-from matlens.models.law.products import Residual, best_products, best_subsets
+from matlens.models.law.inner_constants import parts
+from matlens.models.law.products import Factors, Residual, best_products, best_subsets
 from matlens.models.law.regression import Regression
 from matlens.models.law.terms import Constant, argument, inner_constants
 from matlens.models.law.vocabulary import Vocabulary
@@ -44,9 +46,8 @@ def test_every_product_is_scored_as_a_refit_would_score_it(seed, held):
     terms, pool = lines[:held], lines[3:].astype(np.float32)
     residual, before = Residual(terms, y, weights), squared_error(terms, y, weights)
     expected = [[squared_error([*terms, a * b], y, weights) / before for b in pool] for a in pool]
-    np.testing.assert_allclose(
-        residual.remains_of_products(pool, pool, pool**2), expected, atol=1e-4
-    )
+    factors = Factors.of(pool, np.ones(len(pool)))
+    np.testing.assert_allclose(residual.remains_of_products(factors, factors), expected, atol=1e-4)
     np.testing.assert_allclose(residual.remains(1.0 * pool * pool[0]), expected[0], atol=1e-6)
 
 
@@ -60,7 +61,8 @@ def test_blocks_find_the_best_pairs(monkeypatch):
         for b in range(a, 11)
     }
     residual = Residual(lines[:0], y, weights)
-    found = best_products(residual, (pool, handicaps), (pool, handicaps, pool**2), 7, True)
+    factors = Factors.of(pool, handicaps)
+    found = best_products(residual, factors, factors, 7)
     assert found == sorted(scores, key=scores.get)[:7]
 
 
@@ -79,12 +81,36 @@ def test_a_wide_beam_finds_the_best_subset_of_each_size(seed):
         assert sorted(beam[0]) == best
 
 
-def test_log_odds_are_those_of_logistic_regression():
+def test_log_odds_are_the_likeliest_if_one_label_in_fifty_is_drawn_at_random():
     X, noise, _ = problem(0, 2)
     y = 1.0 * (X[0] - X[1] + noise > 0)
     found = regression(X, y, True).solve(((("#0", 1.0),), (("#1", 1.0),)))
-    peer = LogisticRegression(C=np.inf).fit(X.T, y)
-    np.testing.assert_allclose(found.coefficients, [*peer.intercept_, *peer.coef_[0]], atol=0.03)
+
+    def loss(c):
+        chances = 0.98 * expit(c[0] + c[1:] @ X) + 0.02 * y.mean()
+        return -np.log(np.where(y, chances, 1 - chances)).sum()
+
+    np.testing.assert_allclose(found.coefficients, minimize(loss, np.zeros(3)).x, atol=0.03)
+
+
+def test_laws_solved_side_by_side_are_as_solved_alone():
+    X, noise, _ = problem(1, 3)
+    fitter, (a, b, c) = (
+        regression(X, X[0] * X[1] + noise / 9),
+        [((f"#{i}", 1.0),) for i in range(3)],
+    )
+    laws = [(), (c,), (a + b, c), (b, a, c)]
+    for law, found in zip(laws, fitter.solve_all(laws, np.zeros(30)), strict=True):
+        np.testing.assert_allclose(found.coefficients, fitter.solve(law).coefficients, atol=0.02)
+        assert found.score == pytest.approx(fitter.solve(law).score, abs=0.2)
+
+
+def test_a_term_that_rests_on_a_few_rows_is_charged_for_its_kurtosis():
+    X = problem(0, 2)[0]
+    X[1, 0] = 30
+    charge = regression(X, np.zeros(30)).vocabulary.charge
+    extra = charge((("#1", 1.0),)) - charge((("#0", 1.0),))
+    assert extra == pytest.approx(2 * np.log(kurtosis(X[1], fisher=False) / 3))
 
 
 def test_variable_projection_finds_a_constant_inside_a_term():
@@ -121,6 +147,9 @@ def test_no_move_nests_functions_and_no_power_gets_past_the_cap():
     power, decay = ("^", k, "#0"), ("exp", ("*", k, "#0"))
     for term in (((power, 2.0),), ((decay, -1.0),), (("#0", 1.0), (power, 1.0)), (("#0", 4.0),)):
         assert vocabulary.charge(term) == np.inf
-    assert {move.part for move in moves(((decay, 1.0), ("#1", 1.0)), vocabulary)} == {"#1"}
+    for other in (("log", "#1"), ("abs", ("-", "#1", Constant(1.0, 0.0, 2.0)))):
+        assert vocabulary.charge(((other, 1.0),)) < vocabulary.charge(((other, 1.0), (decay, 1.0)))
+        assert vocabulary.charge(((other, 1.0), (decay, 1.0))) == np.inf
+    assert {part for _, part in parts(((decay, 1.0), ("#1", 1.0)))} == {"#1"}
     assert argument((("#0", -2.0), ("#1", -2.0))) == ("*", "#0", "#1")
     assert argument((("#0", 2.0), ("#1", 1.0))) is None

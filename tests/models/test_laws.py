@@ -58,6 +58,28 @@ def test_noise_gives_a_constant(seed):
     assert quick(matlens.LawClassifier).fit(X, y > 5).features_ == []
 
 
+def test_a_line_is_found_in_a_column_that_hardly_varies():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a (Å)": rng.uniform(5.430, 5.432, 20), "z": rng.uniform(1, 5, 20)})
+    y = 900 * (X["a (Å)"] - 5.43) + rng.normal(0, 0.02, 20)
+    assert quick().fit(X, y).constants_ == pytest.approx([-4887, 900], rel=0.05)
+
+
+def test_a_percentage_enters_as_its_number():
+    X = pd.DataFrame({"C (wt%)": np.linspace(0.1, 9, 30)})
+    model = quick().fit(X, (200 + 50 * np.sqrt(X["C (wt%)"])).rename("YS (MPa)"))
+    assert model.statement() == "YS = 200 MPa + (50 MPa)·√C"
+
+
+def test_a_few_wrong_labels_do_not_move_a_threshold():
+    x = np.linspace(1, 3, 200)
+    labels = x > 2
+    labels[[10, 40, 180]] ^= True
+    model = quick(matlens.LawClassifier).fit(x[:, None], labels)
+    assert model.threshold_
+    assert (model.predict(x[:, None]) != (x > 2)).sum() <= 1
+
+
 @pytest.fixture(scope="module")
 def arrhenius():
     X, y, _ = planted("Arrhenius", irrelevant=2)

@@ -16,7 +16,7 @@ from matlens.models.ensemble.gate import fit_gated, has_mass_at_zero
 from matlens.models.ensemble.members import BUDGETS, Budget, Task, Views, leading_columns
 from matlens.models.ensemble.predictor import Ensemble, Inputs
 from matlens.models.law.predictor import LawPredictor
-from matlens.models.law.training import fit_law
+from matlens.models.law.training import fit_law, rough_error
 from matlens.parallel import map_threads, row_blocks
 from matlens.tables.audit.findings import listed
 from matlens.tables.inputs.samples import Samples
@@ -45,12 +45,12 @@ def fit_ensemble(samples: Samples, y: np.ndarray, groups: np.ndarray, settings: 
     if settings.classify or len(samples.layout.roles.numbers) < 2:
         return fit
     # Trees miss a pure product of columns. Where a law does clearly better, its terms join them.
-    unit_free, quick = (
-        Normalisation.of(y, settings.log).apply(y),
-        Settings(effort="quick", work=0.5),
-    )
-    law = cast(LawPredictor, fit_law(samples, unit_free, groups, quick, _LAW_TERMS).predictor)
+    unit_free = Normalisation.of(y, settings.log).apply(y)
     to_beat = _CLEARLY_BETTER * cast(Ensemble, fit.predictor).typical_error
+    if rough_error(samples, unit_free, _LAW_TERMS) > to_beat:
+        return fit
+    quick = Settings(effort="quick", work=0.5)
+    law = cast(LawPredictor, fit_law(samples, unit_free, groups, quick, _LAW_TERMS).predictor)
     if not law.equation.terms or law.equation.error > to_beat:
         return fit
     return _fit(samples, y, groups, settings, budget, replace(law, front=(law.equation,), chosen=0))

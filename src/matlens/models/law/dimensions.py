@@ -75,7 +75,8 @@ def find_units(
     tree: Tree, known: Mapping[str, str], constants: Mapping[str, float]
 ) -> tuple[Dimension, dict[str, Dimension]]:
     """A tree's unit, and the one that each of ``constants`` needs, given its quantities'."""
-    units = {name: dimension(unit) for name, unit in known.items()}
+    # A percentage enters as its number, so that no constant has a power of % in its unit.
+    units = {name: () if unit.endswith("%") else dimension(unit) for name, unit in known.items()}
 
     def unit_of(node: Any) -> Dimension:
         if not isinstance(node, tuple):

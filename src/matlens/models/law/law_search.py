@@ -5,14 +5,23 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from matlens.models.law.inner_constants import moves
-from matlens.models.law.products import Residual, best_products, best_subsets, lowest
+from matlens.models.law.inner_constants import ConstantFinder
+from matlens.models.law.products import Factors, Residual, best_products, best_subsets, lowest
 from matlens.models.law.regression import Regression, Solution
-from matlens.models.law.terms import Term, argument, count_constants, product, raised
-from matlens.models.law.vocabulary import unit_scale
+from matlens.models.law.terms import (
+    Term,
+    argument,
+    count_constants,
+    inner_constants,
+    product,
+    raised,
+)
+from matlens.models.law.vocabulary import Pool, unit_scale
 
 # All quantities and their reciprocals are paired, up to this many.
 _MOST_PAIRED = 1000
+# In deviance: what a rough fit may yet gain by settling, and by tuning its inner constants.
+_SETTLING, _TUNING = 1.0, 5.0
 
 
 class Breadth(NamedTuple):
@@ -33,35 +42,50 @@ class LawSearch:
     best law of each size so far.
     """
 
-    def __init__(self, regression: Regression, breadth: Breadth, max_terms: int) -> None:
+    def __init__(
+        self,
+        regression: Regression,
+        finder: ConstantFinder,
+        breadth: Breadth,
+        max_terms: int,
+        twin: "LawSearch | None" = None,
+    ) -> None:
+        """A ``twin`` searches the same rows, and lends its arrays."""
         self.regression, self.vocabulary, self.breadth = regression, regression.vocabulary, breadth
-        self.max_terms = max_terms
+        self.max_terms, self._finder = max_terms, finder
         self.best = {0: regression.solve(())}
-        values = self.vocabulary.pool.take(regression.rows, axis=1)
-        handicaps = np.exp(self.vocabulary.charges / np.float32(regression.evidence))
-        self._pool = values, handicaps, np.square(values)
+        self._members: Factors = twin._members if twin else self._factors(self.vocabulary.members)
+        self._loners: Factors = twin._loners if twin else self._factors(self.vocabulary.loners)
         self._library: dict[Term, np.ndarray] = {}
         self._tried: set[frozenset[Term]] = set()
         self._explored: set[tuple[Term, ...]] = set()
         self._size = 0
+
+    def _factors(self, pool: Pool) -> Factors:
+        handicaps = np.exp(pool.charges / self.regression.evidence)
+        return Factors.of(pool.values.take(self.regression.rows, axis=1), handicaps)
 
     @property
     def leader(self) -> Solution:
         """The best law of any size."""
         return min(self.best.values(), key=lambda solution: solution.score)
 
-    def run(self, most: int) -> Self:
-        """Grow laws to this size, or until they stop paying for themselves; then vary the best."""
+    def grow(self, most: int) -> Self:
+        """Grow laws to this size, or until they stop paying for themselves."""
         while self._size < min(most, count_constants(self.leader.terms) + self.breadth.patience):
             largest = self.best[max(self.best)]
             self._size += 1
             self._round(largest, extend=True)
+        return self
+
+    def finish(self) -> Self:
+        """Vary the best laws again."""
         for _ in range(self.breadth.rounds):
             ranked = sorted(self.best.values(), key=lambda solution: solution.score)[:2]
             if fresh := [law for law in ranked if law.terms and law.terms not in self._explored]:
                 self._round(fresh[0], extend=False)
-        # A fit keeps several finished searches, and these are nearly all of their memory.
-        del self._pool, self._library
+        # These are nearly all of a search's memory.
+        del self._members, self._loners, self._library
         return self
 
     def front(self) -> dict[int, Solution]:
@@ -74,7 +98,7 @@ class LawSearch:
 
     def _round(self, law: Solution, extend: bool) -> None:
         self._explored.add(law.terms)
-        problem = self.regression.linearised(law.outputs)
+        problem = self.regression.linearised(law.outputs)[:2]
         columns = self.regression.columns(law.terms)
         proposals = []
         if extend:
@@ -85,25 +109,27 @@ class LawSearch:
             residual = Residual(np.delete(columns, at, axis=0), *problem)
             others = law.terms[:at] + law.terms[at + 1 :]
             found = self._admit(self._variations(term, residual), residual)
-            proposals += [others, *((*others, term) for term in found)]
+            # A plainer form of the term is always tried, as the screening is only approximate.
+            found += [part for part in _shorter(term) if self.vocabulary.charge(part) < np.inf]
+            proposals += [others, *((*others, term) for term in found if term not in others)]
         proposals += self._subsets(Residual(columns[:0], *problem))
         self._judge(proposals, law.outputs)
 
     def _new_terms(self, residual: Residual) -> list[Term]:
         """The best members, products of two, and products of those with a third."""
-        members, kept = self.vocabulary.members, self.breadth.kept
-        alone = self._products([()], residual, kept)
+        members, kept = self.vocabulary.members.terms, self.breadth.kept
+        alone = self._products([()], residual, kept // 2)
         count = max(self.breadth.paired, min(2 * len(self.vocabulary.columns), _MOST_PAIRED))
-        values, handicaps, squares = (part[:count] for part in self._pool)
-        paired = values, handicaps, squares
-        places = best_products(residual, paired[:2], paired, kept, symmetric=True)
+        paired = self._members.take(slice(count))
+        places = best_products(residual, paired, paired, kept)
         pairs = [product(members[a] + members[b]) for a, b in places]
-        parents = [*alone[: kept // 8], *pairs[: kept // 3]]
-        return [*alone, *pairs, *self._products(parents, residual, kept), *self.vocabulary.loners]
+        triples = self._products([*alone[: kept // 8], *pairs[: kept // 3]], residual, kept)
+        places = best_products(residual, self._as_factors([()]), self._loners, kept // 2)
+        return [*alone, *pairs, *triples, *(self.vocabulary.loners.terms[b] for _, b in places)]
 
     def _variations(self, term: Term, residual: Residual) -> list[Term]:
         """The term with a factor added, dropped or exchanged, in a function, or with a constant."""
-        shorter = [term[:at] + term[at + 1 :] for at in range(len(term))]
+        shorter = _shorter(term)
         found = [*shorter, *self._products([term, *shorter], residual, self.breadth.kept // 2)]
         found += [
             raised(term, p)
@@ -113,32 +139,28 @@ class LawSearch:
         is_simple = all(isinstance(base, str) for base, _ in term)
         if is_simple and (tree := argument(term)) and self.vocabulary.least(tree) > 0:
             found.append(((("log", tree), 1.0),))
-        if options := list(moves(term, self.vocabulary)):
-            values = np.vstack([move.values(self.vocabulary) for move in options])
-            remains = residual.remains(values[:, self.regression.rows])
-            ends = np.cumsum([len(move.grid) for move in options])[:-1]
-            for move, own in zip(options, np.split(remains, ends), strict=True):
-                if own.min() < np.inf:
-                    found.append(move.best_term(own))
-        return found
+        return found + self._finder.best(
+            term, residual, self.regression.rows, self.breadth.finalists
+        )
 
     def _products(self, parents: list[Term], residual: Residual, count: int) -> list[Term]:
         """The best products of any of these terms with any member of the pool."""
         parents = [term for term in parents if not term or self.vocabulary.charge(term) < np.inf]
-        left = unit_scale(self.regression.columns(parents)), self._handicaps(parents)
-        places = best_products(residual, left, self._pool, count)
-        return [product(parents[a] + self.vocabulary.members[b]) for a, b in places]
+        places = best_products(residual, self._as_factors(parents), self._members, count)
+        return [product(parents[a] + self.vocabulary.members.terms[b]) for a, b in places]
+
+    def _as_factors(self, terms: list[Term]) -> Factors:
+        return Factors.of(unit_scale(self.regression.columns(terms)), self._handicaps(terms))
 
     def _admit(self, terms: Iterable[Term], residual: Residual) -> list[Term]:
-        """Add the most useful of these terms to the library. Returns the best few of each size."""
+        """Add the most useful of these terms to the library. Returns the best of each size."""
         terms = [term for term in dict.fromkeys(terms) if self.vocabulary.charge(term) < np.inf]
         columns = self.regression.columns(terms)
-        ranked = lowest(residual.remains(columns) * self._handicaps(terms), 3 * self.breadth.kept)
+        ranked = lowest(
+            residual.remains(columns) * self._handicaps(terms), 3 * self.breadth.kept
+        ).tolist()
         self._library |= {terms[at]: columns[at] for at in ranked}
-        by_size: dict[int, list[Term]] = {}
-        for at in ranked:
-            by_size.setdefault(count_constants([terms[at]]), []).append(terms[at])
-        return [term for found in by_size.values() for term in found[:2]]
+        return [*{len(inner_constants(terms[at])): terms[at] for at in ranked[::-1]}.values()]
 
     def _handicaps(self, terms: list[Term]) -> np.ndarray:
         """The factor by which each term's charge raises the squared error."""
@@ -148,8 +170,8 @@ class LawSearch:
     def _subsets(self, residual: Residual) -> list[tuple[Term, ...]]:
         """The best few subsets of the library of each size. It keeps the terms that came close."""
         terms = list(self._library)
-        columns = np.reshape(list(self._library.values()), (len(terms), len(residual.roots)))
-        sizes = np.array([count_constants([term]) for term in terms], int)
+        columns = np.array([*self._library.values()]).reshape(len(terms), len(residual.roots))
+        sizes = np.array([1 + len(inner_constants(term)) for term in terms], int)
         limits = self._size, self.max_terms, self.breadth.beam
         beams = best_subsets(residual, columns, self._handicaps(terms), sizes, *limits)
         self._library = {
@@ -162,17 +184,31 @@ class LawSearch:
         ]
 
     def _judge(self, proposals: list[tuple[Term, ...]], outputs: np.ndarray) -> None:
-        """Fit each new law, tune the best of each size, and keep any that beats the last."""
-        by_size: dict[int, list[Solution]] = {}
-        for terms in proposals:
-            size = count_constants(terms)
-            fits = size <= self._size and len(terms) <= self.max_terms
-            if fits and frozenset(terms) not in self._tried:
-                self._tried.add(frozenset(terms))
-                by_size.setdefault(size, []).append(self.regression.solve(terms, outputs))
-        for size, found in by_size.items():
-            found.sort(key=lambda solution: solution.score)
-            tunable = [law for law in found if len(law.terms) < size][:2]
-            rivals = [*map(self.regression.tune, tunable), found[0], self.best.get(size, found[0])]
-            self.best[size] = law = min(rivals, key=lambda solution: solution.score)
-            self._library |= zip(law.terms, self.regression.columns(law.terms), strict=True)
+        """Fit each new law roughly and the best of each size fully, and keep any that wins."""
+        fresh = {
+            key: terms
+            for terms in proposals
+            if (key := frozenset(terms)) not in self._tried
+            if count_constants(terms) <= self._size and len(terms) <= self.max_terms
+        }
+        if not fresh:
+            return
+        self._tried.update(fresh)
+        rough = self.regression.solve_all([*fresh.values()], outputs, roughly=True)
+        # A law whose inner constants are yet to be tuned competes only with its like.
+        ranked = sorted(rough, key=lambda solution: -solution.score)
+        sorts = [
+            (count_constants(law.terms), any(map(inner_constants, law.terms))) for law in ranked
+        ]
+        for (size, is_tunable), law in dict(zip(sorts, ranked, strict=True)).items():
+            to_beat = self.best[size].score if size in self.best else np.inf
+            if law.score - (_TUNING if is_tunable else _SETTLING) < to_beat:
+                fitted = self.regression.tune(self.regression.solve(law.terms, law.outputs))
+                if fitted.score < to_beat:
+                    self.best[size] = fitted
+        terms = [term for law in self.best.values() for term in law.terms]
+        self._library |= zip(terms, self.regression.columns(terms), strict=True)
+
+
+def _shorter(term: Term) -> list[Term]:
+    return [term[:at] + term[at + 1 :] for at in range(len(term))]

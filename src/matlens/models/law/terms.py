@@ -11,7 +11,7 @@ Factor: TypeAlias = tuple[Tree, float]
 Term: TypeAlias = tuple[Factor, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class Constant:
     """A fitted number inside a term, and the range within which the term keeps its sense."""
 

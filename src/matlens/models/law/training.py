@@ -8,6 +8,7 @@ import numpy as np
 from matlens.errors import MatlensError
 from matlens.models.contract import Fit, HeldOut, Settings
 from matlens.models.law.drafting import Drafter
+from matlens.models.law.inner_constants import ConstantFinder
 from matlens.models.law.law_search import Breadth, LawSearch
 from matlens.models.law.left_side import Scale, possible_scales
 from matlens.models.law.predictor import LawPredictor
@@ -22,20 +23,20 @@ from matlens.validation.splits import fold_pairs, group_folds, sample_rows
 
 MOST_TERMS = 12
 _USUAL_SIZE = 6
-_MOST_ROWS, _ROWS_PER_CONSTANT = 2000, 3
+_MOST_ROWS, _ROUGH_ROWS, _ROWS_PER_CONSTANT = 2000, 300, 3
 # Each effort's search on all rows, its inner folds, and their search.
-_NARROW, _USUAL = Breadth(200, 24, 12, 2, 1, 1), Breadth(400, 48, 24, 4, 2, 2)
+_NARROW, _USUAL = Breadth(200, 24, 12, 2, 0, 1), Breadth(400, 48, 24, 4, 2, 2)
 _PLANS = {
-    "quick": (_NARROW, 3, _NARROW),
-    "normal": (_USUAL, 4, _USUAL),
+    "quick": (_NARROW._replace(rounds=1), 3, _NARROW),
+    "normal": (_USUAL, 4, _NARROW),
     "thorough": (Breadth(1000, 120, 60, 8, 4, 6), 8, _USUAL),
 }
 # In standard errors of the inner folds: what overrules the search's own score, what a smaller law
-# may lose, and what any law must gain on a constant.
+# may lose, and what a law without a clear lead must gain on a constant.
 _OVERRULING, _AFFORDABLE, _ABOVE_CHANCE = 2.0, 0.3, 1.5
 _NEGLIGIBLE = 1e-5
-# In deviance: a lead that luck can give a spare term. A few noisy folds do not undo a greater one.
-_LUCK = 12.0
+# In deviance: a lead that luck can give a spare term, and one that it hardly ever gives.
+_LUCK, _CLEAR_LEAD = 5.0, 12.0
 # In deviance. A sum inside an exponential can mimic most laws, and is harder to read.
 _EXPONENTIAL_SUM = 8.0
 
@@ -68,25 +69,19 @@ def fit_law(
         samples, y, groups = samples.take(used), y[used], groups[used]
         notes = (f"The law was fitted on a sample of {len(used):,} rows.",)
     quantities = Quantities(samples, units)
-    most = min(max(max_terms, _USUAL_SIZE), (len(y) - 1) // _ROWS_PER_CONSTANT)
-
-    def search(scale: Scale, rows: np.ndarray, breadth: Breadth, size: int) -> LawSearch:
-        task = settings.classify, scale.floored
-        regression = Regression(vocabulary, rows, scale.values, groups, *task)
-        return LawSearch(regression, breadth, max_terms).run(size if vocabulary.members else 0)
 
     def as_printed(law: Solution) -> Solution:
         terms = vocabulary.with_bowing(law.terms)
         is_new = terms != law.terms and len(terms) <= max_terms
-        return whole.regression.solve(terms, law.outputs) if is_new else law
+        regression = whole.regression
+        return regression.calibrated(regression.solve(terms, law.outputs) if is_new else law)
 
     # Some candidates overflow, and are dropped for it.
     with np.errstate(all="ignore"):
-        repeats = len(y) / len(np.unique(groups))
-        vocabulary = Vocabulary(quantities.features, quantities.columns, len(y), repeats)
-        scale, whole = min(
-            ((scale, search(scale, np.arange(len(y)), breadth, most)) for scale in scales),
-            key=lambda pair: _score_on_target(pair[0], pair[1], y),
+        searcher = _Searcher(quantities, y, groups, max_terms)
+        vocabulary = searcher.vocabulary
+        scale, whole = searcher.search(
+            scales, np.arange(len(y)), breadth, max(max_terms, _USUAL_SIZE)
         )
         laws, drafter = (
             whole.front(),
@@ -94,9 +89,11 @@ def fit_law(
         )
         outputs = np.zeros((len(laws), len(y)))
         for train, held in fold_pairs(group_folds(groups, folds)):
-            found = search(scale, train if len(train) else held, inner_breadth, max(laws)).best
+            rows = train if len(train) else held
+            _, found = searcher.search([scale], rows, inner_breadth, max(laws))
             for row, size in zip(outputs, laws, strict=True):
-                row[held] = _outputs(found[max(s for s in found if s <= size)], vocabulary)[held]
+                law = found.best[max(s for s in found.best if s <= size)]
+                row[held] = _outputs(found.regression.calibrated(law), vocabulary)[held]
         predictions = scale.predictions(outputs, y)
         losses = _losses(predictions, y, settings.classify)
         front = tuple(
@@ -115,15 +112,57 @@ def fit_law(
     return Fit(predictor, predictor.equation.held_out, {"method": method}, notes)
 
 
-def _score_on_target(scale: Scale, search: LawSearch, y: np.ndarray) -> float:
-    """The leading law's score, with its errors measured on the target itself."""
-    regression, law = search.regression, search.leader
-    errors = abs(scale.predictions(law.unseen, y) - y[regression.rows])
-    charges = sum(map(search.vocabulary.charge, law.terms))
-    charges += _EXPONENTIAL_SUM * (scale.exponential and count_constants(law.terms) != 1)
-    return float(
-        2 * regression.evidence * np.log(errors.mean() + 1e-6 * y.std() + 1e-300) + charges
-    )
+def rough_error(samples: Samples, y: np.ndarray, size: int) -> float:
+    """The mean error of a small law on the few rows that it was fitted to.
+
+    It flatters, so it tells at little cost where no law is worth fitting.
+    """
+    rows = sample_rows(len(y), _ROUGH_ROWS)
+    y, rows, quantities = y[rows], np.arange(len(rows)), Quantities(samples.take(rows), None)
+    with np.errstate(all="ignore"):
+        searcher = _Searcher(quantities, y, rows, size)
+        scale, found = searcher.search(possible_scales(y, Settings()), rows, _NARROW, size)
+        return float(abs(scale.predictions(found.best[max(found.best)].outputs, y) - y).mean())
+
+
+class _Searcher:
+    """Runs the searches of one fit, which share a vocabulary."""
+
+    def __init__(
+        self, quantities: Quantities, y: np.ndarray, groups: np.ndarray, max_terms: int
+    ) -> None:
+        self.y, self.groups, self.max_terms = y, groups, max_terms
+        repeats = len(y) / len(np.unique(groups))
+        self.vocabulary = Vocabulary(quantities.features, quantities.columns, len(y), repeats)
+        self.finder = ConstantFinder(self.vocabulary)
+
+    def search(
+        self, scales: list[Scale], rows: np.ndarray, breadth: Breadth, most: int
+    ) -> tuple[Scale, LawSearch]:
+        """The best left side with its finished search. One that falls well behind is given up."""
+        most = min(most, (len(self.y) - 1) // _ROWS_PER_CONSTANT) * bool(self.vocabulary.columns)
+        racing: list[tuple[Scale, LawSearch]] = []
+        for scale in scales:
+            task = scale.link == "logit", scale.floored
+            regression = Regression(self.vocabulary, rows, scale.values, self.groups, *task)
+            twin = racing[0][1] if racing else None
+            racing.append(
+                (scale, LawSearch(regression, self.finder, breadth, self.max_terms, twin))
+            )
+        for size in range(min(2, most), most + 1):
+            scores = np.array([self._score(scale, search.grow(size)) for scale, search in racing])
+            racing = [
+                racing[at] for at in scores.argsort() if not scores[at] > scores.min() + _CLEAR_LEAD
+            ]
+        return racing[0][0], racing[0][1].finish()
+
+    def _score(self, scale: Scale, search: LawSearch) -> float:
+        """The leading law's score, with its errors measured on the target itself."""
+        regression, law, y = search.regression, search.leader, self.y
+        error = abs(scale.predictions(law.unseen, y) - y[regression.rows]).mean()
+        charges = sum(map(self.vocabulary.charge, law.terms))
+        charges += _EXPONENTIAL_SUM * (scale.exponential and count_constants(law.terms) != 1)
+        return float(2 * regression.evidence * np.log(error + 1e-6 * y.std() + 1e-300) + charges)
 
 
 def _outputs(law: Solution, vocabulary: Vocabulary) -> np.ndarray:
@@ -151,6 +190,6 @@ def _choose(scores: np.ndarray, losses: np.ndarray, groups: np.ndarray) -> int:
 
     possible = np.flatnonzero(is_within(_OVERRULING, int(losses.sum(axis=1).argmin())))
     leader = possible[scores[possible].argmin()]
-    if is_within(_ABOVE_CHANCE, leader)[0]:
+    if is_within(_ABOVE_CHANCE * (scores[0] < scores[leader] + _CLEAR_LEAD), leader)[0]:
         return 0
     return int((is_within(_AFFORDABLE, leader) & (scores <= scores[leader] + _LUCK)).argmax())

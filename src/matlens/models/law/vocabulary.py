@@ -3,26 +3,30 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
-from itertools import combinations
-from typing import Any
+from functools import lru_cache, reduce
+from itertools import chain, combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from matlens.chemistry.descriptors.feature import Feature
-from matlens.models.law.dimensions import dimension, find_units
-from matlens.models.law.terms import Constant, Term, constants_in, inner_constants, product
+from matlens.models.law.dimensions import dimension
+from matlens.models.law.terms import Constant, Factor, Term, as_tree, constants_in, product
 from matlens.symbolic.expressions import Tree, evaluate, prefix, variables
 from matlens.symbolic.guards import Interval, interval
 
 # Charges are in units of deviance: a part of a law must gain this much to be worth reading.
 _OPERATOR, _OBSCURITY, _COEFFICIENT, _INNER_CONSTANT = 1.5, 2.0, 2.0, 4.0
+# A term with long tails rests on a few rows, and runs wild a little beyond them.
+_TAILS = 2.0
 # Compounds share elements, so the rows overstate the evidence for a statistic of those.
 _GENERIC = 5.0
 # A statistic over all atoms must gain this much more where the field has descriptors of its own.
 _UNFAMILIAR = 25.0
+# These ignore amounts, so they mean something else in a compound with a further element.
+_EXTREMES, _EXTREME = {"lowest", "highest", "range"}, 25.0
 # A term has room for four columns, three familiar descriptors or two generic ones.
-_ROOM, _MOST_INNER_CONSTANTS = 12, 2
+_ROOM = 12
 _STEEPEST_COLUMN, _STEEPEST_DESCRIPTOR = 3, 2
 _MOST_MEMBERS, _MOST_REPEATS = 3000, 3
 _SITE_FRACTIONS = "site fractions"
@@ -31,16 +35,33 @@ OVER_ALL_ATOMS = ("property statistics", "atom fractions")
 _VANISHING = {"spread", "range", "mismatch", "difference", "skew"}
 
 
+class Pool(NamedTuple):
+    """Terms, their charges, and their values (terms, rows) in float32, of root mean square one."""
+
+    terms: list[Term]
+    charges: np.ndarray
+    values: np.ndarray
+
+
+class _Costs(NamedTuple):
+    """What a factor brings to a term."""
+
+    charge: float
+    width: int
+    is_curved: bool  # a logarithm, or a function with a constant: a term has one at most
+    is_loner: bool
+    degrees: list[tuple[str, float]]
+
+
 class Vocabulary:
     """Quantities by name, with their values on a fit's rows, and the pool of simple terms.
 
     Attributes
     ----------
-    members, charges, pool
-        The simple terms that products are made of, cheapest first; and their values, of shape
-        (members, rows), in float32 and scaled to a root mean square of one.
+    members
+        The simple terms that products are made of, cheapest first.
     loners
-        Terms that make sense only by themselves, such as the logarithm of a length.
+        Terms that are tried by themselves, such as the logarithm of a length.
     steepest
         The highest power of each quantity in a term.
     """
@@ -65,81 +86,81 @@ class Vocabulary:
         }
         # A constant inside a term can bend it to suit one group, whose rows err together.
         self._bending = _INNER_CONSTANT * min(repeats, _MOST_REPEATS)
-        self.steepest = {
-            name: _STEEPEST_COLUMN if f.column else _STEEPEST_DESCRIPTOR
-            for name, f in features.items()
-        }
+        self.steepest = {name: _steepest(f, columns[name]) for name, f in features.items()}
         self._ranges = {name: _plausible(features[name], columns[name]) for name in columns}
-        self.base_values = lru_cache(512)(self._base_values)
+        self._factor_values = lru_cache(512)(self._values_of_factor)
         self.charge, self.least = lru_cache(2**15)(self._charge), lru_cache(2**13)(self._least)
-        self._base_charge = lru_cache(2**13)(self._charge_of_base)
-        self.members = sorted(self._members(), key=self.charge)
-        self.charges = np.array([self.charge(member) for member in self.members], np.float32)
-        self.pool = np.empty((len(self.members), self.rows), np.float32)
-        for row, member in zip(self.pool, self.members, strict=True):
-            row[:] = unit_scale(self.values(member))
-        self.loners = [term for name in columns for term in self._loners(name)]
+        self._costs = lru_cache(2**13)(self._costs_of_factor)
+        members = sorted((m for m in self._members() if self.charge(m) < np.inf), key=self.charge)
+        loners = [term for name in columns for term in self._loners(name)]
+        loners += [self._peak(as_tree(ratio)) for ratio in members if len(ratio) == 2]
+        self.members, self.loners = self._pool(members, False), self._pool(loners, True)
+
+    def _pool(self, terms: list[Term], centred: bool) -> Pool:
+        values = np.empty((len(terms), self.rows), np.float32)
+        for line, own in zip(values, map(self.values, terms), strict=True):
+            line[:] = unit_scale(own - own.mean() if centred else own)
+        return Pool(terms, np.array([*map(self.charge, terms)], np.float32), values)
 
     def values(self, term: Term) -> np.ndarray:
         """A term's value in each row."""
-        values = np.ones(self.rows)
-        for base, power in term:
-            values = values * self.base_values(base) ** power
-        return values
+        return reduce(np.multiply, map(self._factor_values, term)) if term else np.ones(self.rows)
 
-    def _base_values(self, base: Tree) -> np.ndarray:
-        return np.asarray(evaluate(base, self._leaf_values))
+    def _values_of_factor(self, factor: Factor) -> np.ndarray:
+        return np.asarray(evaluate(factor[0], self._leaf_values) ** factor[1])
 
     def _leaf_values(self, leaf: Any) -> Any:
         return leaf.value if isinstance(leaf, Constant) else self.columns[leaf]
 
     def _least(self, tree: Tree) -> float:
         """The least value of a tree over plausible inputs, however its constants are tuned."""
+        if isinstance(tree, str):
+            return self._ranges[tree][0]
         fixed = {k: (k.low, k.high) for k in constants_in(tree)}
         return interval(tree, fixed | {name: self._ranges[name] for name in variables(tree)})[0]
 
     def _charge(self, term: Term) -> float:
         """What a term costs, or infinity if it is too long to read."""
-        width = sum(self._widths[name] for base, _ in term for name in variables(base))
-        inner = len(inner_constants(term))
-        if not term or width > _ROOM or inner > _MOST_INNER_CONSTANTS or self._is_contorted(term):
+        if not term:
             return np.inf
-        # A change of unit shifts a logarithm, which only the intercept can make up for.
-        if (len(term) > 1 or term[0][1] != 1) and any(self._logs_a_unit(b) for b, _ in term):
+        charges, widths, curved, loners, degrees = zip(*map(self._costs, term), strict=True)
+        if sum(widths) > _ROOM or sum(curved) > 1 or (len(term) > 1 and any(loners)):
             return np.inf
-        # A root falls ever more steeply to zero, and would take the other factors with it.
-        if len(term) > 1 and any(power % 1 and self.least(base) <= 0 for base, power in term):
-            return np.inf
+        totals = defaultdict[str, float](float)
+        for name, degree in chain(*degrees):
+            totals[name] += degree
+            if totals[name] > self.steepest[name]:
+                return np.inf
         # A power that all factors share is written once. Unlike ones are far harder to read.
         powers = sum(1 + (p not in (0.5, 2)) for p in {abs(power) for _, power in term} - {1})
-        operators = powers**2 + (term[0][1] < 0) / 2
-        bases = sum(self._base_charge(base) for base, _ in term)
-        return float(_COEFFICIENT + bases + _OPERATOR * operators + self._bending * inner)
+        operators = len(term) - 1 + powers**2 + (term[0][1] < 0) / 2
+        tails = _tails(self.values(term))
+        return float(_COEFFICIENT + sum(charges) + _OPERATOR * operators + _TAILS * tails)
 
-    def _is_contorted(self, term: Term) -> bool:
-        """Whether a term raises a function to a power, or a quantity to too high a one."""
-        degrees = defaultdict[str, float](float)
-        for base, power in term:
-            match base:
-                case ("log", _) if abs(power) != 1:
-                    return True
-                case ("exp" | "^" | "/", *_) | ("abs", tuple()) if power != 1:
-                    return True
-            is_fitted = isinstance(base, tuple) and base[0] == "^"
-            for name in variables(base):
-                degrees[name] += self.steepest[name] if is_fitted else abs(power)
-        return any(degree > self.steepest[name] for name, degree in degrees.items())
-
-    def _logs_a_unit(self, base: Tree) -> bool:
-        if not isinstance(base, tuple) or base[0] != "log":
-            return False
-        units = {name: self.features[name].unit for name in variables(base)}
-        return bool(find_units(base[1], units, {})[0])
-
-    def _charge_of_base(self, base: Tree) -> float:
-        named = [self._naming[name] for name in variables(base)]
-        operators = [n for n in prefix(base) if isinstance(n, tuple) and n[0] not in ("*", "/")]
-        return float(sum(named) + _OPERATOR * len(operators))
+    def _costs_of_factor(self, factor: Factor) -> _Costs:
+        base, power = factor
+        names, inner = variables(base), len(constants_in(base))
+        signs = [n for n in prefix(base) if isinstance(n, tuple) and n[0] not in ("*", "/")]
+        charge = sum(map(self._naming.__getitem__, names)) + self._bending * inner
+        charge += _OPERATOR * (len(signs) + len(names) - 1)
+        operator = base[0] if isinstance(base, tuple) else ""
+        # A root falls ever more steeply to zero, and would take the other factors with it.
+        is_loner = bool(power % 1) and self.least(base) <= 0
+        # Nobody could name the unit of a descriptor's root.
+        features = map(self.features.__getitem__, names)
+        is_barred = bool(power % 1) and any(f.unit and not f.column for f in features)
+        match base:
+            case ("log", ("/", str(a), str(b))) if self._summand(a) == self._summand(b) is not None:
+                is_barred = abs(power) != 1
+            case ("log", _):
+                # A change of unit shifts this logarithm, which only the intercept can make up for.
+                is_loner, is_barred = True, power != 1
+            case ("exp" | "^" | "/", *_) | ("abs", tuple()):
+                is_barred = power != 1
+        degrees = [(name, self.steepest[name] if operator == "^" else abs(power)) for name in names]
+        width = sum(self._widths[name] for name in names)
+        is_curved = bool(inner) or operator == "log"
+        return _Costs(np.inf if is_barred else charge, width, is_curved, is_loner, degrees)
 
     def _members(self) -> list[Term]:
         """Each quantity, then as many further forms as there is room for, counted beforehand."""
@@ -147,7 +168,9 @@ class Vocabulary:
         for powers in ((-1.0,), (2.0, 0.5), (-2.0, -0.5)):
             if powers == (-1.0,) or len(members) + 3 * len(self.columns) <= _MOST_MEMBERS:
                 members += [term for name in self.columns for term in self._powers(name, powers)]
-        members += [term for name in self.columns for term in self._functions(name)]
+        # Of a trace, 1 − x is only a way to hide a constant in a product.
+        shares = [n for n, x in self.columns.items() if self._is_share(n) and x.max() >= 0.5]
+        members += [((("-", 1.0, name), 1.0),) for name in shares]
         for names in sorted(self._alike(key=self._summand), key=len):
             if len(members) + 5 * len(names) * (len(names) - 1) // 2 <= _MOST_MEMBERS:
                 members += [term for pair in combinations(names, 2) for term in self._sums(*pair)]
@@ -166,22 +189,20 @@ class Vocabulary:
             if power == 2 or self.least(size) > 0 or (power > 0 and self.least(size) == 0):
                 yield ((name if power == 2 else size, power),)
 
-    def _functions(self, name: str) -> Iterator[Term]:
-        if self._is_share(name):
-            yield ((("-", 1.0, name), 1.0),)
-        feature = self.features[name]
-        if self.least(name) > 0 and not feature.unit and not _is_generic(feature):
-            yield ((("log", name), 1.0),)
-
     def _loners(self, name: str) -> Iterator[Term]:
-        values = self.columns[name]
-        if self.least(name) > 0 and self.features[name].unit:
+        # Loners are centred, so float32 keeps one that varies as little as a lattice parameter.
+        yield ((name, 1.0),)
+        if self.least(name) > 0 and not _is_generic(self.features[name]):
             yield ((("log", name), 1.0),)
-        if not _is_switch(values):
-            # A peak in the middle of the range shows in neither x nor x².
-            low, high = float(values.min()), float(values.max())
-            middle = Constant(float(values.mean()), 2 * low - high, 2 * high - low)
-            yield ((("-", name, middle), 2.0),)
+        if not _is_switch(self.columns[name]):
+            yield self._peak(name)
+
+    def _peak(self, tree: Tree) -> Term:
+        """A peak in the middle of the range, which shows in neither x nor x²."""
+        values = self.values(((tree, 1.0),))
+        low, high = float(values.min()), float(values.max())
+        middle = Constant(float(values.mean()), 2 * low - high, 2 * high - low)
+        return ((("-", tree, middle), 2.0),)
 
     def _sums(self, a: str, b: str) -> Iterator[Term]:
         # Fractions that exceed one together are not parts of one whole.
@@ -237,7 +258,7 @@ class Vocabulary:
 
 def unit_scale(values: np.ndarray) -> np.ndarray:
     """Each line of values over its root mean square; zeros for a line that overflows."""
-    sizes = np.sqrt(np.mean(values * values, axis=-1, keepdims=True))
+    sizes = np.sqrt((values * values).sum(axis=-1, keepdims=True) / values.shape[-1])
     return np.where(np.isfinite(sizes) & (sizes > 0), values / sizes, 0.0)
 
 
@@ -256,7 +277,19 @@ def _naming(feature: Feature, choices: int) -> float:
     luck = max(2 * math.log(choices) - 1, 1)
     if not _is_generic(feature):
         return luck
-    return luck + _GENERIC + _OBSCURITY * (feature.obscurity + (feature.statistic in _VANISHING))
+    obscurity = feature.obscurity + (feature.statistic in _VANISHING)
+    return luck + _GENERIC + _OBSCURITY * obscurity + _EXTREME * (feature.statistic in _EXTREMES)
+
+
+def _steepest(feature: Feature, values: np.ndarray) -> int:
+    return 1 if _is_switch(values) else _STEEPEST_COLUMN if feature.column else _STEEPEST_DESCRIPTOR
+
+
+def _tails(values: np.ndarray) -> float:
+    """The logarithm of the kurtosis over a normal distribution's, if that is positive."""
+    squares = np.square(values - values.sum() / len(values))
+    kurtosis = len(values) * (squares @ squares) / squares.sum() ** 2
+    return math.log(max(kurtosis / 3, 1)) if kurtosis < np.inf else 0.0
 
 
 def _is_switch(values: np.ndarray) -> bool:

@@ -99,7 +99,7 @@ class Regression:
     def solve_all(
         self, laws: Sequence[tuple[Term, ...]], start: np.ndarray, roughly: bool = False
     ) -> list[Solution]:
-        """`solve` several laws side by side. Solved ``roughly``, they are good enough to be ranked."""
+        """`solve` several laws side by side. Solved ``roughly``, they can still be ranked."""
         distinct = list(dict.fromkeys(term for terms in laws for term in terms))
         lines, means, factors = _standardised(self.columns(distinct))
         # The intercept is the first line. The last, of zeros, fills up the shorter laws.

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from matlens.errors import MatlensError
 from matlens.models.contract import Fit, HeldOut, Settings
 from matlens.models.law.drafting import Drafter
 from matlens.models.law.inner_constants import ConstantFinder
@@ -16,7 +15,7 @@ from matlens.models.law.quantities import Quantities
 from matlens.models.law.regression import Regression, Solution
 from matlens.models.law.terms import count_constants
 from matlens.models.law.vocabulary import Vocabulary
-from matlens.spelling import option
+from matlens.option_checks import check_whole
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.scores import class_cut
 from matlens.validation.splits import fold_pairs, group_folds, sample_rows
@@ -58,10 +57,7 @@ def fit_law(
     units
         Units of columns, in place of those that their headers state.
     """
-    if not isinstance(max_terms, int | np.integer) or not 1 <= max_terms <= MOST_TERMS:
-        raise MatlensError(
-            f"{option('max_terms')} is {max_terms!r}. Use a whole number from 1 to {MOST_TERMS}."
-        )
+    check_whole("max_terms", max_terms, 1, MOST_TERMS)
     used, (breadth, folds, inner_breadth) = sample_rows(len(y), _MOST_ROWS), _PLANS[settings.effort]
     folds, notes = max(2, round(folds * settings.work)), tuple[str, ...]()
     scales = [scale._replace(values=scale.values[used]) for scale in possible_scales(y, settings)]

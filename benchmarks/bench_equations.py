@@ -1,17 +1,21 @@
-"""Equations: the speed of the engine, the two halves of the search, and accuracy on MatBench."""
+"""Equations: the speed of the engine, accuracy on MatBench, and the paper's figures."""
 
 import time
+from functools import partial
+from itertools import product
 
 import numpy as np
+import pandas as pd
 from common import matbench, print_reproduction, print_table, run_parts, timed
-from equations_baseline import SMOOTHING, fit_plainly
+from equations_baseline import SMOOTHING, fit_plainly, refit_glass_equation
 
+from matlens.forking import map_processes
 from matlens.models.contract import Settings
 from matlens.models.equation.distillation import Labelled
 from matlens.models.equation.stages import Recipe, Stages
 from matlens.models.equation.training import fit_equation
 from matlens.papers.equation_recipe import reproduce
-from matlens.parallel import available_cores, cores, map_threads
+from matlens.parallel import cores, map_threads
 from matlens.symbolic.basis import element_similarity
 from matlens.symbolic.expressions import tables
 from matlens.symbolic.interpreter import Loss
@@ -21,9 +25,11 @@ from matlens.symbolic.simplify import simplify, tokens
 from matlens.symbolic.space import Space
 from matlens.symbolic.weight_fitting import Objective
 from matlens.tables.inputs.encoding import make_samples
+from matlens.validation.scores import class_cut, scores
 from matlens.validation.splits import default_groups, fold_pairs, group_folds
 
 FORMS, STEPS = 40, 190
+SCORES = {"mae": "MAE", "roc_auc": "ROC AUC", "balanced_accuracy": "Balanced accuracy"}
 
 
 def first_fold():
@@ -77,7 +83,7 @@ def taught_search(rows, variables):
 
     def search():
         stages.fitted = 0
-        stages.search(recipe, "hybrid", [])
+        stages.search(recipe, "genetic", [])
         return stages.fitted
 
     return search
@@ -126,7 +132,7 @@ def speed():
 
 def scaling(name, work):
     seconds = {}
-    for jobs in sorted({1, 2, available_cores()}):
+    for jobs in (1, 2):
         with cores(jobs):
             seconds[jobs] = timed(work)[1]
     return {
@@ -136,47 +142,55 @@ def scaling(name, work):
     }
 
 
-def fit_folds(name, folds, **options):
-    """For each official fold: the test targets, the predictions and the fit."""
-    formulas, y, pairs = matbench(name)
-    samples, settings = make_samples(formulas), Settings(len(np.unique(y)) == 2)
+def score_folds(name, label, predict, seeds=1):
+    """Means over the official folds, as their mean and deviation over seeds.
 
-    def run(pair):
-        training, test = samples.take(pair[0]), samples.take(pair[1])
-        fit = fit_equation(training, y[pair[0]], default_groups(training), settings, **options)
-        return y[pair[1]], fit.predictor.evaluate(fit.predictor.inputs(test)), fit
+    ``predict`` takes training rows, test samples and a seed, and gives predictions and sizes.
+    """
+    formulas, y, pairs = matbench(name)
+    rows, classify = Labelled(make_samples(formulas), y), len(np.unique(y)) == 2
+
+    def run(job):
+        seed, (train, test) = job
+        (values, sizes), seconds = timed(
+            lambda: predict(rows.take(train), rows.samples.take(test), seed), 1, time.thread_time
+        )
+        result = scores(y[test], values, classify, class_cut(y[train]) if classify else 0.5)
+        return {key: result[key] for key in SCORES if key in result}, {**sizes, "CPU-s": seconds}
 
     with cores(None):
-        outcomes, seconds = timed(lambda: map_threads(run, pairs[:folds]), clock=time.process_time)
-    return *zip(*outcomes, strict=True), seconds / folds
-
-
-def describe(measured, predicted, fits, seconds):
-    scores = {
-        "MAE": np.mean([np.mean(abs(y - p)) for y, p in zip(measured, predicted, strict=True)])
+        outcomes = map_processes(run, list(product(range(seeds), pairs)))
+    results, costs = (pd.DataFrame(part) for part in zip(*outcomes, strict=True))
+    cells = {
+        SCORES[key]: f"{means.mean():.4g}" + f" ± {means.std():.2g}" * (seeds > 1)
+        for key, means in results.groupby(results.index // len(pairs)).mean().items()
     }
-    sizes = {
-        "Variables": np.mean([len(fit.predictor.features) for fit in fits]),
-        "Nodes": np.mean([fit.predictor.equation.nodes for fit in fits]),
-        "Weights": np.mean([fit.predictor.equation.weight_count for fit in fits]),
-    }
-    return {**sizes, "CPU-seconds a fit": seconds, **scores}
+    return {"Task": name, "Model": label, **cells, **costs.mean()}
 
 
-def halves():
-    table = []
-    for method in ("hybrid", "genetic", "tree"):
-        outcome = fit_folds("expt-gap", 2, method=method)
-        best = np.mean([fit.predictor.front[-1].error for fit in outcome[2]])
-        table.append({"Search": method, **describe(*outcome), "Best held-out MAE": best})
-    print_table(
-        "The hybrid beside each half, at equal counts of candidates (expt_gap, 2 folds)", table
-    )
+def equation(rows, test, seed, effort="normal", **options):
+    settings = Settings(len(np.unique(rows.y)) == 2, effort, seed)
+    with cores(1):
+        found = fit_equation(*rows, default_groups(rows.samples), settings, **options).predictor
+    sizes = {"Variables": len(found.features), "Weights": found.equation.weight_count}
+    return found.evaluate(found.inputs(test)), sizes
 
 
 def accuracy():
+    tasks = ("steels", "expt-gap", "expt-is-metal", "glass")
+    table = [score_folds(name, "default", equation, seeds=3) for name in tasks]
+    print_table("The default equation: mean and deviation of three seeds", table)
+
+
+def paper():
     print_reproduction(reproduce)
+    thorough = partial(equation, effort="thorough", max_variables=3)
+    table = [
+        score_folds("glass", "three variables, thorough effort", thorough),
+        score_folds("glass", "the paper's Eq. 5, refitted by least squares", refit_glass_equation),
+    ]
+    print_table("Glass at the paper's size", table)
 
 
 if __name__ == "__main__":
-    run_parts(speed=speed, halves=halves, accuracy=accuracy)
+    run_parts(speed=speed, accuracy=accuracy, paper=paper)

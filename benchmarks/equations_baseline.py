@@ -3,10 +3,12 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from matlens.symbolic.expressions import FUNCTIONS, SLOPES, Table, constants, tables
+from matlens.symbolic.expressions import FUNCTIONS, SLOPES, Table, constants, differentiate, tables
 from matlens.symbolic.guards import EXP_CEILING, floor_of
 
 SMOOTHING, EVALUATIONS = 0.02, 100
+# Huang and Chen's Eq. 5, over the means "0", "1" and "2".
+GLASS = ("exp", ("/", ("-", "1", ("exp", ("*", "0", ("min", "0", "2")))), ("exp", "1")))
 
 
 def fit_plainly(tree, fractions, y, rng):
@@ -36,6 +38,29 @@ def fit_plainly(tree, fractions, y, rng):
             best = minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
             errors.append(np.mean(abs(np.maximum(forward(best)[0], 0) - y)))
     return np.nanmin(errors)
+
+
+def refit_glass_equation(rows, test, seed):
+    """What the paper's own form predicts, at the best of four starts, two positive."""
+    seen, rng = rows.samples.compositions.element_counts() > 0, np.random.default_rng(seed)
+    fractions = rows.samples.compositions.dense()[:, seen]
+
+    def evaluate(weights, fractions):
+        means = weights.reshape(3, -1) @ fractions.T
+        return differentiate(GLASS, dict(zip("012", means, strict=True)))
+
+    def objective(weights):
+        values, slopes = evaluate(weights, fractions)
+        errors, by_mean = values - rows.y, np.nan_to_num([slopes[name] for name in "012"])
+        return np.mean(errors**2), (2 * errors * by_mean @ fractions).ravel() / len(errors)
+
+    with np.errstate(all="ignore"):
+        starts = [rng.uniform(least, 1, 3 * seen.sum()) for least in (-1, -1, 0, 0)]
+        options = {"jac": True, "method": "L-BFGS-B", "options": {"maxfun": 1500}}
+        fits = [minimize(objective, start, **options) for start in starts]
+        best = fits[np.nanargmin([fit.fun for fit in fits])].x
+        values = evaluate(best, test.compositions.dense()[:, seen])[0]
+    return values.clip(0, 1), {"Variables": 3, "Weights": len(best)}
 
 
 def _pass(node, variables, numbers, gradients):

@@ -11,13 +11,14 @@ from scipy.optimize import minimize
 
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.chemistry.identity import compound_keys
+from matlens.forking import map_processes
 from matlens.models.contract import Effort, Settings
 from matlens.models.equation.distillation import Labelled
 from matlens.models.equation.predictor import EquationPredictor
 from matlens.models.fitting import fit_kind
 from matlens.models.model import predict_rows
 from matlens.papers.reproduction import Comparison, Reproduction
-from matlens.parallel import Progress, map_threads
+from matlens.parallel import Progress
 from matlens.report.figures.chart import GREEN, GREY, ORANGE, Chart, add_legend, new_figure
 from matlens.report.sections.equation_section import equation_charts
 from matlens.tables.datasets.bowing import ternaries
@@ -86,11 +87,13 @@ def reproduce(progress: Progress | None = None, effort: Effort = "normal") -> Re
         samples, y = tasks[name].take(train)
         settings = replace(Settings.of(_SUBJECTS[name][0], effort, 0), **_VARIANTS[variant])
         fitted = fit_kind("equation", samples, y, default_groups(samples), settings)
-        if progress:
-            progress("Searching for equations", next(done) / len(jobs))
         return cast(EquationPredictor, fitted.predictor)
 
-    found = map_threads(fit, jobs)
+    def finish(*_: object) -> None:
+        if progress:
+            progress("Searching for equations", next(done) / len(jobs))
+
+    found = map_processes(fit, jobs, finish)
     fits = {run: found[5 * number : 5 * number + 5] for number, run in enumerate(runs)}
     finals = dict(zip(tasks, found[5 * len(runs) :], strict=True))
     curves = _alloy_curves(finals["expt-gap"], tasks["expt-gap"])

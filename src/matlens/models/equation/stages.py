@@ -35,7 +35,7 @@ _RANKING_ROWS = 4096
 _FINISHING_ROWS = 20_000
 # The measured rows' share of the loss, beside the teacher's. In polishing it grows with the rows
 # for each weight; the search, which ranks by the teacher's rows, would stall on small forms.
-_MEASURED_SHARES, _ROWS_PER_WEIGHT = (0.4, 0.65), (6, 10)
+_MEASURED_SHARES, _ROWS_PER_WEIGHT = (0.4, 0.65), (3, 9)
 # The numbers of held-out rows at which their error counts for half of a score.
 _HALF_SAY_IN_SEARCH, _HALF_SAY_IN_CHOICE = 5000, 2000
 _SEARCH_RANK = 16
@@ -129,8 +129,9 @@ class Stages:
 
     def teach(self) -> Distillation:
         """Fit a teacher to the training rows, and have it label compositions near them."""
-        # Choosing a form takes fewer rows than fitting its final weights.
-        teacher, count = train_teacher(self.train, self.settings), 2 * self.plan.taught_rows // 3
+        # Choosing a form takes a rougher teacher and fewer rows than fitting its final weights.
+        teacher = train_teacher(self.train, replace(self.settings, effort="quick"))
+        count = 2 * self.plan.taught_rows // 3
         checks = min(_RANKING_ROWS, count // 2)
         nearby = taught_rows(teacher, self.train.samples, checks + count, self.settings.seed)
         error = self._error(predict_rows(teacher, self.held.samples, False)[0], self.held.y)

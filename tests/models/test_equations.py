@@ -157,6 +157,19 @@ def test_no_bound_is_guessed_from_the_sample(law, log):
     assert (np.exp(value) if log else value) == pytest.approx(law(1100), rel=0.01)
 
 
+def test_a_rough_equation_is_not_followed_far_beyond_its_rows():
+    flow = np.linspace(1, 10, 80)
+    y = np.exp(flow / 3 + np.random.default_rng(0).normal(0, 0.5, 80))
+    model = quick().fit(pd.DataFrame({"flow": flow}), y)
+    assert y.max() < model.predict(pd.DataFrame({"flow": [1000]}))[0] < 2 * y.max()
+    assert model.guards_
+
+
+def test_rows_that_are_plenty_for_the_weights_get_no_teacher(monkeypatch):
+    monkeypatch.delattr(equation_stages, "train_teacher")
+    assert quick(max_variables=1).fit(FORMULAS, A * B).score(FORMULAS, A * B) > 0.8
+
+
 def fit_in_unit(factor, log):
     y = factor * (A * SPREAD * MIXED[HEAT].fillna(600) + 50 * B)[:60].to_numpy()
     samples, settings = make_samples(MIXED[:60]), Settings(effort="quick", log=log)

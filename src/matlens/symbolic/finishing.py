@@ -35,6 +35,8 @@ from matlens.symbolic.simplify import simplify
 # equation's own error, on average.
 _ROUNDING, _ROUNDING_OF_ERROR = 3e-4, 0.02
 _SHUFFLED_ROWS = 2000
+# An equation that errs by this share of the target's scale is no law, to be followed to any input.
+_ROUGH = 1 / 3
 ANY_NUMBER = (-1e36, 1e36)
 # Values this many deviations from zero are fitted as differences from their middle.
 FAR_FROM_ZERO = 4.0
@@ -98,7 +100,9 @@ def finish(
 
     tree = write_floors(tree, value_of)
     with np.errstate(all="ignore"):
-        tolerance = scaling.scale * _tolerance(evaluate(tree, value_of), scaled.targets, scaling)
+        outputs = np.maximum(evaluate(tree, value_of), scaling.scaled(scaling.floor))
+        errors = abs(outputs - scaled.targets)
+        tolerance = scaling.scale * _tolerance(errors, scaling)
         tree = shorten(("+", ("*", scaling.scale, substitute(tree, meanings)), scaling.centre))
         tree = substitute(tree, {table: _tidy(table) for table in tables(tree)})
         # Terms are dropped first, as the rounding of the others depends on the target's unit.
@@ -114,7 +118,9 @@ def finish(
     tree = guard(law, value_of, ranges)
     if scaling.classify:
         return ("logistic", tree), ("logistic", law)
-    if any(scaled.sources[table.source].members.shape[1] > 1 for table in tables(tree)):
+    if errors.mean() > _ROUGH:
+        near_data = interval(tree, ranges)
+    elif any(scaled.sources[table.source].members.shape[1] > 1 for table in tables(tree)):
         seen = {name: (values.min(), values.max()) for name, values in columns.items()}
         near_data = interval(tree, ranges | seen)
     else:
@@ -147,11 +153,10 @@ def usual_range(tree: Tree, value_of: ValueOf) -> Interval:
     return low, high
 
 
-def _tolerance(outputs: np.ndarray, targets: np.ndarray, scaling: Scaling) -> float:
+def _tolerance(errors: np.ndarray, scaling: Scaling) -> float:
     """How far rounding may move a scaled equation: digits far below its error mean nothing."""
     if scaling.classify:
         return _ROUNDING_OF_ERROR / 2
-    errors = abs(np.maximum(outputs, scaling.scaled(scaling.floor)) - targets)
     return _ROUNDING + _ROUNDING_OF_ERROR * float(np.median(errors))
 
 

@@ -31,7 +31,7 @@ _LARGE_TABLE_DESCRIPTORS = 96
 # How many times its training range an input is extrapolated.
 _REACH = 10
 _LAW_TERMS, _CLEARLY_BETTER = 4, 0.75
-_TEACHER = Budget(rows=20_000, held_rows=40, kernel_rows=600, trees=30, rounds=100, nodes=200_000)
+_TEACHER = Budget(rows=20_000, held_rows=40, kernel_rows=600, trees=30, rounds=100, nodes=400_000)
 
 
 def fit_ensemble(samples: Samples, y: np.ndarray, groups: np.ndarray, settings: Settings) -> Fit:
@@ -64,9 +64,13 @@ def fit_teacher(samples: Samples, y: np.ndarray, settings: Settings) -> Predicto
         # Made-up compositions keep no pattern, so the teacher must not lean on one.
         parts = (part.unknown(len(y)) if part in own else part for part in samples.parts)
         samples = replace(samples, parts=tuple(parts))
-    # A pupil errs far more than its teacher, and gains little from more folds, trees or a gate.
-    budget = replace(_TEACHER.scaled(settings.work), held_rows=max(_TEACHER.held_rows, len(y) // 9))
-    return _fit(samples, y, groups, settings, budget, gated=False).predictor
+    # A pupil errs far more than its teacher. Only on many rows does a better teacher show.
+    careful = settings.effort != "quick" and len(y) > _TEACHER.kernel_rows
+    budget = _TEACHER.scaled(settings.work)
+    if careful:
+        budget = replace(budget, trees=2 * budget.trees, rounds=2 * budget.rounds)
+    budget = replace(budget, held_rows=max(budget.held_rows, len(y) // 9))
+    return _fit(samples, y, groups, settings, budget, gated=careful).predictor
 
 
 def _fit(

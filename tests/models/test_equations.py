@@ -337,7 +337,7 @@ def test_the_composition_gradient_matches_finite_differences(mixed):
 
 
 def test_a_bad_limit_is_named():
-    with pytest.raises(MatlensError, match="max_variables is 0"):
+    with pytest.raises(MatlensError, match="`max_variables` is 0"):
         quick(max_variables=0).fit(FORMULAS, A)
 
 

@@ -18,9 +18,9 @@ from matlens.models.ensemble.predictor import Ensemble, Inputs
 from matlens.models.law.predictor import LawPredictor
 from matlens.models.law.training import fit_law, rough_error
 from matlens.parallel import map_threads, row_blocks
-from matlens.tables.audit.findings import listed
 from matlens.tables.inputs.samples import Samples
 from matlens.validation.splits import Pairs, default_groups, group_folds, sample_rows
+from matlens.wording import listed
 
 _INNER_FOLDS = 5
 _BLOCK_ROWS = 4096

@@ -4,11 +4,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from matlens.errors import MatlensError
 from matlens.models.contract import Fit, Settings
 from matlens.models.equation.distillation import Labelled
 from matlens.models.equation.predictor import Equation, EquationPredictor
 from matlens.models.equation.stages import MAX_NODES, Finalist, Recipe, Stages, element_support
+from matlens.option_checks import check_whole
 from matlens.symbolic.expressions import Tree
 from matlens.symbolic.search.hybrid import NEGLIGIBLE, Method
 from matlens.tables.inputs.samples import Samples
@@ -55,8 +55,7 @@ def fit_equation(
     teacher, spreads
         Whether an ensemble may label further compositions, and a table give more than its mean.
     """
-    if not isinstance(max_variables, int | np.integer) or max_variables < 1:
-        raise MatlensError(f"max_variables is {max_variables!r}. Use a whole number from 1 up.")
+    check_whole("max_variables", max_variables, 1)
     used = sample_rows(len(y), _MOST_ROWS, settings.seed)
     train, held = _hold_out(y[used], groups[used], settings.seed)
     stages = Stages(Labelled(samples, y), used[train], used[held], settings, max_variables, spreads)

@@ -5,7 +5,6 @@ import pandas as pd
 from matlens.chemistry.descriptors.feature import Feature
 from matlens.storage.records import record
 from matlens.tables.inputs.units import unit_of
-from matlens.wording import listed as listed
 
 # A finding's table shows the worst cases; its sentence counts them all.
 MAX_DETAILS = 200

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import matbench, print_table, run_parts, timed
+from common import MATMINER_PYTHON, matbench, print_table, run_parts, timed
 
 import matlens
 
@@ -26,6 +26,11 @@ study.evidence.samples.matrix  # A fit has worked out the descriptors already.
 start = time.perf_counter()
 study.report.save(pathlib.Path(sys.argv[1]))
 print(time.perf_counter() - start, len(study.figures))
+"""
+READ = """
+import sys, timeit, pandas
+assert pandas.__version__.startswith("2.")
+print(min(timeit.repeat(lambda: pandas.read_csv(sys.argv[1]), number=1, repeat=2)))
 """
 
 
@@ -81,10 +86,12 @@ def reading():
     rows = []
     for name, path in csv_files():
         ours, theirs = (
-            timed(partial(read, path), 2)[1] for read in (matlens.read_table, pd.read_csv)
+            timed(partial(read, path), 3)[1] for read in (matlens.read_table, pd.read_csv)
         )
-        rows.append({"table": name, "ours (s)": ours, "pandas (s)": theirs, "ratio": ours / theirs})
-    print_table("Reading a 100 MB CSV", rows)
+        older = float(subprocess.check_output([MATMINER_PYTHON, "-c", READ, path]))
+        times = {"ours (s)": ours, "pandas (s)": theirs, "pandas 2 (s)": older}
+        rows.append({"table": name, **times, "ratio": ours / theirs, "to pandas 2": ours / older})
+    print_table(f"Reading a 100 MB CSV, beside pandas {pd.__version__}", rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matlens.errors import MatlensError
-from matlens.tables.reading import limits
+from matlens.tables.reading import delimited, limits
 from matlens.tables.reading.cells import to_numbers
 from matlens.tables.reading.reader import read_source, read_table
 from matlens.tables.writing.csv_text import write_csv
@@ -273,6 +273,19 @@ def test_an_endless_line_is_refused(saved, monkeypatch):
     assert len(read_table(saved(SPELLINGS["split"]))) == 4
     with pytest.raises(MatlensError, match="100 bytes in a line"):
         read_table(saved(CSV + "x" * 300))
+
+
+@pytest.mark.parametrize("piece", [1, 7, 40])
+def test_a_file_read_in_pieces_keeps_its_rows_and_their_lines(saved, monkeypatch, piece):
+    path = saved(
+        "A title\n\nformula,gap,T\nGaAs,1.4,300\nZnO,3.3\n\nSi,1.1,77,9\nGe,0.7,4\nC,5.5,300"
+    )
+    whole = read_source(path)
+    monkeypatch.setattr(delimited, "_PIECE_BYTES", piece)
+    parts = read_source(path)
+    assert parts.lines.tolist() == [4, 5, 7, 8, 9]
+    assert parts.faults == whole.faults != {}
+    pd.testing.assert_frame_equal(parts.frame, whole.frame)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

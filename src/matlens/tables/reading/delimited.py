@@ -3,12 +3,15 @@
 import csv
 import re
 from collections import Counter
+from functools import partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from matlens.errors import MatlensError
+from matlens.parallel import map_threads, row_blocks
 from matlens.tables.reading.grids import Grid, columns_of
 from matlens.tables.reading.headers import has_number
 from matlens.tables.reading.limits import check_limit, check_shape
@@ -18,6 +21,8 @@ _DELIMITERS = "\t;,|"
 # No text holds this, so a single column keeps its commas.
 _NO_DELIMITER = "\x1f"
 _SAMPLE_LINES, _BLOCK_BYTES = 200, 2**20
+# With the rest of its last line, a piece is mostly one block.
+_PIECE_BYTES = _BLOCK_BYTES - 2**12
 # Cells between spaces: those that may hold single spaces, then words with their units and errors.
 _PHRASE = re.compile(r"(?:# +)?\S+(?:\s\S+)*")
 _WORD = re.compile(r"(?:# +)?\S+(?:\s[(\[]\S*[)\]]|\s±\s\S+)?")
@@ -58,18 +63,13 @@ def _usual(counts: list[int]) -> int:
 
 def _delimited_grid(data: bytes, delimiter: str, width: int) -> Grid:
     edge = b"\n" + re.escape(delimiter).encode()
-    if b'"' in data and b' "' in data and re.search(b'[%b] +"' % edge, data):
+    has_quotes = b'"' in data
+    if has_quotes and b' "' in data and re.search(b'[%b] +"' % edge, data):
         # After a space, Arrow would take a quotation mark for part of the cell.
         data = re.sub(b'(?<![^%b]) *("[^"]*(?:""[^"]*)*")' % edge, rb"\1", data)
-    line_count = data.count(b"\n") + (not data.endswith(b"\n"))
+    line_count = count_of(data, "\n") + (not data.endswith(b"\n"))
     check_shape(line_count, width)
-    try:
-        chunked, odd = _parse(data, delimiter, width, _BLOCK_BYTES)
-    except pa.ArrowInvalid:
-        # Blocks that fit the processor's cache are twice as quick, but a row may be longer.
-        chunked, odd = _parse(data, delimiter, width, len(data) + 1)
-    # Each column's blocks are let go as they are joined.
-    columns = [chunked.pop(0).combine_chunks() for _ in range(width)]
+    columns, odd = _columns(data, delimiter, width, has_quotes)
     widths = np.full(len(columns[0]) + len(odd), width)
     if odd:
         rows = [_split(row, delimiter) for row in odd.values()]
@@ -80,10 +80,37 @@ def _delimited_grid(data: bytes, delimiter: str, width: int) -> Grid:
     return grid if len(widths) == line_count else _with_long_cells(grid, width)
 
 
-def _parse(
-    data: bytes, delimiter: str, width: int, block: int
-) -> tuple[list[pa.ChunkedArray], dict[int, str]]:
+def count_of(data: bytes, character: str) -> int:
+    """``bytes.count`` takes three times as long."""
+    codes = np.frombuffer(data, np.uint8)
+    blocks = row_blocks(len(codes), _BLOCK_BYTES // 4)
+    return int(sum(np.count_nonzero(codes[block] == ord(character)) for block in blocks))
+
+
+def _columns(
+    data: bytes, delimiter: str, width: int, has_quotes: bool
+) -> tuple[list[pa.Array], dict[int, str]]:
     """The columns of the rows that have ``width`` cells, and each other row by its position."""
+    # Without quotation marks every line is a row, so the cores can share the lines.
+    starts = [] if has_quotes else range(_PIECE_BYTES, len(data), _PIECE_BYTES)
+    ends = sorted({0, *(data.find(b"\n", start) + 1 for start in starts), len(data)})
+    pieces = [memoryview(data)[start:end] for start, end in pairwise(ends)] or [memoryview(b"\n")]
+    parsed = map_threads(partial(_parse, delimiter=delimiter, width=width), pieces)
+    firsts = accumulate((len(table) + len(own) for table, own in parsed), initial=0)
+    odd = {
+        first + place: row
+        for first, (_, own) in zip(firsts, parsed, strict=False)
+        for place, row in own.items()
+    }
+    chunked = dict(enumerate(pa.concat_tables([table for table, _ in parsed]).columns))
+    # Each column's blocks are let go as they are joined.
+    parsed.clear()
+    return map_threads(lambda place: chunked.pop(place).combine_chunks(), range(width)), odd
+
+
+def _parse(
+    data: memoryview, delimiter: str, width: int, block: int = _BLOCK_BYTES
+) -> tuple[pa.Table, dict[int, str]]:
     from pyarrow import csv as arrow_csv
 
     odd: dict[int, str] = {}
@@ -93,18 +120,24 @@ def _parse(
         return "skip"
 
     types = {str(place): pa.large_string() for place in range(width)}
-    table = arrow_csv.read_csv(
-        pa.py_buffer(data or b"\n"),
-        arrow_csv.ReadOptions(column_names=list(types), use_threads=False, block_size=block),
-        arrow_csv.ParseOptions(
-            delimiter=delimiter,
-            ignore_empty_lines=False,
-            newlines_in_values=True,
-            invalid_row_handler=set_aside,
-        ),
-        arrow_csv.ConvertOptions(column_types=types, check_utf8=False),
-    )
-    return table.columns, odd
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(data),
+            arrow_csv.ReadOptions(column_names=list(types), use_threads=False, block_size=block),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter,
+                ignore_empty_lines=False,
+                newlines_in_values=True,
+                invalid_row_handler=set_aside,
+            ),
+            arrow_csv.ConvertOptions(column_types=types, check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        if block > len(data):
+            raise
+        # Blocks that fit the processor's cache are twice as quick, but a row may be longer.
+        return _parse(data, delimiter, width, len(data) + 1)
+    return table, odd
 
 
 def _split(row: str, delimiter: str) -> list[str]:
@@ -143,7 +176,7 @@ def _with_long_cells(grid: Grid, width: int) -> Grid:
 def _count_in_rows(grid: Grid, character: str) -> np.ndarray:
     counts = np.zeros(len(grid.lines), int)
     for column in grid.columns:
-        if np.any(np.frombuffer(column.buffers()[2] or b"", np.uint8) == ord(character)):
+        if count_of(column.buffers()[2] or b"", character):
             counts += pc.count_substring(column, character).to_numpy()
     return counts
 

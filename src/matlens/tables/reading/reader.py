@@ -7,7 +7,6 @@ import os
 import re
 import zlib
 from codecs import BOM_UTF8
-from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,14 +20,14 @@ from matlens.storage.safe_writing import user_path
 from matlens.tables.reading.body import find_body, name_columns
 from matlens.tables.reading.cells import as_texts, number_cells
 from matlens.tables.reading.column_types import Source, typed_source
-from matlens.tables.reading.delimited import text_grid
+from matlens.tables.reading.delimited import count_of, text_grid
 from matlens.tables.reading.limits import LIMITS, check_limit, check_shape
 
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BLOCK_BYTES = 2**18
 # With any further code page, a header's lone ° or Å is taken for another script.
-_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
+_ENCODINGS = ("ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
 
 
 def read_table(
@@ -100,24 +99,24 @@ def _read_bytes(path: Path) -> bytes:
         is_packed = file.read(len(_GZIP)) == _GZIP
         file.seek(0)
         content = gzip.GzipFile(fileobj=file) if is_packed else file
-        _check_size(iter(lambda: content.read(LIMITS["bytes in a line"]), b""))
+        _check_size(content)
         content.seek(0)
         return content.read()
 
 
-def _check_size(blocks: Iterator[bytes]) -> None:
+def _check_size(file: Any) -> None:
     """Measure a file without keeping it, so that a refusal takes no memory."""
-    size = lines = 0
-    for block in blocks:
+    size = lines = unbroken = 0
+    while block := file.read(min(_BLOCK_BYTES, LIMITS["bytes in a line"])):
         if not size:
             is_delimited = not block.lstrip().startswith((*_WORKBOOKS, _PARQUET, b"{", b"["))
         size += len(block)
         check_limit(size, "bytes")
         if is_delimited:
-            ends = block.count(b"\n") or block.count(b"\r")
-            lines += ends
+            ends = count_of(block, "\n") or count_of(block, "\r")
+            lines, unbroken = lines + ends, 0 if ends else unbroken + len(block)
             check_limit(lines, "rows")
-            check_limit(0 if ends else len(block) + 1, "bytes in a line")
+            check_limit(unbroken + 1, "bytes in a line")
 
 
 def _recode() -> str:

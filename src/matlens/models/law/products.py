@@ -83,7 +83,7 @@ def best_products(
         found = residual.remains_of_products(left.take(block), right.take(slice(start, None)))
         found *= left.handicaps[block, None] * right.handicaps[start:]
         if left is right:
-            found[np.tri(*found.shape, -1, bool)] = np.inf
+            found[np.tri(len(found), found.shape[1], -1, dtype=bool)] = np.inf
         best = lowest(found.ravel(), count)
         scores.append(found.ravel()[best])
         lines, members = np.divmod(best, found.shape[1])

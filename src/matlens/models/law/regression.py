@@ -13,7 +13,7 @@ from matlens.validation.scores import class_cut
 
 # However long the table, a part of a law must gain as if it had no more rows than this.
 # A label tells less than a value does.
-_MOST_VALUES, _MOST_LABELS = 400, 1200
+_MOST_VALUES, _MOST_LABELS = 400, 600
 # Terms whose variance the others inflate more than so many times cancel each other, at a charge.
 _FREE_INFLATION, _CANCELLING = 20, 3.0
 # Errors count by their square up to about this many mean errors, and then by their size.

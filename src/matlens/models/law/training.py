@@ -22,13 +22,14 @@ from matlens.validation.splits import fold_pairs, group_folds, sample_rows
 
 MOST_TERMS = 12
 _USUAL_SIZE = 6
-_MOST_ROWS, _ROUGH_ROWS, _ROWS_PER_CONSTANT = 2000, 300, 3
-# Each effort's search on all rows, its inner folds, and their search.
-_NARROW, _USUAL = Breadth(200, 24, 12, 2, 0, 1), Breadth(400, 48, 24, 4, 2, 2)
+_ROUGH_ROWS, _ROWS_PER_CONSTANT = 300, 3
+_NARROW, _MODEST = Breadth(200, 24, 12, 3, 0, 1), Breadth(200, 24, 24, 5, 0, 2)
+_USUAL = Breadth(400, 48, 48, 10, 2, 2)
+# Each effort's most rows, its search on all of them, its inner folds, and their search.
 _PLANS = {
-    "quick": (_NARROW._replace(rounds=1), 3, _NARROW),
-    "normal": (_USUAL, 4, _NARROW),
-    "thorough": (Breadth(1000, 120, 60, 8, 4, 6), 8, _USUAL),
+    "quick": (1000, _MODEST._replace(rounds=1, patience=1), 3, _NARROW),
+    "normal": (2000, _USUAL, 4, _MODEST),
+    "thorough": (2000, Breadth(1000, 120, 96, 16, 4, 6), 8, _USUAL),
 }
 # In standard errors of the inner folds: what overrules the search's own score, what a smaller law
 # may lose, and what a law without a clear lead must gain on a constant.
@@ -58,7 +59,8 @@ def fit_law(
         Units of columns, in place of those that their headers state.
     """
     check_whole("max_terms", max_terms, 1, MOST_TERMS)
-    used, (breadth, folds, inner_breadth) = sample_rows(len(y), _MOST_ROWS), _PLANS[settings.effort]
+    most_rows, breadth, folds, inner_breadth = _PLANS[settings.effort]
+    used = sample_rows(len(y), most_rows)
     folds, notes = max(2, round(folds * settings.work)), tuple[str, ...]()
     scales = [scale._replace(values=scale.values[used]) for scale in possible_scales(y, settings)]
     if len(used) < len(y):

@@ -120,10 +120,8 @@ def map_charts(results: Results, model: Model) -> list[Block]:
     caption = "Each point is a training row" + (
         ", and the line is the law." if len(names) == 1 else ", coloured by what was measured."
     )
-    data, draw = (
-        terms.join(pd.DataFrame(outcomes), lsuffix=" "),
-        partial(_map_figure, target=target),
-    )
+    terms = terms.rename(columns={name: f"{name} " for name in outcomes})
+    data, draw = terms.assign(**outcomes), partial(_map_figure, target=target)
     return [Chart("law_map", "The law's map", caption, data, draw)]
 
 

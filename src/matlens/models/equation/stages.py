@@ -58,7 +58,7 @@ class Plan(NamedTuple):
 # For a table of 4,000 rows.
 _PLANS = {
     "quick": Plan(400, 36, 14_000, 7, 2800),
-    "normal": Plan(2400, 60, 32_000, 12, 8000),
+    "normal": Plan(3200, 60, 32_000, 12, 8000),
     "thorough": Plan(9000, 100, 100_000, 20, 20_000),
 }
 
@@ -299,7 +299,7 @@ def _plan(settings: Settings, rows: int) -> Plan:
     """Small tables get less work and long ones longer descents, though far from in proportion."""
     full, share = _PLANS[settings.effort], rows / 4000
     return Plan(
-        round(settings.work * max(full.candidates * min(share, 1) ** 0.73, full.candidates // 6)),
+        round(settings.work * max(full.candidates * min(share, 1) ** 0.73, full.candidates // 8)),
         max(round(full.steps * min(share, 2) ** 0.45), _FEWEST_STEPS),
         round(full.taught_rows * min(share, 1) ** 0.62),
         full.finalists,

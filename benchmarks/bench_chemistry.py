@@ -85,9 +85,12 @@ def catalysts():
     rows = []
     for name, frame, named in (("parts", table, []), ("labels", labels, CATALYST_PARTS + LOADINGS)):
         options = {"feature": named + CONDITIONS, "group": "Reference DOI", "model": "ensemble"}
-        scores = matlens.study(frame, table.columns[0], **options).scores
-        rows.append({"Columns as": name, **scores.loc["ensemble", ["mae", "rmse"]]})
-    print_table("Methanol yield (mg/h/g), with whole papers held out", rows)
+        studies = [
+            matlens.study(frame, table.columns[0], seed=seed, **options) for seed in range(3)
+        ]
+        errors = pd.Series([study.scores.loc["ensemble", "mae"] for study in studies])
+        rows.append({"Columns as": name, **errors.add_prefix("Seed "), "Mean": errors.mean()})
+    print_table("MAE of the methanol yield (mg/h/g), with whole papers held out", rows)
 
 
 if __name__ == "__main__":

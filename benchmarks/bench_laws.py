@@ -124,4 +124,5 @@ def memory():
 
 
 if __name__ == "__main__":
-    run_parts(accuracy=accuracy, memory=memory)
+    # A child's peak memory starts from its parent's, so that part goes first.
+    run_parts(memory=memory, accuracy=accuracy)

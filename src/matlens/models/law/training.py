@@ -23,13 +23,14 @@ from matlens.validation.splits import fold_pairs, group_folds, sample_rows
 MOST_TERMS = 12
 _USUAL_SIZE = 6
 _ROUGH_ROWS, _ROWS_PER_CONSTANT = 300, 3
-_NARROW, _MODEST = Breadth(200, 24, 12, 3, 0, 1), Breadth(200, 24, 24, 5, 0, 2)
-_USUAL = Breadth(400, 48, 48, 10, 2, 2)
+_NARROW, _MODEST = Breadth(200, 24, 12, 3, 0, 1), Breadth(200, 24, 24, 4, 0, 2)
+# A wider beam fits a little better within the data, and worse beyond them.
+_USUAL = Breadth(400, 48, 24, 4, 2, 2)
 # Each effort's most rows, its search on all of them, its inner folds, and their search.
 _PLANS = {
     "quick": (1000, _MODEST._replace(rounds=1, patience=1), 3, _NARROW),
     "normal": (2000, _USUAL, 4, _MODEST),
-    "thorough": (2000, Breadth(1000, 120, 96, 16, 4, 6), 8, _USUAL),
+    "thorough": (2000, Breadth(1000, 120, 60, 8, 4, 6), 8, _USUAL),
 }
 # In standard errors of the inner folds: what overrules the search's own score, what a smaller law
 # may lose, and what a law without a clear lead must gain on a constant.

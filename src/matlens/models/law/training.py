@@ -34,7 +34,7 @@ _PLANS = {
 }
 # In standard errors of the inner folds: what overrules the search's own score, what a smaller law
 # may lose, and what a law without a clear lead must gain on a constant.
-_OVERRULING, _AFFORDABLE, _ABOVE_CHANCE = 2.0, 0.3, 1.5
+_OVERRULING, _AFFORDABLE, _ABOVE_CHANCE = 3.0, 0.6, 1.5
 _NEGLIGIBLE = 1e-5
 # In deviance: a lead that luck can give a spare term, and one that it hardly ever gives.
 _LUCK, _CLEAR_LEAD = 5.0, 12.0
@@ -189,6 +189,7 @@ def _choose(scores: np.ndarray, losses: np.ndarray, groups: np.ndarray) -> int:
 
     possible = np.flatnonzero(is_within(_OVERRULING, int(losses.sum(axis=1).argmin())))
     leader = possible[scores[possible].argmin()]
-    if is_within(_ABOVE_CHANCE * (scores[0] < scores[leader] + _CLEAR_LEAD), leader)[0]:
+    lead = scores[0] - scores[leader]
+    if lead <= 0 or is_within(_ABOVE_CHANCE if lead < _CLEAR_LEAD else 0.0, leader)[0]:
         return 0
     return int((is_within(_AFFORDABLE, leader) & (scores <= scores[leader] + _LUCK)).argmax())

@@ -34,7 +34,7 @@ _PLANS = {
 }
 # In standard errors of the inner folds: what overrules the search's own score, what a smaller law
 # may lose, and what a law without a clear lead must gain on a constant.
-_OVERRULING, _AFFORDABLE, _ABOVE_CHANCE = 3.0, 0.6, 1.5
+_OVERRULING, _AFFORDABLE, _ABOVE_CHANCE = 3.0, 1.0, 1.5
 _NEGLIGIBLE = 1e-5
 # In deviance: a lead that luck can give a spare term, and one that it hardly ever gives.
 _LUCK, _CLEAR_LEAD = 5.0, 12.0

@@ -57,7 +57,10 @@ def test_typed_rows_give_the_models_predictions_and_a_flag(alloys, tmp_path):
             tmp_path / "done" / f"{kind}.xlsx", header=HEADER_LINE, engine="calamine"
         )
         assert rows["HV"][3:11].tolist() == pytest.approx(model.predict(typed), rel=1e-9)
-        assert rows["Check"][:11].tolist() == ["in range"] * 10 + ["outside the training ranges"]
+        # A calculator has no cell for a column that its model does without.
+        hot = "outside the training ranges" if "T (K)" in rows else "in range"
+        assert rows["Check"][:11].tolist() == ["in range"] * 10 + [hot]
+        assert kind != "law" or "T (K)" in rows
         assert rows["HV"][11:].isna().all()
 
 

@@ -60,11 +60,17 @@ def fit_equation(
     train, held = _hold_out(y[used], groups[used], settings.seed)
     stages = Stages(Labelled(samples, y), used[train], used[held], settings, max_variables, spreads)
     trees, recipe = _find_trees(stages, method, teacher, groups[used[held]])
-    ranked = _front(stages.conclude(trees, recipe))
+    finalists = stages.conclude(trees, recipe)
+    ranked = _front(finalists)
     enough = ranked[-1].error * (1 + TOLERANCE) + NEGLIGIBLE * stages.scaling.scale
-    best = next(finalist.equation for finalist in ranked if finalist.error <= enough)
+    # A table prints as briefly as the constant that it may only stand for.
+    best = min(
+        (finalist for finalist in finalists if finalist.error <= enough),
+        key=lambda finalist: (finalist.nodes, finalist.equation.weight_count, finalist.error),
+    ).equation
     # In the target's own unit a coefficient may be one, which shortens its equation.
-    front = _front([finalist.equation for finalist in ranked], best)
+    others = [finalist.equation for finalist in ranked if finalist.equation.nodes != best.nodes]
+    front = _front([best, *others], best)
     predictor = EquationPredictor(front, front.index(best), element_support(samples.take(used)))
     details = {"candidates": stages.fitted, "method": _method(stages, recipe, method)}
     notes = (f"The equation was fitted on a sample of {len(used):,} rows.",) * (len(used) < len(y))

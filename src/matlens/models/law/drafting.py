@@ -28,6 +28,8 @@ from matlens.validation.splits import sample_rows
 
 # Rounding a constant may move the outputs by this share of the law's error, or of their range.
 _SHARE_OF_ERROR, _SHARE_OF_RANGE = 0.02, 1e-6
+# In an exponent the intercept holds the target's unit, which may move values by this share.
+_MOST_FACTOR = 0.005
 
 
 class Drafter:
@@ -138,6 +140,8 @@ class Drafter:
             can_shift = INTERCEPT in constants and name != INTERCEPT
             if name == INTERCEPT:
                 rounded[name] += float(np.mean(exact - outputs(rounded)))
+                if self.scale.exponential:
+                    tolerance = min(tolerance, _MOST_FACTOR)
             value, before = rounded[name], outputs(rounded)
             for digits in range(1, 17):
                 rounded[name] = significant(value, digits)

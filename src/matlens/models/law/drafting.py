@@ -45,7 +45,7 @@ class Drafter:
         settings: Settings,
     ) -> None:
         self.quantities, self.regression, self.samples = quantities, regression, samples
-        self.y, self.scale = y, scale
+        self.y, self.scale, self.log = y, scale, settings.log
         name = "y" if settings.target_name in ("", "target") else settings.target_name
         self.target = quantities.free_symbol("p" if settings.classify else name)
         self.unit = "" if settings.classify else standard_unit(settings.target_unit, name)
@@ -140,7 +140,7 @@ class Drafter:
             can_shift = INTERCEPT in constants and name != INTERCEPT
             if name == INTERCEPT:
                 rounded[name] += float(np.mean(exact - outputs(rounded)))
-                if self.scale.exponential:
+                if self.log or self.scale.exponential:
                     tolerance = min(tolerance, _MOST_FACTOR)
             value, before = rounded[name], outputs(rounded)
             for digits in range(1, 17):

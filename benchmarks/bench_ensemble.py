@@ -44,7 +44,7 @@ def fold_scores(model, X, y, classify, fold):
     train, test = fold
     model = clone(model).fit(X[train], y[train])
     predictions = model.predict_proba(X[test])[:, 1] if classify else model.predict(X[test])
-    return scores(y[test], predictions, classify, class_cut(y[train]))
+    return scores(y[test], predictions, classify, class_cut(y[train]) if classify else 0.5)
 
 
 def mean_scores(model, X, y, folds, classify):

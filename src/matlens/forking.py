@@ -66,8 +66,10 @@ def map_processes(
     finally:
         has_ended = True
         for process in processes:
-            os.kill(process, signal.SIGKILL)
-            os.waitpid(process, 0)
+            # A host program may have its children reaped for it.
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(process, signal.SIGKILL)
+                os.waitpid(process, 0)
 
 
 def _can_fork() -> bool:

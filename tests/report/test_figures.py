@@ -1,4 +1,5 @@
 import io
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from pathlib import Path
 
@@ -22,6 +23,9 @@ def test_a_users_matplotlibrc_changes_no_saved_figure():
     expected = render(chart)
     with mpl.rc_context({"text.usetex": True, "font.size": 30, "savefig.bbox": "tight"}):
         assert render(chart) == expected
+        # Where nothing is forked, figures are drawn on threads.
+        with ThreadPoolExecutor(3) as threads:
+            assert list(threads.map(render, [chart] * 3)) == [expected] * 3
         assert mpl.rcParams["font.size"] == 30
 
 

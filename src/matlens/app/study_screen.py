@@ -93,7 +93,7 @@ def _unfinished(workspace: Workspace, name: str) -> None:
             widgets.progress_panel(job, ui.navigate.reload)
             text(
                 "You may close this page: the fit goes on while matlens runs. The first fit after "
-                "installing takes about a minute longer.",
+                "installing takes about half a minute longer.",
                 "muted",
             )
         else:

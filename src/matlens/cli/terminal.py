@@ -67,7 +67,7 @@ def announce_compiling() -> None:
         def on_start(self, _: object) -> None:
             if not self.said and os.getpid() == self.process:
                 self.said = True
-                say("Compiling fast code. This happens once per install, and takes about a minute.")
+                say("Compiling fast code. This happens once per install, in about half a minute.")
 
         def on_end(self, _: object) -> None:
             pass

@@ -85,7 +85,9 @@ class Report:
 
     def save(self, folder: Path) -> None:
         """Write report.html, figures/ and tables/."""
-        self.page.save(folder)
+        self.page.save(folder, lambda: self._save_evidence(folder))
+
+    def _save_evidence(self, folder: Path) -> None:
         for name, table in all_in_decades(self._results.tables, self._results.target).items():
             write_csv(table, folder / "tables" / f"{name}.csv")
         for finding in self._results.findings:

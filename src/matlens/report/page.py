@@ -2,9 +2,10 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -114,19 +115,24 @@ class Page:
         """The first screen alone, for a notebook."""
         return _templates().get_template("summary.html").render(page=self)
 
-    def save(self, folder: Path) -> None:
-        """Write report.html, figures/ and tables/."""
+    def save(self, folder: Path, further: Callable[[], None] = lambda: None) -> None:
+        """Write report.html, figures/ and tables/. ``further`` adds to the tables."""
         for name in ("figures", "tables"):
             (folder / name).mkdir(exist_ok=True)
+
+        def save_tables() -> None:
+            for block in [*self._blocks(), self.scores]:
+                if isinstance(block, Table) and block.name:
+                    write_csv(block.rows, folder / "tables" / f"{block.name}.csv")
+            further()
+
         figures = folder / "figures"
-        map_processes(partial(_save_chart, figures), list(self.charts.values()))
+        drawings = [partial(_save_chart, figures, chart) for chart in self.charts.values()]
+        map_processes(call, [save_tables, *drawings])
         images = {
             name: base64.b64encode((figures / f"{name}.svg").read_bytes()).decode()
             for name in self.charts
         }
-        for block in [*self._blocks(), self.scores]:
-            if isinstance(block, Table) and block.name:
-                write_csv(block.rows, folder / "tables" / f"{block.name}.csv")
         template = _templates().get_template("report.html")
         html = template.render(page=self, images=images, version=__version__)
         (folder / "report.html").write_text(html, encoding="utf-8")

@@ -1,6 +1,7 @@
 """What every figure shares: its description, size and colours."""
 
 import textwrap
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ WIDTH = 7.5
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Unhinted text has one width in every format. No title here needs to be moved clear of ticks.
 _HOUSE_STYLE = {"svg.hashsalt": "matlens", "text.hinting": "no_hinting", "axes.titley": 1.0}
+# matplotlib has one set of settings for all threads.
+_DRAWING = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class _PlainLogFormatter(LogFormatter):
 @contextmanager
 def house_style() -> Iterator[None]:
     """For figures that are saved. A user's matplotlibrc could crowd them, or run labels as TeX."""
-    with style.context(["default", _HOUSE_STYLE]), warnings.catch_warnings():
+    with _DRAWING, style.context(["default", _HOUSE_STYLE]), warnings.catch_warnings():
         # `font_notes` says this once, and with the remedy.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield

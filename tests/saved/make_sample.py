@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 import matlens
-from matlens.models.compact import training
 from matlens.models.ensemble import blending, members
 from matlens.models.kinds import KINDS
 from matlens.storage.file_format import FORMAT
@@ -39,16 +38,18 @@ def phosphors():
     return table
 
 
+def save_study(folder, table, target, **options):
+    """All that opening a study reads. Its pages, figures and tables are made again from that."""
+    with tempfile.TemporaryDirectory() as whole:
+        matlens.study(table, target, out=whole, effort="quick", folds=3, **options)
+        drawn = shutil.ignore_patterns("figures", "tables", "*.html", "*.py", "*.tex", ".*")
+        shutil.copytree(whole, folder, ignore=drawn)
+
+
 def save_phosphors(folder):
     """A whole study, and a classifier of each kind."""
-    folder.mkdir()
     table = phosphors()
-    with tempfile.TemporaryDirectory() as whole:
-        options = {"feature": CONDITIONS, "effort": "quick", "folds": 3, "test": table[:5]}
-        matlens.study(table, TARGET, out=whole, **options, **ROLES)
-        for pattern in ("*.json", "*.csv", "*.zip", "*.matlens"):
-            for path in Path(whole).glob(pattern):
-                shutil.copy(path, folder)
+    save_study(folder, table, TARGET, feature=CONDITIONS, test=table[:5], **ROLES)
     X = table.drop(index=7)
     colours = np.where(X.pop(TARGET) > 530, "green", "blue")
     for kind in KINDS.values():
@@ -76,8 +77,8 @@ def save_alloys(folder):
     study = matlens.study(X.assign(y=y), "y", model=["equation"], effort="quick", folds=2)
     study.model.save(folder / "element-columns.matlens")
     matlens.EnsembleRegressor(effort="quick").fit(X, y.clip(0)).save(folder / "gate.matlens")
-    with patch.object(training, "race_winner", network_wins):
-        matlens.CompactRegressor(effort="quick").fit(X, y).save(folder / "network.matlens")
+    network = matlens.CompactRegressor(effort="quick", learner="neural network").fit(X, y)
+    network.save(folder / "network.matlens")
     with patch.object(blending, "candidates", only_forests):
         matlens.EnsembleClassifier(effort="quick").fit(X, y > 0).save(folder / "oblique.matlens")
     save_answers(folder, X[:7])
@@ -96,8 +97,40 @@ def save_parts(folder):
         save_answers(folder / name, X[:5])
 
 
-def network_wins(sweep, plan, learners):
-    return [(next(iter(sweep.rankings)), "neural network")]
+def save_targets(folder):
+    """Alloys at a temperature: three classes, and a target with bounds that spans decades."""
+    rng = np.random.default_rng(0)
+    metals = ["Al", "Co", "Cr", "Fe", "Ni", "Ti", "V"]
+    amounts = pd.DataFrame(
+        rng.permuted(rng.integers(1, 9, (60, 7)) * [1, 1, 1, 1, 0, 0, 0], axis=1), columns=metals
+    )
+    shares = amounts.div(amounts.sum(axis=1), axis=0)
+    X = pd.DataFrame(
+        {
+            "alloy": [
+                "".join(f"{m}{n}" for m, n in row.items() if n) for _, row in amounts.iterrows()
+            ]
+        }
+    )
+    celsius = X["test temperature (°C)"] = rng.integers(20, 900, len(X))
+    rate = np.exp(9 - 4000 / (celsius + 273) + 3 * shares["Al"] + rng.normal(0, 0.1, len(X)))
+    late = shares["Co"] + shares["Ni"] + shares["Fe"]
+    table = X.assign(
+        rate=rate.round(3).astype(str).mask(rate < 0.2, "<0.2"),
+        phase=pd.qcut(late, 3, ["BCC", "both", "FCC"]).astype(str),
+    )
+    options = {"feature": X.columns[1], "model": ["law", "compact"]}
+    save_study(folder, table, ["rate", "phase"], **options)
+    for target in ("rate", "phase"):
+        save_answers(folder / target, X[:5])
+
+
+def save_methods(folder):
+    """A study by each paper that has evidence of its own."""
+    X = pd.DataFrame(np.random.default_rng(0).random((40, 5)).round(2), columns=list("abcde"))
+    for method in ("band-gap", "phosphors"):
+        save_study(folder / method, X.assign(y=X["a"] + X["b"] ** 2), "y", method=method)
+        save_answers(folder / method, X[:5])
 
 
 def only_forests(*arguments):
@@ -116,8 +149,10 @@ def save_sample(folder):
     save_phosphors(folder)
     save_alloys(folder / "alloys")
     save_parts(folder)
+    save_targets(folder / "targets")
+    save_methods(folder)
     sampled = set()
-    for path in [folder / "evidence.zip", *folder.rglob("*.matlens")]:
+    for path in [*folder.rglob("evidence.zip"), *folder.rglob("*.matlens")]:
         with zipfile.ZipFile(path) as archive:
             map_records(read_plain(archive), lambda plain: sampled.add(plain.name))
     missing = _CLASSES.keys() - UNSAVED - sampled

@@ -26,7 +26,7 @@ each_format = pytest.mark.parametrize(
 def fields_in(folder, migrated):
     """Each record type in a folder's files, with each set of fields that it has there."""
     found = set()
-    for path in [folder / "evidence.zip", *folder.rglob("*.matlens")]:
+    for path in [*folder.rglob("evidence.zip"), *folder.rglob("*.matlens")]:
         with zipfile.ZipFile(path) as archive:
             content, number = read_plain(archive), read_header(archive)["format"]
         content = migrate(content, number, path) if migrated else content
@@ -105,7 +105,11 @@ def assert_holds(after, before):
         assert_holds(after[key], before[key])
 
 
-@each_format
+@pytest.mark.parametrize(
+    "folder",
+    sorted(path.parent for path in SAVED.rglob("evidence.zip")),
+    ids=lambda path: path.name,
+)
 def test_released_studies_open_whole_and_save_again(folder, tmp_path):
     study = matlens.load_study(folder)
     study.save(tmp_path)
@@ -116,6 +120,13 @@ def test_released_studies_open_whole_and_save_again(folder, tmp_path):
     # Every table and figure is made again, from the evidence alone.
     assert set(before["files"]) <= set(after["files"])
     assert matlens.load_study(tmp_path).scores.equals(study.scores)
+
+
+def test_a_released_study_of_several_targets_opens(tmp_path):
+    studies = matlens.load_study(SAVED / "format-2" / "targets")
+    studies.overview.save(tmp_path)
+    assert list(studies) == ["rate", "phase"]
+    assert 'href="phase/report.html"' in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @each_format

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -128,7 +127,8 @@ class Page:
 
         figures = folder / "figures"
         drawings = [partial(_save_chart, figures, chart) for chart in self.charts.values()]
-        map_processes(call, [save_tables, *drawings])
+        writers: list[Callable[[], None]] = [save_tables, *drawings]
+        map_processes(lambda write: write(), writers)
         images = {
             name: base64.b64encode((figures / f"{name}.svg").read_bytes()).decode()
             for name in self.charts

@@ -354,6 +354,22 @@ def test_a_file_is_predicted(page, study, repeat):
     assert table["prediction"][0] == pytest.approx(repeated["prediction"][0])
 
 
+def test_an_upload_whose_answer_comes_late_is_not_given_up(page, study):
+    page.goto(f"{study}&tab=file")
+    rows = f"formula,temperature (K),{MARKUP}\nBaTiO3,300,plain\n"
+    # The server has the file and acts on it, but the browser has yet to hear so.
+    page.evaluate("""() => {
+        const request = XMLHttpRequest.prototype, listen = request.addEventListener;
+        request.addEventListener = function (name, answer) {
+            listen.call(this, name, event => setTimeout(answer, 1500, event));
+        };
+        request.abort = () => { window.aborted = true; };
+    }""")
+    upload(page, "late.csv", rows.encode())
+    see(page, "Download as a workbook")
+    assert not page.evaluate("window.aborted")
+
+
 def test_a_space_is_screened(page, study, repeat):
     page.goto(f"{study}&tab=screen")
     choose(page, "Candidates", "A template")

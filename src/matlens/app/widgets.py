@@ -87,7 +87,6 @@ def drop_zone(invitation: str, received: Callable[[str], Any]) -> ui.upload:
     """Takes a file, keeps it among the uploads, and gives its path to ``received``."""
 
     async def keep(event: events.UploadEventArguments) -> None:
-        upload.reset()
         with tempfile.TemporaryDirectory() as folder:
             try:
                 await event.file.save(draft := Path(folder, "upload"))
@@ -112,11 +111,13 @@ def drop_zone(invitation: str, received: Callable[[str], Any]) -> ui.upload:
     upload.on_rejected(lambda: refuse(too_large)).classes("drop")
     upload.on_begin_upload(receiving)
     upload.on("failed", lambda: refuse("The file did not arrive. Try again."), args=[])
+    uploader = f"getElement({upload.id}).$refs.qRef"
+    # A reset from the server could overtake the upload's answer, and so abort it.
+    upload.on("finish", js_handler=f"() => {uploader}.reset()")
     with upload.add_slot("header"):
         html.strong(invitation)
         text("Excel, CSV, Parquet or JSON", "muted")
-        pick = f"() => getElement({upload.id}).$refs.qRef.pickFiles()"
-        button("Choose a file", None).on("click", js_handler=pick)
+        button("Choose a file", None).on("click", js_handler=f"() => {uploader}.pickFiles()")
         ui.element("q-uploader-add-trigger").classes("hidden")
     status = box()
     return upload

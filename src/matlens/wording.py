@@ -1,5 +1,9 @@
 """Numbers, counts and lists as a sentence gives them."""
 
+_PLAIN, _SUPERSCRIPTS = "0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+# For `str.translate`: whole powers up to superscripts, and down again.
+RAISED, LOWERED = str.maketrans(_PLAIN, _SUPERSCRIPTS), str.maketrans(_SUPERSCRIPTS, _PLAIN)
+
 
 def amount(value: float, unit: str = "") -> str:
     """A value to three figures, with its unit."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from matlens.symbolic.expressions import Tree
+from matlens.wording import LOWERED, RAISED
 
 Dimension: TypeAlias = tuple[tuple[str, float], ...]
 # A temperature in kelvin is (reading + offset) / degrees per kelvin.
@@ -13,7 +14,6 @@ TO_KELVIN = {"°C": (273.15, 1.0), "°F": (459.67, 1.8)}
 _SPELLINGS = {"Ang": "Å", "Angstrom": "Å", "angstrom": "Å", "Å": "Å", "um": "µm", "μm": "µm"}
 _SPELLINGS |= dict.fromkeys(("degC", "deg C", "℃", "ºC", "oC", "° C", "Celsius"), "°C")
 _SPELLINGS |= dict.fromkeys(("-", "–", "1", "none", "dimensionless"), "")
-_PLAIN, _RAISED = "0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _DIFFERENCE = re.compile(r"^dT|(?i:Δ|delta|difference|change|rise|cooling\b|superheat)")
 _FACTOR = re.compile(r"([^\W\d]+)\^?(-?\d)?")
 
@@ -33,7 +33,7 @@ def dimension(unit: str) -> Dimension:
     (('cm', 3.0), ('mol', -1.0))
     """
     factors = []
-    for place, part in enumerate(unit.translate(str.maketrans(_RAISED, _PLAIN)).split("/")):
+    for place, part in enumerate(unit.translate(LOWERED).split("/")):
         for word in re.findall(r"[^\s·*()]+", part.removeprefix("1")):
             if not (found := _FACTOR.fullmatch(word)):
                 return ((unit, 1.0),)
@@ -68,7 +68,7 @@ def _exponent(power: float) -> str:
     if power == 1:
         return ""
     text = f"{power:.4g}"
-    return f"^{text}" if "." in text else text.translate(str.maketrans(_PLAIN, _RAISED))
+    return f"^{text}" if "." in text else text.translate(RAISED)
 
 
 def find_units(

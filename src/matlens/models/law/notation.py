@@ -5,10 +5,10 @@ from typing import Any
 
 from matlens.symbolic.export import Measure, Written, to_latex, to_text
 from matlens.symbolic.expressions import Tree, map_leaves
+from matlens.wording import LOWERED, RAISED
 
 _UNIT_COMMANDS = {"Å": r"\text{Å}", "°": r"{}^{\circ}", "·": r"\,", "%": r"\%", " ": r"\,"}
 _UNIT_COMMANDS |= {"µ": r"{\mu}", "μ": r"{\mu}", "Ω": r"{\Omega}"}
-_RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _SIGNS: dict[str, Any] = {
     r"\*\*2(?![\d.])": "²",
     r"\*\*3(?![\d.])": "³",
@@ -19,11 +19,10 @@ _SIGNS: dict[str, Any] = {
 _SIGNS |= {r"\bsqrt\((\w+)\)": r"√\1", r"\bsqrt\(": "√(", r"\babs\(([^()]*)\)": r"|\1|"}
 _SIGNS |= {
     r"(?<=\d)e\+?(-?)(?<=[+-])0*(\d+)\b": lambda found: (
-        "×10" + (found[1] + found[2]).translate(_RAISED)
+        "×10" + (found[1] + found[2]).translate(RAISED)
     )
 }
 _SIGNS |= {r"(?<![^\s(^])-": "−"}
-_LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
 
 def _symbol_latex(symbol: str) -> str:
@@ -63,7 +62,7 @@ def _unit_latex(unit: str) -> str:
     def piece(found: re.Match[str]) -> str:
         text = found[0]
         if found["power"]:
-            return f"{{}}^{{{text.translate(_LOWERED).lstrip('^')}}}"
+            return f"{{}}^{{{text.translate(LOWERED).lstrip('^')}}}"
         return _UNIT_COMMANDS.get(text) or (rf"\text{{{text}}}" if text.isalpha() else "")
 
     return re.sub(r"(?P<power>[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+|\^-?[\d.]+)|[^A-Za-z0-9/().+-]", piece, unit)

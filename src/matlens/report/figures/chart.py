@@ -15,13 +15,13 @@ from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from matlens.report.figures.fonts import lend_fonts
 from matlens.tables.inputs.target import Target
+from matlens.wording import RAISED
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#777777", "#000000")
 BLUE, ORANGE, GREEN, RED, GREY = *PALETTE[:4], PALETTE[6]
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 WIDTH = 7.5
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Unhinted text has one width in every format. No title here needs to be moved clear of ticks.
 _HOUSE_STYLE = {"svg.hashsalt": "matlens", "text.hinting": "no_hinting", "axes.titley": 1.0}
 # matplotlib has one set of settings for all threads.
@@ -65,7 +65,7 @@ class _PlainLogFormatter(LogFormatter):
             return f"{x:g}"
         digits, power = f"{x:e}".split("e")
         times = f"{float(digits):g}×" * (float(digits) != 1)
-        return f"{times}10{str(int(power)).translate(_RAISED)}"
+        return f"{times}10{str(int(power)).translate(RAISED)}"
 
 
 @contextmanager

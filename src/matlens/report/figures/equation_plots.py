@@ -73,9 +73,8 @@ def _place(number: int) -> tuple[int, int]:
     offset = number - _PERIOD_STARTS[period]
     if period >= 5 and 2 <= offset <= 16:
         return period + 3, offset
-    return period, offset if offset < 1 + (period > 0) else _GROUPS + number - _PERIOD_STARTS[
-        period + 1
-    ]
+    from_the_right = _GROUPS + number - _PERIOD_STARTS[period + 1]
+    return period, offset if offset < 1 + (period > 0) else from_the_right
 
 
 def _draw_table(

@@ -3,10 +3,10 @@
 import re
 
 from matlens.chemistry.formulas.markup import GREEK
+from matlens.wording import RAISED
 
 _TEX = GREEK | {"circ": "°", "degree": "°", "mu": "µ", "AA": "Å", "Omega": "Ω", "Delta": "Δ"}
 _TEX |= {"cdot": "·", "times": "×"}
-_RAISE = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 # The units that are known without brackets round them, in a header or after a number.
 UNIT = (
     r"(?:(?:wt|at|mol)\.? ?)?%|°[CF]?|K|[mk]?eV(?:/atom)?|[kMG]?Pa|ksi|HV|[nµμmc]m|Å|[nµμm]s|ppm"
@@ -40,5 +40,5 @@ def unit_of(name: str) -> tuple[str, str]:
 def _readable_tex(found: re.Match[str]) -> str:
     text = re.sub(r"\\(?:mathrm|text|rm)\b ?", "", found[1]).replace(r"\%", "%")
     text = re.sub(r"\\([A-Za-z]+) ?", lambda command: _TEX.get(command[1], command[1]), text)
-    text = re.sub(r"\^\{?(-?\d+)\}?", lambda power: power[1].translate(_RAISE), text)
+    text = re.sub(r"\^\{?(-?\d+)\}?", lambda power: power[1].translate(RAISED), text)
     return re.sub(r"[{}^]", "", text)
